@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.26)
+project(tokenloom LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_package(Threads REQUIRED)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS native/python/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/native/python/")
+
+# The core knows nothing of Python. It shares the headers in kernels/ with the GPU.
+add_library(tokenloom_core STATIC ${core_sources})
+target_include_directories(tokenloom_core PUBLIC native src/tokenloom/_backends)
+target_link_libraries(tokenloom_core PUBLIC Threads::Threads)
+if(NOT MSVC)
+  target_compile_options(tokenloom_core PRIVATE -Wall -Wextra)
+endif()
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(_core PRIVATE tokenloom_core Python::NumPy)
+install(TARGETS _core LIBRARY DESTINATION tokenloom)

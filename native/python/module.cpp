@@ -1,0 +1,10 @@
+// The extension module tokenloom._core. Its Python signatures are in _core.pyi.
+#include <nanobind/nanobind.h>
+
+#include "tables.h"
+
+namespace nb = nanobind;
+
+NB_MODULE(_core, module) {
+  nb::exception<tokenloom::TableError>(module, "TableError", PyExc_ValueError);
+}

@@ -1,0 +1,5 @@
+"""Text to model-ready Transformer batches, and back."""
+
+from tokenloom._errors import FormatError, UnsupportedError
+
+__all__ = ["FormatError", "UnsupportedError"]

@@ -1,0 +1,1 @@
+"""Turns a spec into the flat tables that the native core runs."""

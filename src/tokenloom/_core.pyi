@@ -1,0 +1,3 @@
+"""The native core. Its sources are in native/python."""
+
+class TableError(ValueError): ...

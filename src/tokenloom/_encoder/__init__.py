@@ -1,0 +1,1 @@
+"""TextEncoder and its stages."""

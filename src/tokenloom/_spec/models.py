@@ -1,0 +1,61 @@
+"""The vocabulary, and the rule that turns a word into its ids."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+ID_LIMIT = 2**24 - 1  # Ids are below this; kIdLimit in native/tables.h.
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """A model's tokens and their ids, in parallel. A token that occurs twice takes its last id."""
+
+    texts: list[str] = field(repr=False)
+    ids: NDArray[np.int32] = field(repr=False)
+
+    def id_of(self, token: str) -> int | None:
+        """The id of one token, by a linear search."""
+        try:
+            return int(self.ids[~self.texts[::-1].index(token)])
+        except ValueError:
+            return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BPE:
+    pieces: Pieces
+    merges: list[str] = field(repr=False)  # Left, right, left, right... in order of rank.
+    unk_token: str | None = None
+    continuing_subword_prefix: str = ""
+    end_of_word_suffix: str = ""
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unigram:
+    pieces: Pieces  # The ids count up from 0.
+    scores: NDArray[np.float64] = field(repr=False)  # To the bit as the reference holds them.
+    unk_id: int | None = None
+    byte_fallback: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WordLevel:
+    pieces: Pieces
+    unk_token: str = "<unk>"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WordPiece:
+    pieces: Pieces
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+
+Model: TypeAlias = BPE | Unigram | WordLevel | WordPiece
