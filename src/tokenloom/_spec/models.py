@@ -1,6 +1,8 @@
 """The vocabulary, and the rule that turns a word into its ids."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
+from itertools import compress, count
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +24,13 @@ class Pieces:
             return int(self.ids[~self.texts[::-1].index(token)])
         except ValueError:
             return None
+
+    def ids_of(self, tokens: Set[str]) -> dict[str, int]:
+        """The ids of those tokens that are here, in one pass."""
+        if not tokens:
+            return {}
+        places = compress(count(), map(tokens.__contains__, self.texts))
+        return {self.texts[place]: int(self.ids[place]) for place in places}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,0 +1,95 @@
+"""Writes a spec as a tokenizer.json of version 1.0."""
+
+import base64
+import json
+from dataclasses import asdict, fields
+from typing import Any
+
+from tokenloom._formats.json_fields import collector_paused
+from tokenloom._formats.tokenizer_json.scores import write_scores
+from tokenloom._spec import Spec, decoders
+from tokenloom._spec.models import BPE, Model, Unigram
+from tokenloom._spec.patterns import Regex
+from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
+
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def serialize(spec: Spec) -> str:
+    """The settings are left out: other tools would apply a stored `padding` to every call."""
+    document = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [asdict(token) for token in spec.added_tokens],
+        "normalizer": _section(spec.normalizers or None, "normalizers"),
+        "pre_tokenizer": _section(spec.pre_tokenizers or None, "pretokenizers"),
+        "post_processor": _section(spec.post_processors or None, "processors"),
+        "decoder": _section(spec.decoders, "decoders"),
+    }
+    with collector_paused():
+        return _with_member(document, "model", _model(spec.model))
+
+
+def _with_member(members: dict[str, Any], key: str, written: str) -> str:
+    """An object whose last member is JSON already; `json` cannot be told how to spell a float."""
+    return f'{_dumps(members)[:-1]},"{key}":{written}}}'
+
+
+def _section(steps: tuple[Any, ...] | None, members: str) -> dict[str, Any] | None:
+    if steps is None:
+        return None
+    written = [_step(step) for step in steps]
+    return written[0] if len(written) == 1 else {"type": "Sequence", members: written}
+
+
+def _step(step: Any) -> dict[str, Any]:
+    written = {"type": type(step).__name__}
+    if isinstance(step, TemplateProcessing):
+        return written | _templates(step)
+    if step == decoders.Plain("ByteLevel"):  # The reference insists on options that it ignores.
+        return {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True}
+    return written | {
+        each.name: _option(each.name, getattr(step, each.name)) for each in fields(step)
+    }
+
+
+def _option(name: str, value: Any) -> Any:
+    if name == "pattern":
+        return {"Regex": value.source} if isinstance(value, Regex) else {"String": value}
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+def _templates(step: TemplateProcessing) -> dict[str, Any]:
+    return {
+        "single": [_template_part(part) for part in step.single],
+        "pair": [_template_part(part) for part in step.pair],
+        "special_tokens": {
+            part.name: {"id": part.name, "ids": part.ids, "tokens": part.tokens}
+            for part in (*step.single, *step.pair)
+            if isinstance(part, SpecialToken)
+        },
+    }
+
+
+def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
+    if isinstance(part, Segment):
+        return {"Sequence": {"id": "AB"[part.index], "type_id": part.type_id}}
+    return {"SpecialToken": {"id": part.name, "type_id": part.type_id}}
+
+
+def _model(model: Model) -> str:
+    written: dict[str, Any] = {"type": type(model).__name__}
+    for each in fields(model):
+        if each.name not in ("pieces", "scores", "merges"):
+            written[each.name] = getattr(model, each.name)
+    if isinstance(model, Unigram):
+        entries = zip(model.pieces.texts, write_scores(model.scores), strict=True)
+        vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
+        return _with_member(written, "vocab", f"[{vocab}]")
+    written["vocab"] = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
+    if isinstance(model, BPE):
+        written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
+        written["end_of_word_suffix"] = model.end_of_word_suffix or None
+        written["merges"] = list(zip(model.merges[::2], model.merges[1::2], strict=True))
+    return _dumps(written)
