@@ -1,0 +1,34 @@
+"""The command-line options that every benchmark takes."""
+
+import argparse
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    options.add_argument(
+        "--corpus",
+        type=Path,
+        required=True,
+        help='folder with en, short, zh and multi as .jsonl or .jsonl.xz, one {"text": ...} a line',
+    )
+    options.add_argument(
+        "--tokenizers",
+        type=Path,
+        help="folder with derived/qwen.json and derived/mistral-v1-metaspace.json "
+        "(default: tokenizers, beside the corpus folder)",
+    )
+    options.add_argument(
+        "--environments",
+        type=Path,
+        default=ROOT / ".venv-peers",
+        help="folder for the peers' environments and the reference's ids (default: .venv-peers)",
+    )
+    options.add_argument("--megabytes", type=float, help="use only this prefix of each corpus")
+    options.add_argument("--repeats", type=int, default=5, help="processes per figure (default: 5)")
+    options.add_argument("--json", type=Path, help="also write every measurement to this file")
+    return options
