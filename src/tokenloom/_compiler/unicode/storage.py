@@ -1,0 +1,45 @@
+"""The notation of the files in data/, which scripts/generate_unicode.py writes.
+
+Each file is one JSON object from string to string, with an entry per line. Code points are
+hexadecimal. A set is written "9-D 20 85" and a sequence "69 307". Values stay text until they are
+asked for, so opening a file for one of its sets is cheap.
+"""
+
+import functools
+import json
+from pathlib import Path
+
+from tokenloom._compiler.unicode.sets import CharSet
+
+DATA = Path(__file__).parent / "data"
+
+
+@functools.cache
+def read(name: str) -> dict[str, str]:
+    entries: dict[str, str] = json.loads((DATA / f"{name}.json").read_bytes())
+    return entries
+
+
+def parse_set(notation: str) -> CharSet:
+    ranges = (item.partition("-") for item in notation.split())
+    return CharSet.ranges(*((int(first, 16), int(last or first, 16)) for first, _, last in ranges))
+
+
+def format_set(chars: CharSet) -> str:
+    return " ".join(
+        f"{first:X}" if first == last else f"{first:X}-{last:X}"
+        for first, last in chars.to_ranges()
+    )
+
+
+def parse_sequence(notation: str) -> str:
+    return "".join([chr(int(item, 16)) for item in notation.split()])
+
+
+def format_sequence(text: str) -> str:
+    return " ".join(f"{ord(char):X}" for char in text)
+
+
+def read_mapping(name: str) -> dict[int, str]:
+    """A file that maps code points to sequences."""
+    return {int(key, 16): parse_sequence(value) for key, value in read(name).items()}
