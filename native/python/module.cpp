@@ -1,10 +1,13 @@
 // The extension module tokenloom._core. Its Python signatures are in _core.pyi.
 #include <nanobind/nanobind.h>
 
+#include "python/decoding.h"
 #include "tables.h"
 
 namespace nb = nanobind;
 
 NB_MODULE(_core, module) {
   nb::exception<tokenloom::TableError>(module, "TableError", PyExc_ValueError);
+  tokenloom::python::bind_decoder(module);
+  tokenloom::python::bind_id_lists(module);
 }

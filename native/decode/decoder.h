@@ -1,0 +1,77 @@
+// What each id spells, and what is then done to the joined text. Immutable.
+// tokenloom._compiler.decoding builds the tables.
+#pragma once
+
+#include <array>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "decode/edit.h"
+#include "tables.h"
+
+namespace tokenloom::decode {
+
+// The bytes of every id at one place in a row.
+class Spellings {
+ public:
+  Spellings() = default;
+  Spellings(const Tables& tables, size_t id_count);
+
+  std::string_view operator[](size_t id) const {
+    return {bytes_.data() + starts_[id], starts_[id + 1] - starts_[id]};
+  }
+
+ private:
+  std::span<const uint32_t> starts_;
+  std::string_view bytes_;
+};
+
+// The bits of the table "traits".
+enum Trait : uint8_t {
+  kSpecial = 1,
+  kUnused = 2,  // The id has no token, and is passed over.
+  kBlank = 4,   // It parts repeated tokens, but spells nothing and takes no place.
+  kByte = 8,    // It stands for one raw byte.
+};
+
+// An id's spelling in the middle of a row, laid out so that one fixed-size copy writes it.
+struct alignas(16) Slot {
+  static constexpr uint8_t kSizeBits = 0x0F;
+  static constexpr uint8_t kSpecial = 0x10;
+  static constexpr uint8_t kIrregular = 0x20;  // Too long, not whole characters, or unused.
+
+  char bytes[15];
+  uint8_t tag;
+};
+
+struct Decoder {
+  explicit Decoder(const Tables& tables);
+
+  // Throws std::out_of_range for an id outside the vocabulary.
+  uint8_t traits_of(int64_t id) const {
+    if (static_cast<uint64_t>(id) >= traits.size()) throw std::out_of_range("unknown id");
+    return traits[id];
+  }
+
+  std::string_view spell(size_t id, bool is_first, bool is_last) const {
+    return places[is_first + 2 * is_last][id];
+  }
+
+  std::span<const uint8_t> traits;
+  std::array<Spellings, 4> places;  // Middle, first, last, and alone.
+  std::vector<Slot> slots;
+
+  // If not empty: a token is dropped when it has the same kind as the one before.
+  std::span<const uint32_t> repeat_kinds;
+  // Whether each byte of a broken character becomes U+FFFD, or all of them become one.
+  bool replaces_each_byte;
+  // A character that is deleted from the byte tokens which open a row. May be empty.
+  std::string_view opening_marker;
+
+  std::vector<Edit> edits;
+  size_t edits_before_clean_up;
+};
+
+}  // namespace tokenloom::decode

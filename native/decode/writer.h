@@ -1,0 +1,60 @@
+// Writes the text of one row of ids after another.
+//
+// A row may be fed whole or an id at a time. Both take the same route (spell, mend characters,
+// edit), so the parts of a stream join to the text of the whole.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "decode/decoder.h"
+
+namespace tokenloom::decode {
+
+class Writer {
+ public:
+  Writer(const Decoder& decoder, bool skips_special, bool cleans_up);
+
+  // Adds ids to the row; Id is int32_t or int64_t. An id outside the vocabulary throws
+  // std::out_of_range, and when it is fed alone it changes nothing.
+  template <class Id>
+  void feed(std::span<const Id> ids);
+
+  // Whether feeding this id has any effect.
+  bool keeps(int64_t id) const { return !(decoder_.traits_of(id) & skipped_traits_); }
+
+  // The new text that no later id can change: valid UTF-8, which lasts until the next call.
+  std::string_view take() { return release(/*is_last=*/false); }
+
+  // The rest of the row's text. The next id starts a new row.
+  std::string_view finish();
+
+ private:
+  template <class Id>
+  size_t copy_regular(std::span<const Id> ids);
+  void add(size_t id);
+  void settle(std::string_view ending);
+  void mend(bool is_last);
+  std::string_view release(bool is_last);
+
+  bool is_inside_character() const { return mended_ < text_.size(); }
+
+  const Decoder& decoder_;
+  uint8_t skipped_traits_;
+
+  bool is_first_ = true;
+  bool is_opening_ = true;  // Whether the row has had only byte tokens.
+  std::optional<uint32_t> previous_kind_;
+  // The newest token is written as far as its spellings agree. These are the two ways it can end.
+  std::string_view ending_if_followed_, ending_if_last_;
+
+  std::string text_;  // Whole characters up to mended_, then the start of one more at most.
+  size_t mended_ = 0;
+  std::string released_;
+  std::vector<Edit::Progress> progress_;
+};
+
+}  // namespace tokenloom::decode

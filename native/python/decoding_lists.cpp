@@ -1,0 +1,63 @@
+// Copies Python lists of ids into flat arrays, many times faster than NumPy reads them.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "python/decoding.h"
+
+namespace tokenloom::python {
+namespace {
+
+namespace nb = nanobind;
+
+template <class T>
+using Output = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// The value of an int of one digit, which every id is; false for anything else.
+bool read_small_int(PyObject* item, int32_t& value) {
+  if (!PyLong_CheckExact(item)) return false;
+  const auto* number = reinterpret_cast<PyLongObject*>(item);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (!PyUnstable_Long_IsCompact(number)) return false;
+  value = PyUnstable_Long_CompactValue(number);
+#else
+  const Py_ssize_t signed_digits = Py_SIZE(item);
+  if (signed_digits < -1 || signed_digits > 1) return false;
+  value = signed_digits * static_cast<Py_ssize_t>(number->ob_digit[0]);
+#endif
+  return true;
+}
+
+// No Python code runs in here, so the lists cannot change under it.
+bool flatten_id_lists(const nb::list& rows, std::optional<int32_t> ignored, Output<int32_t> ids,
+                      Output<int64_t> row_splits) {
+  if (row_splits.size() != rows.size() + 1) return false;
+  int32_t* const out = ids.data();
+  int64_t* split = row_splits.data();
+  size_t count = 0;
+  *split++ = 0;
+  for (const nb::handle row : rows) {
+    if (!PyList_Check(row.ptr()) && !PyTuple_Check(row.ptr())) return false;
+    const std::span items(PySequence_Fast_ITEMS(row.ptr()), PySequence_Fast_GET_SIZE(row.ptr()));
+    if (count + items.size() > ids.size()) return false;
+    for (PyObject* item : items) {
+      int32_t id;
+      if (!read_small_int(item, id)) return false;
+      if (id != ignored) out[count++] = id;
+    }
+    *split++ = count;
+  }
+  return true;
+}
+
+}  // namespace
+
+void bind_id_lists(nb::module_& module) {
+  module.def("flatten_id_lists", &flatten_id_lists, nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg());
+}
+
+}  // namespace tokenloom::python
