@@ -1,0 +1,76 @@
+"""What every format's reader gives: batches of texts that know where they came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Span:
+    """A part of a file that can be read alone, in the format's own unit: bytes or row groups."""
+
+    start: int
+    stop: int | None  # None reads to the end.
+    size: int  # About how many bytes of text it holds.
+
+
+@dataclass(frozen=True)
+class BadRow:
+    position: int
+    reason: str
+    content: bytes = b""
+
+
+@dataclass
+class TextBatch:
+    """Good rows, and the bad ones among them.
+
+    A position is a row of the file, from 0, or a line, from 1. Lines are counted from the start
+    of the span that was read, since nobody has counted those before it.
+    """
+
+    file: str
+    unit: str  # "line" or "row"
+    texts: Any  # An Arrow string array without nulls.
+    positions: NDArray[np.int64]
+    kept: Sequence[Any] = ()  # One Arrow array for each kept column.
+    bad_rows: Sequence[BadRow] = field(default_factory=list)
+    lines_read: int = 0  # Of the span, up to the end of this batch.
+    share_read: float = 1.0  # Likewise, from 0 to 1.
+
+    def where(self, row: int) -> str:
+        return self.place(int(self.positions[row]))
+
+    def place(self, position: int) -> str:
+        return f"{self.file}, {self.unit} {position}"
+
+
+class Reader(Protocol):
+    """One file whose columns have been found."""
+
+    @property
+    def kept_types(self) -> Sequence[Any]: ...
+
+    def spans(self, size: int) -> list[Span]:
+        """Consecutive parts of about `size` bytes; a single one where the file cannot be split."""
+
+    def read(self, span: Span | None = None) -> Iterator[TextBatch]: ...
+
+
+def string_array(texts: Sequence[str | bytes]) -> Any:
+    return pa.array(texts, pa.large_string())
+
+
+def is_valid(array: Any) -> bool:
+    """Whether every string is UTF-8."""
+    try:
+        array.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,52 @@
+"""Choosing a file's reader, and reading files through."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from tokenloom._errors import FormatError
+from tokenloom.corpus._reader.batches import Reader, TextBatch
+from tokenloom.corpus._reader.options import InputFormat, ReadOptions, format_of
+from tokenloom.corpus._reader.plain_text import TextReader, WholeFileReader
+from tokenloom.corpus._reader.sources import Source
+
+
+def open_reader(source: Source, options: ReadOptions) -> Reader:
+    """Each format's module is imported on use: together they take longer than a small job."""
+    kind = options.input_format or format_of(source.path) or InputFormat.TEXT
+    if kind == InputFormat.TEXT and options.delimiter and not options.input_format:
+        kind = InputFormat.CSV
+    if kind == InputFormat.JSONL:
+        from tokenloom.corpus._reader.json_lines import JsonLinesReader
+
+        return JsonLinesReader(source, options)
+    if kind in (InputFormat.CSV, InputFormat.TSV):
+        from tokenloom.corpus._reader.delimited import DelimitedReader
+
+        return DelimitedReader(source, options, "," if kind == InputFormat.CSV else "\t")
+    if kind in (InputFormat.PARQUET, InputFormat.ARROW):
+        from tokenloom.corpus._reader.columnar import ArrowReader, ParquetReader
+
+        return (ParquetReader if kind == InputFormat.PARQUET else ArrowReader)(source, options)
+    return (TextReader if kind == InputFormat.TEXT else WholeFileReader)(source, options)
+
+
+def read_texts(sources: Iterable[Source], options: ReadOptions) -> Iterator[TextBatch]:
+    """Batches that are never empty. A bad row raises, after every row before it has been given."""
+    for source in sources:
+        for batch in open_reader(source, options).read():
+            if not batch.bad_rows:
+                if len(batch.texts):
+                    yield batch
+                continue
+            bad = batch.bad_rows[0]
+            if good := int(np.searchsorted(batch.positions, bad.position)):
+                yield dataclasses.replace(
+                    batch,
+                    texts=batch.texts[:good],
+                    positions=batch.positions[:good],
+                    kept=[column[:good] for column in batch.kept],
+                    bad_rows=[],
+                )
+            raise FormatError(f"{batch.place(bad.position)}: {bad.reason}.")

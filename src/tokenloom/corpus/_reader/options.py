@@ -1,0 +1,69 @@
+"""What a user can say about input files, and what their names say."""
+
+import codecs
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+
+class InputFormat(StrEnum):
+    TEXT = "text"  # One document a line.
+    WHOLE = "whole"  # One document a file.
+    JSONL = "jsonl"
+    CSV = "csv"
+    TSV = "tsv"
+    PARQUET = "parquet"
+    ARROW = "arrow"
+
+
+_FORMATS = {
+    **dict.fromkeys([".txt", ".text"], InputFormat.TEXT),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], InputFormat.JSONL),
+    ".csv": InputFormat.CSV,
+    **dict.fromkeys([".tsv", ".tab"], InputFormat.TSV),
+    **dict.fromkeys([".parquet", ".pq"], InputFormat.PARQUET),
+    **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], InputFormat.ARROW),
+}
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2", ".xz": "xz"}
+
+
+def compression_of(path: str) -> str | None:
+    return _COMPRESSIONS.get(PurePosixPath(path).suffix.lower())
+
+
+def format_of(path: str) -> InputFormat | None:
+    name = PurePosixPath(path.lower())
+    return _FORMATS.get(PurePosixPath(name.stem).suffix if compression_of(path) else name.suffix)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    column: str | None = None
+    keep: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    quotes: bool | None = None
+    input_format: str | None = None
+
+    def __post_init__(self) -> None:
+        """Refuse wrong values, and give each right one a single spelling."""
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"unknown encoding {self.encoding!r}; use a name such as utf-8, utf-16 or cp1252"
+            ) from None
+        encoding = codecs.lookup(self.encoding).name
+        object.__setattr__(self, "encoding", "utf-8" if encoding == "utf-8-sig" else encoding)
+
+        delimiter = "\t" if self.delimiter in ("\\t", "tab") else self.delimiter
+        if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
+            raise ValueError(
+                f"the delimiter must be one ASCII character, or 'tab', and not {delimiter!r}"
+            )
+        object.__setattr__(self, "delimiter", delimiter)
+
+        if self.input_format is not None and self.input_format not in list(InputFormat):
+            raise ValueError(
+                f"unknown input format {self.input_format!r}; use one of {', '.join(InputFormat)}"
+            )
