@@ -26,14 +26,14 @@ void Edit::apply(std::string& part, Progress& progress, bool is_last) const {
     part.insert(0, progress.held);
     progress.held.clear();
   }
-  const size_t undecided = strips_ ? strip(part, progress.stripped) : replace(part);
+  const size_t undecided = strips_ ? strip(part, progress.stripped) : replace(part, is_last);
   if (is_last) progress.stripped = 0;
   if (undecided == 0) return;
   if (!is_last) progress.held.assign(part, part.size() - undecided);
-  if (!is_last || strips_) part.resize(part.size() - undecided);
+  part.resize(part.size() - undecided);
 }
 
-size_t Edit::replace(std::string& part) const {
+size_t Edit::replace(std::string& part, bool is_last) const {
   size_t unmatched = part.size();  // The bytes after the last match.
   if (size_t match = find(part, 0); match != part.npos) {
     std::string replaced;
@@ -46,7 +46,7 @@ size_t Edit::replace(std::string& part) const {
     unmatched -= done;
     part.assign(replaced.append(part, done));
   }
-  size_t begun = std::min(unmatched, pattern_.size() - 1);
+  size_t begun = is_last ? 0 : std::min(unmatched, pattern_.size() - 1);
   while (begun > 0 &&
          !(part[part.size() - begun] == pattern_[0] && part.ends_with(pattern_.substr(0, begun)))) {
     --begun;

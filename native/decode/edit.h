@@ -23,8 +23,8 @@ class Edit {
   void apply(std::string& part, Progress& progress, bool is_last) const;
 
  private:
-  // Each returns how many bytes at the end of `part` are undecided.
-  size_t replace(std::string& part) const;
+  // Each returns how many bytes at the end of `part` must go if the text ends, or wait if not.
+  size_t replace(std::string& part, bool is_last) const;
   size_t strip(std::string& part, size_t& stripped) const;
 
   size_t find(std::string_view text, size_t from) const;

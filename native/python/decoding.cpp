@@ -13,6 +13,7 @@ namespace {
 
 using decode::Writer;
 
+constexpr size_t kShortRowIds = 2048;
 // Below this many ids, a call is shorter than handing over the GIL can be.
 constexpr int64_t kInlineIds = 1 << 14;
 // What one worker does between two turns with the GIL. Its text stays in cache and in reused pages.
@@ -102,6 +103,17 @@ class HeldDecoder {
     return texts;
   }
 
+  // For one short row, making arrays would take several times as long as decoding. None for any
+  // other list.
+  nb::object text_of_short_list(const nb::list& row, int32_t ignored, bool skips_special) const {
+    int32_t ids[kShortRowIds];
+    const std::optional<size_t> count = copy_id_list(row, ignored, ids);
+    if (!count) return nb::none();
+    Writer row_writer = writer(skips_special);
+    row_writer.feed<int32_t>({ids, *count});
+    return to_str(row_writer.finish());
+  }
+
   template <class Id>
   nb::list pieces(Vector<Id> ids, Vector<int64_t> splits, bool skips_special) const {
     const Rows<Id> rows(ids, splits);
@@ -160,6 +172,7 @@ void bind_decoder(nb::module_& module) {
       .def(nb::init<const nb::dict&>())
       .def("texts", &HeldDecoder::texts<int32_t>)
       .def("texts", &HeldDecoder::texts<int64_t>)
+      .def("text_of_short_list", &HeldDecoder::text_of_short_list)
       .def("pieces", &HeldDecoder::pieces<int32_t>)
       .def("pieces", &HeldDecoder::pieces<int64_t>)
       .def("stream", &HeldDecoder::writer, nb::keep_alive<0, 1>());

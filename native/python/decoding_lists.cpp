@@ -2,10 +2,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 
-#include <cstdint>
-#include <optional>
-#include <span>
-
 #include "python/decoding.h"
 
 namespace tokenloom::python {
@@ -35,25 +31,34 @@ bool read_small_int(PyObject* item, int32_t& value) {
 bool flatten_id_lists(const nb::list& rows, std::optional<int32_t> ignored, Output<int32_t> ids,
                       Output<int64_t> row_splits) {
   if (row_splits.size() != rows.size() + 1) return false;
-  int32_t* const out = ids.data();
+  const std::span room(ids.data(), ids.size());
   int64_t* split = row_splits.data();
   size_t count = 0;
   *split++ = 0;
   for (const nb::handle row : rows) {
-    if (!PyList_Check(row.ptr()) && !PyTuple_Check(row.ptr())) return false;
-    const std::span items(PySequence_Fast_ITEMS(row.ptr()), PySequence_Fast_GET_SIZE(row.ptr()));
-    if (count + items.size() > ids.size()) return false;
-    for (PyObject* item : items) {
-      int32_t id;
-      if (!read_small_int(item, id)) return false;
-      if (id != ignored) out[count++] = id;
-    }
+    const auto copied = copy_id_list(row, ignored, room.subspan(count));
+    if (!copied) return false;
+    count += *copied;
     *split++ = count;
   }
   return true;
 }
 
 }  // namespace
+
+std::optional<size_t> copy_id_list(nb::handle row, std::optional<int32_t> ignored,
+                                   std::span<int32_t> room) {
+  if (!PyList_Check(row.ptr()) && !PyTuple_Check(row.ptr())) return std::nullopt;
+  const std::span items(PySequence_Fast_ITEMS(row.ptr()), PySequence_Fast_GET_SIZE(row.ptr()));
+  if (items.size() > room.size()) return std::nullopt;
+  size_t count = 0;
+  for (PyObject* item : items) {
+    int32_t id;
+    if (!read_small_int(item, id)) return std::nullopt;
+    if (id != ignored) room[count++] = id;
+  }
+  return count;
+}
 
 void bind_id_lists(nb::module_& module) {
   module.def("flatten_id_lists", &flatten_id_lists, nb::arg(), nb::arg().none(), nb::arg(),

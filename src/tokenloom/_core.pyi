@@ -14,6 +14,9 @@ class Decoder:
     def texts(
         self, ids: NDArray[Any], row_splits: NDArray[np.int64], skip_special: bool, threads: int, /
     ) -> list[str]: ...
+    def text_of_short_list(
+        self, row: list[Any], ignored: int, skip_special: bool, /
+    ) -> str | None: ...
     def pieces(
         self, ids: NDArray[Any], row_splits: NDArray[np.int64], skip_special: bool, /
     ) -> list[list[str]]: ...

@@ -53,3 +53,5 @@ def test_an_unknown_id_is_an_error(unknown):
     for call in (decoding.text, decoding.decode):
         with pytest.raises(ValueError, match=f"id {unknown} in row 2 .* vocabulary of 2 tokens"):
             call([[0], [], [1, 1, unknown, 1]])
+        with pytest.raises(ValueError, match=f"id {unknown} in row 0 "):
+            call([0, -100, unknown])

@@ -1,4 +1,4 @@
-"""The decoding tables: unused ids, laziness, and damage."""
+"""The decoding tables: unused ids, long rows, laziness, and damage."""
 
 import random
 
@@ -17,6 +17,13 @@ def test_an_unused_id_inside_the_vocabulary_is_passed_over():
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": 0, "b": 2}, "a"))
     ids = [1, 0, 1, 1, 2, 1]
     assert decoding_of(tokenizer).text(ids) == tokenizer.decode(ids) == "a b"
+
+
+@pytest.mark.parametrize("length", [0, 1, 257, 1024, 1025, 20_000])
+def test_one_row_of_any_length_is_one_string(length):
+    decoding = decoding_of(toy(["a"], None))
+    labels = [0, -100] * length
+    assert decoding.text(labels) == decoding.text(np.array(labels)) == " ".join("a" * length)
 
 
 def test_tables_are_asked_for_once_and_only_when_needed():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _core
-from tokenloom._arrays.id_rows import IdRows, as_id_rows
+from tokenloom._arrays.id_rows import IGNORED_LABEL, IdRows, as_id_rows
 from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.tables import Tables
 from tokenloom._encoder.stream import Stream
@@ -24,11 +24,16 @@ class Decoding:
 
     def text(self, ids: Any, *, skip_special_tokens: bool = False) -> str | list[str]:
         """`textprocess(decode(ids))` in one native call; a single row gives a `str`."""
+        native, skip = self._native, bool(skip_special_tokens)
+        if type(ids) is list:
+            try:
+                if (text := native.text_of_short_list(ids, IGNORED_LABEL, skip)) is not None:
+                    return text
+            except IndexError:
+                raise self._unknown_id(as_id_rows(ids)) from None
         rows = as_id_rows(ids)
         try:
-            texts = self._native.texts(
-                rows.ids, rows.row_splits, bool(skip_special_tokens), self._threads
-            )
+            texts = native.texts(rows.ids, rows.row_splits, skip, self._threads)
         except IndexError:
             raise self._unknown_id(rows) from None
         return texts[0] if rows.is_single else texts
