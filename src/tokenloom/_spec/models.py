@@ -18,6 +18,11 @@ class Pieces:
     texts: list[str] = field(repr=False)
     ids: NDArray[np.int32] = field(repr=False)
 
+    @classmethod
+    def in_order(cls, texts: list[str]) -> "Pieces":
+        """Tokens whose ids count up from 0."""
+        return cls(texts, np.arange(len(texts), dtype=np.int32))
+
     def id_of(self, token: str) -> int | None:
         """The id of one token, by a linear search."""
         try:

@@ -128,7 +128,7 @@ def _unigram(model: Fields) -> Unigram:
     if not np.isfinite(scores).all():
         raise model.error(f"vocab[{np.isfinite(scores).argmin()}]", "has a score out of range")
     return Unigram(
-        pieces=Pieces(texts, np.arange(len(texts), dtype=np.int32)),
+        pieces=Pieces.in_order(texts),
         scores=scores,
         unk_id=model.integer("unk_id", below=len(texts)) if "unk_id" in model else None,
         byte_fallback=model.get("byte_fallback", bool, False),

@@ -1,8 +1,10 @@
 """Reads a whole tokenizer.json."""
 
+from dataclasses import replace
+
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats.json_fields import Fields, collector_paused, describe, load_object
-from tokenloom._formats.tokenizer_json import steps
+from tokenloom._formats.tokenizer_json import steps, version2
 from tokenloom._formats.tokenizer_json.models import read_model
 from tokenloom._spec import Spec, with_added_tokens
 from tokenloom._spec.added_tokens import AddedToken
@@ -27,7 +29,7 @@ def read_document(document: Fields) -> Spec:
     if "model" not in document:
         raise FormatError(f'{document.origin} is not a tokenizer.json: it has no "model"')
     version = document.get("version", str, "1.0")
-    if version != "1.0":
+    if version not in ("1.0", "2.0"):
         raise UnsupportedError(f"{document.place('version')} {describe(version)} is unknown")
     decoders = steps.read_steps(document, "decoder", "decoders", steps.read_decoder)
     spec = Spec(
@@ -36,14 +38,16 @@ def read_document(document: Fields) -> Spec:
         pre_tokenizers=steps.read_steps(
             document, "pre_tokenizer", "pretokenizers", steps.read_pre_tokenizer
         ),
-        post_processors=steps.read_steps(
-            document, "post_processor", "processors", steps.read_post_processor
-        ),
         decoders=decoders if "decoder" in document else None,
         settings=_stored_settings(document),
     )
     entries = document.children("added_tokens") if "added_tokens" in document else []
-    return with_added_tokens(spec, map(read_added_token, entries))
+    spec = with_added_tokens(spec, map(read_added_token, entries))
+    if version == "2.0":
+        return version2.complete(spec, document)
+    read = steps.read_post_processor
+    processors = steps.read_steps(document, "post_processor", "processors", read)
+    return replace(spec, post_processors=processors)
 
 
 def read_added_token(entry: Fields, *, special: bool = False) -> AddedToken:

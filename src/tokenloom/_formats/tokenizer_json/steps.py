@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
+from tokenloom._formats.rust_regex import to_oniguruma
 from tokenloom._spec import decoders, normalizers, post_processors, pre_tokenizers
 from tokenloom._spec.models import ID_LIMIT
 from tokenloom._spec.patterns import Pattern, Regex
@@ -95,7 +96,7 @@ def read_pre_tokenizer(kind: Any, step: Fields) -> pre_tokenizers.PreTokenizer |
         case "Punctuation":
             return pre_tokenizers.Punctuation(step.choice("behavior", _BEHAVIORS, "Isolated"))
         case "Split":
-            behavior = step.choice("behavior", _BEHAVIORS)
+            behavior = step.choice("behavior", _BEHAVIORS, "Isolated")
             return pre_tokenizers.Split(_pattern(step), behavior, step.get("invert", bool, False))
     return None
 
@@ -153,7 +154,15 @@ def _base64(step: Fields, key: str) -> bytes:
 
 def _pattern(step: Fields) -> Pattern:
     pattern = step.child("pattern")
-    return Regex(pattern.get("Regex", str)) if "Regex" in pattern else pattern.get("String", str)
+    if "Regex" not in pattern:
+        return pattern.get("String", str)
+    if not isinstance(pattern.values["Regex"], dict):
+        return Regex(pattern.get("Regex", str))
+    regex = pattern.child("Regex")  # Version 2.0 names the dialect.
+    source = regex.get("pattern", str)
+    if regex.choice("syntax", ("oniguruma", "fancy_regex"), "fancy_regex") == "oniguruma":
+        return Regex(source)
+    return Regex(to_oniguruma(source, regex.place()))
 
 
 def _byte_level_options(step: Fields) -> tuple[bool, bool, bool]:

@@ -8,7 +8,7 @@ from typing import Any
 from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.tokenizer_json.scores import write_scores
 from tokenloom._spec import Spec, decoders
-from tokenloom._spec.models import BPE, Model, Unigram
+from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
 
@@ -28,7 +28,7 @@ def serialize(spec: Spec) -> str:
         "decoder": _section(spec.decoders, "decoders"),
     }
     with collector_paused():
-        return _with_member(document, "model", _model(spec.model))
+        return _with_member(document, "model", _model(spec))
 
 
 def _with_member(members: dict[str, Any], key: str, written: str) -> str:
@@ -78,7 +78,8 @@ def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
     return {"SpecialToken": {"id": part.name, "type_id": part.type_id}}
 
 
-def _model(model: Model) -> str:
+def _model(spec: Spec) -> str:
+    model = spec.model
     written: dict[str, Any] = {"type": type(model).__name__}
     for each in fields(model):
         if each.name not in ("pieces", "scores", "merges"):
@@ -88,6 +89,9 @@ def _model(model: Model) -> str:
         vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
         return _with_member(written, "vocab", f"[{vocab}]")
     written["vocab"] = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
+    if len(written["vocab"]) < len(model.pieces.texts):
+        # Repeats have shrunk the vocabulary, from whose size a reader numbers the added tokens.
+        written["vocab"] |= {token.content: token.id for token in spec.added_tokens}
     if isinstance(model, BPE):
         written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
         written["end_of_word_suffix"] = model.end_of_word_suffix or None

@@ -1,0 +1,111 @@
+"""Tells what kind of source `load` was given, and hands it to that kind's reader."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from tokenloom._errors import FormatError
+from tokenloom._formats.configuration import read_configuration
+from tokenloom._formats.conventions import Conventions, add_configured_tokens
+from tokenloom._formats.folders import needed_files
+from tokenloom._formats.json_fields import collector_paused
+from tokenloom._formats.keywords import Keywords, check_keywords, refuse_inapplicable
+from tokenloom._formats.live import read_object
+from tokenloom._formats.options import SourceOptions
+from tokenloom._formats.rank_file import read_rank_file
+from tokenloom._formats.sentencepiece_model import read_sentencepiece
+from tokenloom._formats.settings import with_settings
+from tokenloom._formats.tokenizer_json.reader import load_document, read_document
+from tokenloom._formats.vocab_merges import merges_path, read_vocab_merges
+from tokenloom._formats.vocab_txt import read_vocab_txt
+from tokenloom._spec import Spec
+
+Reader: TypeAlias = Callable[[Path, Conventions], Spec]
+
+_HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
+_FILE_NAME = re.compile(r"\.(json|txt|model|model\.v\d+\w*|tiktoken|loom)$", re.IGNORECASE)
+_HEAD_BYTES = 512
+
+
+def read_source(source: str | os.PathLike[str] | object, options: SourceOptions) -> Spec:
+    """The spec of a hub name, a folder, a file or a live tokenizer, with its settings."""
+    keywords = check_keywords(options)
+    if not isinstance(source, str | os.PathLike):
+        with collector_paused():
+            return read_object(source, keywords)
+    if source == "":
+        raise ValueError("load() needs a hub name or a path, not an empty string")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for an unknown user)
+    if path.is_dir():
+        names = needed_files({each.name for each in path.iterdir() if each.is_file()}, str(path))
+        return _read_files({name: path / name for name in names}, keywords)
+    if path.exists():
+        return _read_file(path, Conventions(keywords))
+    if not (isinstance(source, str) and _is_hub_name(source)):
+        raise FileNotFoundError(f"cannot load {os.fspath(source)!r}: no such file or folder")
+
+    from tokenloom._formats import hub
+
+    revision = keywords.pop("revision", None)
+    return _read_files(hub.fetch(source, revision), keywords)
+
+
+def _is_hub_name(name: str) -> bool:
+    is_valid = _HUB_NAME.fullmatch(name) and "--" not in name and ".." not in name
+    return bool(is_valid) and not _FILE_NAME.search(name)
+
+
+def _read_files(files: Mapping[str, Path], keywords: Keywords) -> Spec:
+    return _read_file(next(iter(files.values())), Conventions(keywords, read_configuration(files)))
+
+
+def _read_file(path: Path, conventions: Conventions) -> Spec:
+    with collector_paused():
+        return _reader_for(path)(path, conventions)
+
+
+def _read_json(path: Path, conventions: Conventions) -> Spec:
+    document = load_document(path.read_bytes(), str(path))
+    values = document.values
+    if values and type(values.get("model", 0)) is int:  # A vocabulary may have that word.
+        is_flat = all(type(value) is int for value in values.values())
+        if is_flat or (path.name.endswith("vocab.json") and merges_path(path).is_file()):
+            return read_vocab_merges(path, document, conventions)
+    spec = read_document(document)
+    refuse_inapplicable(conventions.keywords, str(path), "model_type")
+    return with_settings(add_configured_tokens(spec, conventions), conventions)
+
+
+# A format is known by how its file starts, or failing that by its suffix. A new format, such as
+# one more kind of .txt, is a row here.
+_FORMATS: tuple[tuple[Reader, bytes | None, str], ...] = (
+    (_read_json, rb'\s*\{\s*"[^\n]*":', ".json"),
+    (read_rank_file, rb"[A-Za-z0-9+/]{2}== \d+\s", ".tiktoken"),
+    (read_sentencepiece, rb"\n[^\n]\n[\x01-\x20][^\x15]+\x15", ".model"),
+    (read_vocab_txt, None, ".txt"),
+)
+
+
+def _reader_for(path: Path) -> Reader:
+    if not path.is_file():
+        raise FormatError(f"{path} is not a regular file")
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if not head:
+        raise FormatError(f"{path} is empty. Download or save it again.")
+    if head.startswith(b"version https://git-lfs"):
+        raise FormatError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the file.")
+    if head.startswith(b"#version") or path.name == "merges.txt":
+        raise FormatError(f"{path} holds only merges. Load the vocab.json beside it.")
+    for reader, start, _ in _FORMATS:
+        if start and re.match(start, head):
+            return reader
+    for reader, _, suffix in _FORMATS:
+        if path.suffix.lower() == suffix:
+            return reader
+    raise FormatError(
+        f"{path} is not a file that tokenloom reads: a tokenizer.json, vocab.txt, vocab.json, "
+        "SentencePiece .model, .tiktoken or .loom file"
+    )
