@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 // Where each broken byte is replaced, this one is not: it only ends a character, and vanishes.
-constexpr char kCharacterBreak = '\xFF';
+constexpr char kCharacterBreak = '\xFE';
 
 }  // namespace
 

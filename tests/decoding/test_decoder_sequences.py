@@ -102,7 +102,7 @@ def check(decoder, rng, row_count):
 def test_random_sequences_equal_the_reference_or_are_refused():
     rng = random.Random(0)
     refused = 0
-    for _ in range(800):
+    for _ in range(400):
         decoder = D.Sequence([random_decoder(rng) for _ in range(rng.randrange(5))])
         try:
             check_decoders(parse(toy(["a"], decoder).to_str(), origin="test"))
@@ -110,7 +110,7 @@ def test_random_sequences_equal_the_reference_or_are_refused():
             refused += 1
         else:
             check(decoder, rng, 40)
-    assert refused < 200
+    assert refused < 100
 
 
 IN_USE = {

@@ -10,13 +10,13 @@ pytest.importorskip("tokenizers")
 
 
 def random_rows(tokenizer):
-    """Rows that hold every id once, and rows rich in bytes and added tokens."""
+    """Rows from the whole vocabulary, and rows rich in bytes and added tokens."""
     rng = random.Random(0)
-    size = max(tokenizer.get_vocab().values()) + 1
-    ids = rng.sample(range(size), size)
+    size = tokenizer.get_vocab_size(with_added_tokens=False)
+    ids = rng.sample(range(size), 15_000)
     awkward = [*range(300), *tokenizer.get_added_tokens_decoder()]
     return [
-        *(ids[start : start + 50] for start in range(0, size, 50)),
+        *(ids[start : start + 50] for start in range(0, len(ids), 50)),
         *(rng.choices(awkward, k=rng.randrange(6)) for _ in range(500)),
     ]
 

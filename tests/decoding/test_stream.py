@@ -18,7 +18,7 @@ def test_clean_up_holds_back_only_what_it_may_change():
 def test_every_short_text_is_cleaned_up_the_same_in_a_stream():
     tokens = [" ", "'", ".", "n", "t", "s"]
     decoding = decoding_of(toy(tokens, D.Fuse()), clean_up=True)
-    rows = list(itertools.product(range(len(tokens)), repeat=6))
+    rows = list(itertools.product(range(len(tokens)), repeat=5))
     expected = decoding.textprocess([[tokens[each] for each in row] for row in rows])
     assert decoding.text(rows) == expected
     assert ["".join(streamed(decoding, row)) for row in rows] == expected

@@ -4,17 +4,14 @@ Whatever a decoder does to one token is done here, once for each id. The core is
 bytes, mend broken characters and make a few literal edits to the joined text.
 """
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import repeat
-from operator import is_
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
-from tokenloom._compiler.decoding.spelling import Spelled, spell
+from tokenloom._compiler.decoding.spelling import END_BYTE, Spelled, spell
 from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._spec import Spec
 
@@ -30,9 +27,11 @@ def check_decoders(spec: Spec) -> None:
 def compile_decoding(spec: Spec, pieces: list[str | None]) -> Tables:
     """The decoding tables, given the token of each id with added tokens in normalized form."""
     plan = plan_decoders(spec.decoders)
-    spelled = spell(plan, [piece or "" for piece in pieces], _ids_only_added(spec, plan))
+    tokens = [piece or "" for piece in pieces]
+    spelled = spell(plan, tokens, _ids_only_added(spec, plan))
 
-    traits = np.fromiter(map(is_, pieces, repeat(None)), np.uint8, len(pieces)) * np.uint8(_UNUSED)
+    traits = np.zeros(len(pieces), np.uint8)
+    traits[[token_id for token_id, piece in enumerate(pieces) if piece is None]] |= _UNUSED
     traits[[token.id for token in spec.added_tokens if token.special]] |= _SPECIAL
     traits[spelled.blank_ids] |= _BLANK
     traits[spelled.byte_ids] |= _BYTE
@@ -73,10 +72,10 @@ def _pack_places(spelled: Spelled) -> Tree:
     }
 
 
-def _pack(spellings: Sequence[bytes]) -> Tree:
-    starts = np.zeros(len(spellings) + 1, np.uint32)
-    np.cumsum(np.fromiter(map(len, spellings), np.uint32, len(spellings)), out=starts[1:])
-    return {"starts": starts, "bytes": b"".join(spellings)}
+def _pack(spellings: bytes) -> Tree:
+    ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == ord(END_BYTE))
+    starts = np.append(0, ends - np.arange(len(ends))).astype(np.uint32)
+    return {"starts": starts, "bytes": spellings.translate(None, END_BYTE)}
 
 
 def _skipped_differently(

@@ -1,4 +1,7 @@
-"""Works out the bytes of every id at each place in a row: middle, first, last and alone."""
+"""Works out the bytes of every id at each place in a row: middle, first, last and alone.
+
+The vocabulary is kept as one string, so that most steps are a single call however large it is.
+"""
 
 import re
 from collections.abc import Iterable
@@ -21,17 +24,20 @@ from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.decoders import CTC, BPEDecoder, Metaspace, Replace, Strip, WordPiece
 from tokenloom._spec.patterns import Regex
 
-# No token holds a lone surrogate, so tokens joined by one can be edited in a single call.
-_SEPARATOR = "\ud800"
-_CHARACTER_BREAK = b"\xff"  # kCharacterBreak in native/decode/writer.cpp.
+# Ends each token. No token holds a lone surrogate, and this one encodes as END_BYTE.
+_END = "\udcff"
+# UTF-8 has no byte from 0xF5 up, so in tokens the first stands for all, which frees the others.
+_IMPOSSIBLE_BYTE = 0xF5
+_CHARACTER_BREAK = b"\xfe"  # kCharacterBreak in native/decode/writer.cpp.
+END_BYTE = b"\xff"
+
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
-# Turns a token into its bytes as Latin-1, or into something that is not Latin-1.
-_FROM_ALPHABET = dict.fromkeys(range(256), 0xFFFD) | {ord(c): b for b, c in enumerate(ALPHABET)}
+_OUTSIDE_ALPHABET = 0xFD
 
 
 @dataclass
 class Spelled:
-    places: list[list[bytes]] = field(default_factory=list)
+    places: list[bytes] = field(default_factory=list)  # END_BYTE follows each id's bytes.
     byte_ids: list[int] = field(default_factory=list)  # ByteFallback's tokens.
     verbatim_ids: list[int] = field(default_factory=list)  # Those that we keep from ByteLevel.
     blank_ids: list[int] = field(default_factory=list)  # Those that CTC removes.
@@ -43,58 +49,61 @@ def spell(plan: Plan, tokens: list[str], ids_only_added: list[int]) -> Spelled:
     first_matters = bool(plan.opening_marker) or any(map(treats_first_apart, plan.token_steps))
     last_matters = any(map(treats_last_apart, plan.token_steps))
     places = [(first, last) for last in (False, last_matters) for first in (False, first_matters)]
+    vocabulary = _join(tokens)
     by_place = {}
     for is_first, is_last in dict.fromkeys(places):
-        texts = tokens
+        joined = vocabulary
         for step in plan.token_steps:
             if isinstance(step, CTC):
-                texts = _run_ctc(step, texts, spelled)
+                joined = _run_ctc(step, joined, spelled)
             else:
-                texts = _run_step(step, texts, is_first=is_first, is_last=is_last)
+                joined = _run_step(step, joined, is_first=is_first, is_last=is_last)
         if plan.bytes_from == "ByteLevel":
-            spellings = _undo_byte_level(texts, ids_only_added, spelled)
+            spellings = _undo_byte_level(joined, ids_only_added, spelled)
         elif plan.bytes_from == "ByteFallback":
-            spellings = _undo_byte_fallback(texts, plan.opening_marker * is_first, spelled)
+            spellings = _undo_byte_fallback(joined, plan.opening_marker * is_first, spelled)
         else:
-            spellings = list(map(str.encode, texts))
+            spellings = _encode(joined)
         by_place[is_first, is_last] = spellings
     spelled.places = [by_place[place] for place in places]
     return spelled
 
 
-def _run_step(step: TokenStep, tokens: list[str], *, is_first: bool, is_last: bool) -> list[str]:
+def _run_step(step: TokenStep, joined: str, *, is_first: bool, is_last: bool) -> str:
     match step:
         case SpaceBetween():
-            return tokens if is_first else [" " + token for token in tokens]
+            return joined if is_first else _with_leading_spaces(joined)[1:]
         case WordPiece(prefix, cleanup):
             if not is_first:
-                tokens = [t[len(prefix) :] if t.startswith(prefix) else " " + t for t in tokens]
-            return _replace(tokens, TOKEN_CLEAN_UP if cleanup else ())
+                joined = _with_leading_spaces(joined).replace(f"{_END} {prefix}", _END)[1:]
+            return _replace(joined, TOKEN_CLEAN_UP if cleanup else ())
         case Metaspace(marker):
-            return _replace(
-                tokens, [(marker, "" if is_first and treats_first_apart(step) else " ")]
-            )
+            return joined.replace(marker, "" if is_first and treats_first_apart(step) else " ")
         case BPEDecoder(suffix):
-            return _replace(tokens, [(suffix, "" if is_last else " ")])
+            return _replace(joined, [(suffix, "" if is_last else " ")])
         case Strip():
-            return [_strip(token, step) if step.content in token else token for token in tokens]
+            return _join([_strip(token, step) for token in _split(joined)])
         case Replace("", content):
-            return [token and token.replace("", content) for token in tokens]
+            return _join([token and token.replace("", content) for token in _split(joined)])
         case Replace(str(pattern), content):
-            return _replace(tokens, [(pattern, content)])
+            return joined.replace(pattern, content)
         case Replace(Regex(source), content):
-            return list(map(RegexReplacer(source, content), tokens))
+            return _join(map(RegexReplacer(source, content), _split(joined)))
     raise AssertionError(step)
 
 
-def _replace(tokens: list[str], pairs: Iterable[tuple[str, str]]) -> list[str]:
-    joined = _SEPARATOR.join(tokens)
+def _with_leading_spaces(joined: str) -> str:
+    """Put a space before each token, and an _END before the first as the others have."""
+    return (_END + joined).replace(_END, _END + " ")[:-1]
+
+
+def _replace(joined: str, pairs: Iterable[tuple[str, str]]) -> str:
     for old, new in pairs:
         if old:
             joined = joined.replace(old, new)
-        elif new:
-            joined = _SEPARATOR.join(token.replace(old, new) for token in joined.split(_SEPARATOR))
-    return joined.split(_SEPARATOR) if tokens else []
+        else:
+            joined = _join([token.replace(old, new) for token in _split(joined)])
+    return joined
 
 
 def _strip(token: str, strip: Strip) -> str:
@@ -102,38 +111,57 @@ def _strip(token: str, strip: Strip) -> str:
     return token[: max(len(token) - strip.stop, len(token.rstrip(strip.content)))]
 
 
-def _run_ctc(ctc: CTC, tokens: list[str], spelled: Spelled) -> list[str]:
+def _run_ctc(ctc: CTC, joined: str, spelled: Spelled) -> str:
+    tokens = _split(joined)
     kinds = {token: token_id for token_id, token in enumerate(tokens)}
     spelled.repeat_kinds = np.array([kinds[token] for token in tokens], np.uint32)
-    tokens = _replace(tokens, ctc_replacements(ctc))
-    spelled.blank_ids = [token_id for token_id, token in enumerate(tokens) if not token]
-    return tokens
+    joined = _replace(joined, ctc_replacements(ctc))
+    spelled.blank_ids = [token_id for token_id, token in enumerate(_split(joined)) if not token]
+    return joined
 
 
-def _undo_byte_level(tokens: list[str], ids_only_added: list[int], spelled: Spelled) -> list[bytes]:
-    spellings = []
-    as_latin_1 = _SEPARATOR.join(tokens).translate(_FROM_ALPHABET).split(_SEPARATOR)
-    for token, translated in zip(tokens, as_latin_1, strict=False):
-        try:
-            spellings.append(translated.encode("latin-1"))
-        except UnicodeEncodeError:  # A token with a character outside the alphabet is plain text.
-            spellings.append(token.encode())
+def _undo_byte_level(joined: str, ids_only_added: list[int], spelled: Spelled) -> bytes:
+    byte_of = np.full(ord(_END) + 2, _OUTSIDE_ALPHABET, np.uint8)
+    byte_of[list(map(ord, ALPHABET))] = np.minimum(np.arange(256), _IMPOSSIBLE_BYTE)
+    byte_of[ord(_END)] = ord(END_BYTE)
+    code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    raw = byte_of.take(code_points, mode="clip")  # One byte for each character of `joined`.
+    spellings = raw.tobytes().split(END_BYTE)
+    ends = np.flatnonzero(raw == ord(END_BYTE))
+
+    # A token with a character outside the alphabet is plain text.
+    plain_ids = set(ends.searchsorted(np.flatnonzero(raw == _OUTSIDE_ALPHABET)).tolist())
     # So is an added token like "café", although the reference reads its "é" as a stray byte.
-    for token_id in ids_only_added:
-        try:
-            spellings[token_id].decode()
-        except UnicodeDecodeError:
-            spellings[token_id] = tokens[token_id].encode()
-            spelled.verbatim_ids.append(token_id)
-    return spellings
+    verbatim_ids = [i for i in ids_only_added if i not in plain_ids and not _is_utf8(spellings[i])]
+    spelled.verbatim_ids += verbatim_ids
+    for token_id in (*plain_ids, *verbatim_ids):
+        start = ends[token_id - 1] + 1 if token_id else 0
+        spellings[token_id] = joined[start : ends[token_id]].encode()
+    return END_BYTE.join(spellings)
 
 
-def _undo_byte_fallback(tokens: list[str], deleted: str, spelled: Spelled) -> list[bytes]:
-    texts = _replace(tokens, [(deleted, "")]) if deleted else tokens
-    spellings = [text.encode() or _CHARACTER_BREAK for text in texts]
-    for token_id, token in enumerate(tokens):
+def _undo_byte_fallback(joined: str, deleted: str, spelled: Spelled) -> bytes:
+    spellings = _encode(joined.replace(deleted, "")).split(END_BYTE)[:-1]
+    for token_id, token in enumerate(_split(joined)):
         if len(token) == 6 and (match := _BYTE_TOKEN.fullmatch(token)):
-            # 0xFE is as impossible in UTF-8 as 0xFF, which is taken.
-            spellings[token_id] = bytes([min(int(match[1], 16), 0xFE)])
+            spellings[token_id] = bytes([min(int(match[1], 16), _IMPOSSIBLE_BYTE)])
             spelled.byte_ids.append(token_id)
-    return spellings
+        elif not spellings[token_id]:  # Even an empty token ends a run of bytes.
+            spellings[token_id] = _CHARACTER_BREAK
+    return END_BYTE.join([*spellings, b""])
+
+
+def _is_utf8(raw: bytes) -> bool:
+    return raw.decode(errors="ignore").encode() == raw
+
+
+def _join(tokens: Iterable[str]) -> str:
+    return _END.join([*tokens, ""])
+
+
+def _split(joined: str) -> list[str]:
+    return joined.split(_END)[:-1]
+
+
+def _encode(joined: str) -> bytes:
+    return joined.encode(errors="surrogateescape")
