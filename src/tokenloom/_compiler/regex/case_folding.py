@@ -32,9 +32,10 @@ def any_case_literal(text: str) -> Node:
 
 
 def with_variants(chars: CharSet) -> CharSet:
-    variants, cased = unicode.case_variants(), _cased()
-    members = cased[chars.contains(cased)].tolist()
-    return chars | CharSet.of("".join([variants[chr(member)] for member in members]))
+    cased, groups = _cased()
+    touched = np.zeros(groups.max() + 1, dtype=bool)
+    touched[groups[chars.contains(cased)]] = True
+    return chars | CharSet.of(cased[touched[groups]].tolist())
 
 
 def with_long_folds(chars: CharSet) -> Node:
@@ -52,6 +53,7 @@ def _any_case_piece(piece: str) -> Node:
     return either(Chars(CharSet.of(_unfolds()[_key(fold)])), _spelled_out(fold))
 
 
+@functools.lru_cache(maxsize=256)
 def _spelled_out(text: str) -> Node:
     return concat(*(Chars(CharSet.of(unicode.case_variants().get(char, char))) for char in text))
 
@@ -72,5 +74,8 @@ def _unfolds() -> dict[str, str]:
 
 
 @functools.cache
-def _cased() -> NDArray[np.int32]:
-    return np.fromiter(map(ord, unicode.case_variants()), dtype=np.int32)
+def _cased() -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The characters that have variants, and the first variant of each."""
+    variants = unicode.case_variants()
+    firsts = (ord(group[0]) for group in variants.values())
+    return np.fromiter(map(ord, variants), dtype=np.int32), np.fromiter(firsts, dtype=np.int32)

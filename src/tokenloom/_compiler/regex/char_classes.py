@@ -3,6 +3,7 @@
 from tokenloom._compiler import unicode
 from tokenloom._compiler.regex.scanner import Scanner
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet
+from tokenloom._compiler.unicode.oniguruma import property_key
 
 _CONTROLS = {
     "a": "\a",
@@ -54,7 +55,7 @@ def _read_number(scanner: Scanner, start: int) -> str:
 
 
 def _read_property(scanner: Scanner, start: int, *, in_brackets: bool) -> CharSet:
-    if not scanner.sees("{"):
+    if not scanner.sees("{"):  # Other engines read \pL as a property, Oniguruma as "pL".
         raise scanner.unsupported("a property without braces", start)
     found = scanner.take_match(r"\{(\^?)([^}]*)\}")
     if not found:
@@ -63,8 +64,8 @@ def _read_property(scanner: Scanner, start: int, *, in_brackets: bool) -> CharSe
         chars = unicode.regex_property(found[2])
     except KeyError:
         raise scanner.unsupported("an unknown property", start) from None
-    if not in_brackets and chars == unicode.regex_class(r"[\w]"):
-        chars = unicode.regex_class(r"\w")
+    if in_brackets and property_key(found[2]) == "word":
+        chars = unicode.regex_class(r"[\w]")
     return ~chars if found[1] else chars
 
 

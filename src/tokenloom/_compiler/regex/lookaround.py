@@ -46,25 +46,31 @@ def line_break() -> Node:
     )
 
 
-def as_test(body: Node, side: type[Ahead] | type[Behind]) -> Node | None:
-    """A test that passes where `body` matches on the given side."""
+def looking_ahead(body: Node) -> Node | None:
+    """A test that passes where `body` matches next."""
     match body:
         case Chars(chars):
-            return side(chars)
-        case Ahead() | Behind() | Concat(()):
+            return Ahead(chars)
+        case Ahead() | Behind():
             return body
         case Repeat(_, 0):
             return EMPTY
         case Repeat(node, 1):
-            return as_test(node, side)
+            return looking_ahead(node)
         case Alternation(options):
-            return _join(either, (as_test(option, side) for option in options))
-        case Concat(parts):
-            # Only the part farthest from here may consume, or the others would be tested elsewhere.
-            nearer = parts[:-1] if side is Ahead else parts[1:]
-            if all(map(_is_test, nearer)):
-                return _join(concat, (as_test(part, side) for part in parts))
+            return _join(either, map(looking_ahead, options))
+        case Concat(parts) if all(map(_is_test, parts[:-1])):
+            return _join(concat, map(looking_ahead, parts))
     return None
+
+
+def looking_behind(body: Node) -> Node | None:
+    r"""A test that passes where `body` has just matched. It may offer characters, ^ and \A."""
+    if body in (TEXT_START, LINE_START):
+        return body
+    if isinstance(body, Alternation):
+        return _join(either, map(looking_behind, body.options))
+    return Behind(body.chars) if isinstance(body, Chars) else None
 
 
 def negated(test: Node) -> Node:

@@ -1,15 +1,15 @@
 """Reads a pattern in Oniguruma's Ruby syntax. Groups only group: nothing is captured."""
 
 import functools
+from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
 
-from tokenloom._compiler.regex import case_folding, lookaround
+from tokenloom._compiler.regex import case_folding, lookaround, quirks
 from tokenloom._compiler.regex.char_classes import read_brackets, read_escape
 from tokenloom._compiler.regex.limits import MAX_PATTERN_CHARS, too_large
 from tokenloom._compiler.regex.nodes import (
-    Ahead,
-    Behind,
+    EMPTY,
     Chars,
     Node,
     Repeat,
@@ -18,12 +18,10 @@ from tokenloom._compiler.regex.nodes import (
     either,
     literal,
 )
+from tokenloom._compiler.regex.quantifiers import read_quantifier
 from tokenloom._compiler.regex.scanner import Scanner
-from tokenloom._compiler.unicode import EVERYTHING, CharSet
+from tokenloom._compiler.unicode import CharSet
 
-_MAX_COUNT = 100_000  # Oniguruma's own limit.
-_SIMPLE_COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
-_INTERVAL = r"\{(?=,?[0-9])([0-9]*)(,?)([0-9]*)\}"  # Any other "{" is a literal.
 _UNSUPPORTED_ESCAPES = {
     **dict.fromkeys("123456789k", "a backreference"),
     **dict.fromkeys("XyY", "a grapheme escape"),
@@ -33,8 +31,16 @@ _UNSUPPORTED_ESCAPES = {
     "Z": "an anchor that looks two characters ahead",
 }
 
+
+@dataclass(frozen=True)
+class _Anchor:
+    """An anchor or lookaround, or alternatives that include one. Repeating it is an error."""
+
+    node: Node
+
+
 # A str is a literal character under (?i), kept as text because it may fold with its neighbours.
-_Items: TypeAlias = list[Node | str]
+_Items: TypeAlias = list[Node | _Anchor | str]
 # The letters in force, of i (ignore case), m (dot matches newline) and x (free spacing).
 _Options: TypeAlias = frozenset[str]
 
@@ -48,7 +54,10 @@ def parse(source: str) -> Node:
     items = _read_alternatives(scanner, frozenset())
     if not scanner.at_end():
         raise scanner.malformed("a parenthesis that was never opened", scanner.position)
-    return _joined(items)
+    node = _joined(items)
+    if quirks.has_guarded_leading_dots(node):
+        raise scanner.unsupported("an anchor or lookaround before an opening .* or .+", 0)
+    return node
 
 
 def _joined(items: _Items) -> Node:
@@ -57,7 +66,8 @@ def _joined(items: _Items) -> Node:
         if is_text:
             parts.append(case_folding.any_case_literal("".join(map(str, run))))
         else:
-            parts += [item for item in run if not isinstance(item, str)]
+            nodes = (item.node if isinstance(item, _Anchor) else item for item in run)
+            parts += [node for node in nodes if not isinstance(node, str)]
     return concat(*parts)
 
 
@@ -65,7 +75,14 @@ def _read_alternatives(scanner: Scanner, options: _Options) -> _Items:
     branches = [_read_branch(scanner, options)]
     while scanner.take("|"):
         branches.append(_read_branch(scanner, options))
-    return branches[0] if len(branches) == 1 else [either(*map(_joined, branches))]
+    if len(branches) == 1:
+        return branches[0]
+    node = either(*map(_joined, branches))
+    return [_Anchor(node) if any(map(_is_anchor, branches)) else node]
+
+
+def _is_anchor(items: _Items) -> bool:
+    return len(items) == 1 and isinstance(items[0], _Anchor)
 
 
 def _read_branch(scanner: Scanner, options: _Options) -> _Items:
@@ -89,7 +106,7 @@ def _skip_comments(scanner: Scanner, options: _Options) -> None:
 
 def _read_atom(scanner: Scanner, options: _Options) -> _Items:
     start = scanner.position
-    if scanner.sees(tuple(_SIMPLE_COUNTS)) or (scanner.sees("{") and scanner.take_match(_INTERVAL)):
+    if read_quantifier(scanner):
         raise scanner.malformed("a quantifier with nothing to repeat", start)
     match char := scanner.take_char():
         case "(":
@@ -100,11 +117,11 @@ def _read_atom(scanner: Scanner, options: _Options) -> _Items:
         case "\\":
             return [_read_backslash(scanner, options, start)]
         case ".":
-            return [Chars(EVERYTHING if "m" in options else ~lookaround.NEWLINE)]
+            return [quirks.MULTILINE_DOT if "m" in options else quirks.DOT]
         case "^":
-            return [lookaround.LINE_START]
+            return [_Anchor(lookaround.LINE_START)]
         case "$":
-            return [lookaround.LINE_END]
+            return [_Anchor(lookaround.LINE_END)]
     return [char if "i" in options else literal(char)]
 
 
@@ -117,22 +134,22 @@ def _read_class(scanner: Scanner, options: _Options) -> Node:
     return case_folding.with_long_folds(chars) if "i" in options else Chars(chars)
 
 
-def _read_backslash(scanner: Scanner, options: _Options, start: int) -> Node | str:
+def _read_backslash(scanner: Scanner, options: _Options, start: int) -> Node | _Anchor | str:
     match letter := "" if scanner.at_end() else scanner.take_char():
         case "A":
-            return lookaround.TEXT_START
+            return _Anchor(lookaround.TEXT_START)
         case "z":
-            return lookaround.TEXT_END
+            return _Anchor(lookaround.TEXT_END)
         case "b":
-            return lookaround.word_boundary()
+            return _Anchor(lookaround.word_boundary())
         case "B":
-            return lookaround.negated(lookaround.word_boundary())
+            return _Anchor(lookaround.negated(lookaround.word_boundary()))
         case "R":
             return lookaround.line_break()
         case "N":
-            return Chars(~lookaround.NEWLINE)
+            return quirks.DOT
         case "O":
-            return Chars(EVERYTHING)
+            return quirks.MULTILINE_DOT
     if letter in _UNSUPPORTED_ESCAPES:
         raise scanner.unsupported(_UNSUPPORTED_ESCAPES[letter], start)
     scanner.position = start + 1
@@ -144,9 +161,9 @@ def _read_backslash(scanner: Scanner, options: _Options, start: int) -> Node | s
 
 def _read_group(scanner: Scanner, options: _Options, start: int) -> _Items:
     if scanner.take("?:"):
-        return _read_group_body(scanner, options, start)
+        return _read_group_body(scanner, options, start) or [EMPTY]
     if scanner.sees(("?=", "?!", "?<=", "?<!")):
-        return [_read_lookaround(scanner, options, start)]
+        return [_Anchor(_read_lookaround(scanner, options, start))]
     if scanner.take("?>"):
         return [_atomic(scanner, _joined(_read_group_body(scanner, options, start)), start)]
     if not scanner.sees(("?", "*")):
@@ -172,12 +189,13 @@ def _read_group_body(scanner: Scanner, options: _Options, start: int) -> _Items:
 
 def _read_lookaround(scanner: Scanner, options: _Options, start: int) -> Node:
     scanner.take("?")
-    side = Behind if scanner.take("<") else Ahead
+    is_behind = scanner.take("<")
     is_negated = scanner.take_char() == "!"
-    test = lookaround.as_test(_joined(_read_group_body(scanner, options, start)), side)
+    body = _joined(_read_group_body(scanner, options, start))
+    test = lookaround.looking_behind(body) if is_behind else lookaround.looking_ahead(body)
     if test is None:
-        direction = "lookbehind" if side is Behind else "lookahead"
-        raise scanner.unsupported(f"a {direction} of more than one character", start)
+        direction = "lookbehind" if is_behind else "lookahead"
+        raise scanner.unsupported(f"a {direction} that is more than one character", start)
     return lookaround.negated(test) if is_negated else test
 
 
@@ -191,34 +209,19 @@ def _atomic(scanner: Scanner, body: Node, start: int) -> Node:
 def _read_quantifiers(scanner: Scanner, options: _Options, items: _Items, start: int) -> _Items:
     """The items under all the quantifiers that follow them."""
     _skip_comments(scanner, options)
-    if scanner.sees(tuple(_SIMPLE_COUNTS)):
-        least, most = _SIMPLE_COUNTS[scanner.take_char()]
-        greedy = not scanner.take("?")
-        is_possessive = greedy and scanner.take("+")
-    elif scanner.sees("{") and (found := scanner.take_match(_INTERVAL)):
-        least = _count(scanner, found[1] or "0", start)
-        most = least if not found[2] else _count(scanner, found[3], start) if found[3] else None
-        # After an interval "+" is a further repeat, and so is the "?" of {n}?.
-        is_possessive = most is not None and most < least
-        greedy = is_possessive or not (found[2] and scanner.take("?"))
-        if most is not None and most < least:
-            least, most = most, least
-    else:
+    quantifier = read_quantifier(scanner)
+    if quantifier is None:
         return items
-    repeat = _repeat(scanner, Repeat(_joined(items), least, most, greedy), start)
+    least, most, greedy, is_possessive = quantifier
+    body = _joined(items)
+    if _is_anchor(items):
+        raise scanner.malformed("a repeated anchor", start)
+    # What these two mean depends on how Oniguruma chooses to rewrite them.
+    if least == most == 1 and any(isinstance(item, str) for item in items):
+        raise scanner.unsupported("a count of one on text that ignores case", start)
+    if max(least, most or 0) > 1 and can_be_empty(body):
+        raise scanner.unsupported("a counted repeat of something that can be empty", start)
+    repeat = Repeat(body, least, most, greedy)
     with scanner.nested(start):
         node = _atomic(scanner, repeat, start) if is_possessive else repeat
         return _read_quantifiers(scanner, options, [node], start)
-
-
-def _count(scanner: Scanner, digits: str, start: int) -> int:
-    if float(digits) > _MAX_COUNT:
-        raise scanner.malformed(f"a count above {_MAX_COUNT:,}", start)
-    return int(float(digits))
-
-
-def _repeat(scanner: Scanner, repeat: Repeat, start: int) -> Repeat:
-    """Refuses the repeats whose meaning depends on how Oniguruma chooses to optimize them."""
-    if max(repeat.least, repeat.most or 0) > 1 and can_be_empty(repeat.node):
-        raise scanner.unsupported("a counted repeat of something that can be empty", start)
-    return repeat

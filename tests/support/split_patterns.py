@@ -1,0 +1,69 @@
+"""The Split patterns of published tokenizers.
+
+gpt2 to tekken and clip are as in tokenizer files, tiktoken 0.14.0 and transformers 5.27.1. The
+DeepSeek and Falcon texts are as llama.cpp's source gives them; bloom and kimi_k2 are as several
+public ports quote them.
+"""
+
+_CONTRACTIONS = r"'s|'t|'re|'ve|'m|'ll|'d"
+_ANY_CASE_CONTRACTIONS = f"(?i:{_CONTRACTIONS})"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_SYMBOLS = r" ?[^\s\p{L}\p{N}]+"
+_SPACES = r"\s+(?!\S)|\s+"
+_LINES = rf"\s*[\r\n]+|{_SPACES}"
+_UPPER = r"\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}"
+_LOWER = r"\p{Ll}\p{Lm}\p{Lo}\p{M}"
+
+
+def _cased_words(ending="", restriction=""):
+    upper, lower = f"[{_UPPER}{restriction}]", f"[{_LOWER}{restriction}]"
+    return f"{_LEAD}{upper}*{lower}+{ending}|{_LEAD}{upper}+{lower}*{ending}"
+
+
+PATTERNS = {
+    "gpt2": rf"{_CONTRACTIONS}| ?\p{{L}}+| ?\p{{N}}+|{_SYMBOLS}|{_SPACES}",
+    "gpt2_tiktoken": (
+        r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
+    ),
+    "cl100k": (
+        rf"{_ANY_CASE_CONTRACTIONS}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|" + _LINES
+    ),
+    # tiktoken reads {1,3}+ and $ differently from Oniguruma, whose meaning is the one tested.
+    "cl100k_tiktoken": (
+        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
+        r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+    ),
+    "qwen2": rf"{_ANY_CASE_CONTRACTIONS}|{_LEAD}\p{{L}}+|\p{{N}}|{_SYMBOLS}[\r\n]*|{_LINES}",
+    "qwen3_5": (
+        rf"{_ANY_CASE_CONTRACTIONS}|{_LEAD}[\p{{L}}\p{{M}}]+|\p{{N}}"
+        rf"| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_LINES}"
+    ),
+    "o200k": (
+        _cased_words(f"{_ANY_CASE_CONTRACTIONS}?") + rf"|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_LINES}"
+    ),
+    "tekken": _cased_words() + rf"|\p{{N}}|{_SYMBOLS}[\r\n/]*|{_LINES}",
+    "clip": (
+        rf"<\|startoftext\|>|<\|endoftext\|>|{_CONTRACTIONS}"
+        r"|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+    ),
+    "deepseek_v3_digits": r"\p{N}{1,3}",
+    "deepseek_v3_cjk": "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
+    "deepseek_v3_words": (
+        r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"""
+        r"|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|" + _LINES
+    ),
+    "falcon_punctuation": r"[\p{P}\$\+<=>\^~\|`]+",
+    "falcon_digits": "[0-9][0-9][0-9]",
+    "bloom": r" ?[^(\s|[.,!?…。，、।۔،])]+",
+    "kimi_k2": (
+        r"[\p{Han}]+|"
+        + _cased_words(f"{_ANY_CASE_CONTRACTIONS}?", r"&&[^\p{Han}]")
+        + rf"|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_LINES}"
+    ),
+}
+
+# Digits grouped from the right, which takes unbounded lookahead.
+REFUSED_PATTERNS = {
+    "tiny_aya_digits": r"\d{1,3}(?=(?:\d{3})*\b)",
+    "superbpe_digits": r"(?=(\d{3})+(?!\d))",
+}
