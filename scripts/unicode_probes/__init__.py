@@ -27,7 +27,7 @@ def set_entries(sets: Mapping[str, CharSet]) -> Entries:
 
 
 def mapping_entries(mapping: Mapping[str, str]) -> Entries:
-    return {f"{ord(char):X}": storage.format_sequence(mapping[char]) for char in sorted(mapping)}
+    return {f"{ord(char):X}": mapping[char] for char in sorted(mapping)}
 
 
 def agreed(what: str, *measurements: CharSet) -> CharSet:

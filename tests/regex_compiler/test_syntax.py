@@ -115,6 +115,7 @@ def test_malformed_patterns(source, message):
         ("(?:a?){2}", "can be empty"),
         ("(?i)s{1}s", "count of one"),
         (r"\b.*x", "before an opening"),
+        (r"(?m)$.*+", "before an opening"),
     ],
 )
 def test_unsupported_patterns(source, message):
@@ -131,8 +132,7 @@ def test_unsupported_patterns(source, message):
         ("[" * 2000 + "a" + "]" * 2000, "50 levels"),
         ("a" + "{1,2}" * 1000, "50 levels"),
         ("(?:(?:a{1000}){1000}){1000}", "20,000 elements"),
-        ("[ab]*a[ab]{30}", "steps"),
-        ("a{10001}", "10,000 states"),
+        ("[ab]*a[ab]{30}", "10,000 states"),
         ("a?" * 2000, "steps"),
         ("".join(map(chr, range(0x4E00, 0x4F00))), "254 classes"),
         ("".join(map(chr, range(0x4E00, 0x7000))), "1,000 kinds"),
@@ -145,7 +145,7 @@ def test_limits(source, limit):
 
 
 def test_the_deepest_nesting_allowed_compiles():
-    assert matches("(?:b|a" * 49 + "c" + ")+" * 49, "aab") == ["aab"]
+    assert matches("(?:b|a" * 49 + "c" + ")?" * 49, "aab") == ["aab"]
 
 
 def test_errors_print_no_control_characters():

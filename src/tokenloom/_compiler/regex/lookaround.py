@@ -90,7 +90,7 @@ def atomic(body: Node) -> Node | None:
         return body
     if not isinstance(body, Repeat) or (chars := _one_character(body.node)) is None:
         return None
-    one, least, most = Chars(chars), body.least, body.most
+    one, least, most = body.node, body.least, body.most
     if not body.greedy or least == most:
         return Repeat(one, least, least)
     no_more = negated(Ahead(chars))

@@ -1,8 +1,8 @@
 """The notation of the files in data/, which scripts/generate_unicode.py writes.
 
 Each file is one JSON object from string to string, with an entry per line. Code points are
-hexadecimal. A set is written "9-D 20 85" and a sequence "69 307". Values stay text until they are
-asked for, so opening a file for one of its sets is cheap.
+hexadecimal, and a set is written "9-D 20 85". A set stays text until it is asked for, so opening
+a file for one of them is cheap.
 """
 
 import functools
@@ -32,14 +32,6 @@ def format_set(chars: CharSet) -> str:
     )
 
 
-def parse_sequence(notation: str) -> str:
-    return "".join([chr(int(item, 16)) for item in notation.split()])
-
-
-def format_sequence(text: str) -> str:
-    return " ".join(f"{ord(char):X}" for char in text)
-
-
 def read_mapping(name: str) -> dict[int, str]:
-    """A file that maps code points to sequences."""
-    return {int(key, 16): parse_sequence(value) for key, value in read(name).items()}
+    """A file that maps code points to text."""
+    return {int(key, 16): text for key, text in read(name).items()}
