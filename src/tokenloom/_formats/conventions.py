@@ -24,8 +24,11 @@ class Conventions:
 
     @property
     def family(self) -> Family | None:
-        if self.chosen_family:
-            return self.chosen_family
+        """For an unknown class, the model type's family still has the likeliest settings."""
+        return self.chosen_family or self._exact_family or FAMILIES.get(self.model_type or "")
+
+    @property
+    def _exact_family(self) -> Family | None:
         if "model_type" in self.keywords:
             return FAMILIES[self.keywords["model_type"]]
         return find_family(self.model_type, self.configuration.tokenizer_class)
@@ -36,8 +39,8 @@ class Conventions:
         stated = stated or self.model_type
         if stated is None:
             return fallback
-        if self.family and self.family.vocabulary == fallback.vocabulary:
-            return self.family
+        if self._exact_family and self._exact_family.vocabulary == fallback.vocabulary:
+            return self._exact_family
         suited = (name for name, each in FAMILIES.items() if each.vocabulary == fallback.vocabulary)
         raise UnsupportedError(
             f"{origin}: tokenloom does not know how {stated} uses a {fallback.vocabulary} file. "

@@ -78,6 +78,7 @@ _OVERRULES_CLASS = {"mistral", "mixtral", "modernbert", "olmo2", "phi3", "qwen2"
 
 
 def find_family(model_type: str | None, tokenizer_class: str | None) -> Family | None:
+    """The family that transformers would use, if it is one of ours."""
     if tokenizer_class and model_type not in _OVERRULES_CLASS:
         return _CLASSES.get(tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer").lower())
     return FAMILIES.get(model_type or "")

@@ -78,6 +78,12 @@ def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
     return {"SpecialToken": {"id": part.name, "type_id": part.type_id}}
 
 
+def _keeps_added_ids(spec: Spec, vocab: dict[str, int]) -> bool:
+    """A reader numbers new tokens from the vocabulary's size, which gaps and repeats upset."""
+    new_ids = [token.id for token in spec.added_tokens if token.content not in vocab]
+    return new_ids == list(range(len(vocab), len(vocab) + len(new_ids)))
+
+
 def _model(spec: Spec) -> str:
     model = spec.model
     written: dict[str, Any] = {"type": type(model).__name__}
@@ -89,8 +95,7 @@ def _model(spec: Spec) -> str:
         vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
         return _with_member(written, "vocab", f"[{vocab}]")
     written["vocab"] = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
-    if len(written["vocab"]) < len(model.pieces.texts):
-        # Repeats have shrunk the vocabulary, from whose size a reader numbers the added tokens.
+    if not _keeps_added_ids(spec, written["vocab"]):
         written["vocab"] |= {token.content: token.id for token in spec.added_tokens}
     if isinstance(model, BPE):
         written["continuing_subword_prefix"] = model.continuing_subword_prefix or None

@@ -1,0 +1,109 @@
+"""Hub names, against a small hub on this machine."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import huggingface_hub
+import pytest
+from huggingface_hub import constants
+
+from tokenloom._formats import hub, read_source
+
+COMMITS = {"main": "a" * 40, "old": "b" * 40}
+TOKENIZER = {"model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}}
+
+
+def files_at(commit):
+    limit = 512 if commit == COMMITS["main"] else 128
+    return {
+        "tokenizer.json": json.dumps(TOKENIZER),
+        "tokenizer_config.json": json.dumps({"model_max_length": limit}),
+        "vocab.txt": "not needed",
+        "model.safetensors": "not needed",
+    }
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        body, commit = None, None
+        match self.path.partition("?")[0].strip("/").split("/"):
+            case ["api", "models", "org", "model", *rest]:
+                commit = self.commit(rest[-1] if rest else "main")
+                siblings = [{"rfilename": name} for name in files_at(commit)]
+                body = json.dumps({"id": "org/model", "sha": commit, "siblings": siblings})
+            case ["org", "model", "resolve", revision, name]:
+                commit = self.commit(revision)
+                body = files_at(commit).get(name)
+        content = (body or "").encode()
+        self.send_response(200 if commit and body else 404)
+        if body and not commit:
+            self.send_header("X-Error-Code", "RevisionNotFound")
+        self.send_header("X-Repo-Commit", commit or "")
+        self.send_header("ETag", hashlib.sha1(content).hexdigest())
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(content)
+
+    do_HEAD = do_GET
+
+    def commit(self, revision):
+        return revision if revision in COMMITS.values() else COMMITS.get(revision)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        api = huggingface_hub.HfApi(endpoint=f"http://127.0.0.1:{server.server_port}", token=False)
+        monkeypatch.setattr(hub, "model_info", api.model_info)
+        monkeypatch.setattr(hub, "hf_hub_download", api.hf_hub_download)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        yield server
+        server.shutdown()
+
+
+def limit(**options):
+    return read_source("org/model", options).settings.model_max_length
+
+
+def test_only_needed_files_are_fetched_and_only_once(server):
+    assert limit() == 512
+    fetched = {path.rpartition("/")[2] for path in server.requests if "/resolve/" in path}
+    assert fetched == {"tokenizer.json", "tokenizer_config.json"}
+    server.requests.clear()
+    assert limit() == 512
+    assert len(server.requests) == 1
+
+
+def test_revisions_work_offline_once_loaded(server, monkeypatch):
+    assert limit(revision=COMMITS["old"]) == 128  # Caches the files, but not the name "old".
+    assert (limit(), limit(revision="old")) == (512, 128)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    server.requests.clear()
+    assert (limit(), limit(revision="old")) == (512, 128)
+    with pytest.raises(FileNotFoundError, match="not in the hub's cache"):
+        limit(revision="other")
+    assert not server.requests
+
+
+def test_an_incomplete_cache_warns(server, monkeypatch):
+    hub.hf_hub_download("org/model", "tokenizer.json")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.warns(UserWarning, match="no configuration files"):
+        assert limit() is None
+
+
+def test_unknown_names_and_revisions(server):
+    with pytest.raises(FileNotFoundError, match=r"'org/typo'.*no such model"):
+        read_source("org/typo", {})
+    with pytest.raises(FileNotFoundError, match=r"'typo'.*no such revision"):
+        limit(revision="typo")

@@ -1,0 +1,115 @@
+"""Rank files give tiktoken's ids."""
+
+import base64
+import random
+
+import pytest
+from support import HARD_TEXTS, data
+from tokenizers import Tokenizer
+
+from tokenloom import FormatError, UnsupportedError
+from tokenloom._formats import read_source
+from tokenloom._formats.tokenizer_json import serialize
+
+tiktoken = pytest.importorskip("tiktoken")
+
+BYTES = [bytes([byte]) for byte in range(256)]
+
+
+def random_texts(alphabet, count):
+    rng = random.Random(0)
+    return ["".join(rng.choices(alphabet, k=rng.randint(1, 12))) for _ in range(count)]
+
+
+TEXTS = [*HARD_TEXTS, *random_texts([*"aAé1 \n\r\t/.'ſ²", "'ll", "the", "<|endoftext|>"], 2000)]
+
+
+def rank_file(path, tokens, newline="\n"):
+    lines = (f"{base64.b64encode(token).decode()} {rank}" for rank, token in enumerate(tokens))
+    path.write_bytes(newline.join(lines).encode())
+    return path
+
+
+def tokens_of(name):
+    lines = data(f"tokenizers/tiktoken/{name}.tiktoken").read_bytes().splitlines()
+    return [base64.b64decode(line.split()[0]) for line in lines]
+
+
+def assert_like_tiktoken(spec, tokens, pattern, special_tokens, texts=TEXTS):
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    theirs = tiktoken.Encoding(
+        "x", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special_tokens
+    )
+    ours = Tokenizer.from_str(serialize(spec))
+    for text in [*texts, "a".join(special_tokens)]:
+        assert ours.encode(text).ids == theirs.encode(text, allowed_special="all"), text
+
+
+def definition(name, monkeypatch):
+    from tiktoken_ext import openai_public
+
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: {})
+    return getattr(openai_public, name)()
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", "o200k_base", "r50k_base"])
+def test_known_encodings_by_name_and_by_pattern(tmp_path, monkeypatch, name):
+    # The first ranks are a tokenizer too, and quicker to build than the whole.
+    tokens = tokens_of("o200k_base" if name == "o200k_base" else "cl100k_base")[:8000]
+    known = definition(name, monkeypatch)
+    spec = read_source(rank_file(tmp_path / f"{name}.tiktoken", tokens), {})
+    assert_like_tiktoken(spec, tokens, known["pat_str"], known["special_tokens"])
+    assert spec.settings.roles["eos"].id == known["special_tokens"]["<|endoftext|>"]
+
+    special = {"<a b>": 9000, "<c>": 8500}
+    path = rank_file(tmp_path / "tokenizer.model", tokens, newline="\r\n")
+    spec = read_source(path, {"pattern": known["pat_str"], "special_tokens": special})
+    assert_like_tiktoken(spec, tokens, known["pat_str"], special)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\d{1,2}+|[ab]+",
+        r"a{1,2}+a|.",
+        r"^a+|b+$|(?s:.)",
+        r"(?i)A+|(?P<x>b{2}?1)|\pN+|[$^]+|\xe9+",
+        r"\w+|[\W&&\S]+",
+    ],
+)
+def test_patterns_and_arbitrary_ranks(tmp_path, pattern):
+    alphabet = "aab1\n$é²"
+    longer = sorted({text.encode()[:4] for text in random_texts(alphabet, 600)} - set(BYTES))
+    random.Random(1).shuffle(longer)
+    spec = read_source(rank_file(tmp_path / "x.tiktoken", BYTES + longer), {"pattern": pattern})
+    assert_like_tiktoken(spec, BYTES + longer, pattern, {}, random_texts(alphabet, 1500))
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({}, ValueError, "needs pattern=.*cl100k_base"),
+        ({"pattern": "cl100k"}, ValueError, "'cl100k' is unknown"),
+        ({"pattern": r"\ba"}, UnsupportedError, r"pattern= uses \\b"),
+        ({"pattern": r"(?m)a$"}, UnsupportedError, r"\(\?m\)"),
+        ({"pattern": r"[[:alpha:]]"}, UnsupportedError, "alpha"),
+        ({"pattern": "gpt2", "special_tokens": {"<a>": 97}}, ValueError, "'a' has that id"),
+        ({"pattern": "gpt2", "special_tokens": {"<a>": -1}}, ValueError, "from 0 to"),
+    ],
+)
+def test_wrong_keywords(tmp_path, options, error, message):
+    with pytest.raises(error, match=message):
+        read_source(rank_file(tmp_path / "x.tiktoken", BYTES), options)
+
+
+@pytest.mark.parametrize("line", ["YWI=", "!!!! 300", "YWI= x", "YWI= -1", "YWI= 5", "YQ== 300"])
+def test_a_damaged_line_is_named(tmp_path, line):
+    path = rank_file(tmp_path / "gpt2.tiktoken", BYTES)
+    path.write_text(f"{path.read_text()}\n{line}\n")
+    with pytest.raises(FormatError, match=r"gpt2.tiktoken, line 257"):
+        read_source(path, {})
+
+
+def test_every_byte_needs_a_rank(tmp_path):
+    with pytest.raises(FormatError, match="byte 0xFF"):
+        read_source(rank_file(tmp_path / "gpt2.tiktoken", BYTES[:-1]), {})
