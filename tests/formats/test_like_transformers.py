@@ -8,6 +8,7 @@ from support import HARD_TEXTS, HUB_MODELS, data, hub_file, hub_name, tokenizer_
 from tokenizers import Tokenizer
 
 from tokenloom._formats import read_source
+from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.tokenizer_json import serialize
 from tokenloom._spec.settings import ROLES
 
@@ -26,6 +27,13 @@ HUB = {
     "distilbert": "distilbert/distilbert-base-uncased",
     "bart": "facebook/bart-large-cnn",
 }
+
+
+@pytest.fixture(autouse=True)
+def _without_collection():
+    """Collecting while transformers builds a vocabulary is much of its time."""
+    with collector_paused():
+        yield
 
 
 def assert_same_encodings(spec, theirs, texts=TEXTS):
