@@ -1,0 +1,99 @@
+// A vector of plain values that does not initialize them, and whose memory can be given away.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "memory.h"
+
+namespace tokenloom {
+
+template <typename T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  Buffer(size_t size, T value) { std::fill_n(extend(size), size, value); }
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (block_.data != nullptr) deallocate(block_);
+  }
+
+  T* data() { return static_cast<T*>(block_.data); }
+  const T* data() const { return static_cast<const T*>(block_.data); }
+  T* begin() { return data(); }
+  T* end() { return data() + size_; }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size_; }
+  T& operator[](size_t i) { return data()[i]; }
+  const T& operator[](size_t i) const { return data()[i]; }
+  T& back() { return data()[size_ - 1]; }
+  const T& back() const { return data()[size_ - 1]; }
+  size_t size() const { return size_; }
+  size_t capacity() const { return block_.bytes / sizeof(T); }
+  bool empty() const { return size_ == 0; }
+
+  void clear() { size_ = 0; }
+
+  void reserve(size_t count) {
+    if (count * sizeof(T) > block_.bytes) [[unlikely]] grow(count);
+  }
+
+  void resize(size_t count) {
+    reserve(count);
+    size_ = count;
+  }
+
+  // Makes room for `count` values past the end. Write them, then call `set_end`.
+  T* room(size_t count) {
+    reserve(size_ + count);
+    return end();
+  }
+  void set_end(const T* end) { size_ = end - data(); }
+
+  // Adds `count` values that the caller must write.
+  T* extend(size_t count) {
+    T* added = room(count);
+    size_ += count;
+    return added;
+  }
+
+  void push_back(T value) { *extend(1) = value; }
+
+  void append(const T* values, size_t count) {
+    if (count != 0) std::memcpy(extend(count), values, count * sizeof(T));
+  }
+
+  // Hands over the memory, less what was reserved in vain. The caller must deallocate it.
+  Block release() {
+    if (size_ != 0) block_ = reallocate(block_, size_ * sizeof(T), size_ * sizeof(T));
+    size_ = 0;
+    return std::exchange(block_, {});
+  }
+
+ private:
+  static constexpr size_t kLeastCapacity = 64;
+
+  void swap(Buffer& other) {
+    std::swap(block_, other.block_);
+    std::swap(size_, other.size_);
+  }
+
+  [[gnu::noinline]] void grow(size_t count) {
+    const size_t target = std::max({count, 2 * capacity(), kLeastCapacity});
+    block_ = reallocate(block_, target * sizeof(T), size_ * sizeof(T));
+  }
+
+  Block block_;
+  size_t size_ = 0;
+};
+
+}  // namespace tokenloom

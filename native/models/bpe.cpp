@@ -1,0 +1,120 @@
+#include "models/bpe.h"
+
+namespace tokenloom {
+
+// A word's first symbols. An unknown one is held back, so that the next can fuse with it.
+template <bool Aligned>
+class Bpe::Symbols {
+ public:
+  Symbols(BpeScratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {
+    scratch.symbols.clear();
+    scratch.covers.clear();
+  }
+
+  void add(uint32_t id, Piece cover) {
+    release_unknown();
+    add_before_unknown(id, cover);
+  }
+
+  // The reference puts fallback bytes ahead of a held unknown, and ids must follow it.
+  void add_before_unknown(uint32_t id, Piece cover) {
+    scratch_.symbols.extend(1)->id = id;
+    if constexpr (Aligned) scratch_.covers.push_back(cover);
+  }
+
+  void hold_unknown(Piece cover, bool fuse) {
+    if (!fuse) release_unknown();
+    held_ = {held_.end != 0 ? held_.begin : cover.begin, cover.end};
+  }
+
+  void release_unknown() {
+    if (held_.end != 0) [[unlikely]] {
+      add_before_unknown(needed_unknown(unknown_), std::exchange(held_, {}));
+    }
+  }
+
+ private:
+  BpeScratch& scratch_;
+  uint32_t unknown_;
+  Piece held_{};
+};
+
+Bpe::Bpe(const Tables& tables)
+    : merges_(MergeTable::take(tables.scope("merges"))),
+      units_are_bytes_(tables.flag("units_are_bytes")),
+      fallback_(tables),
+      prefix_(tables.array<uint8_t>("prefix")),
+      suffix_(tables.array<uint8_t>("suffix")),
+      unknown_(take_optional_id(tables, "unknown")),
+      drops_unknown_(tables.flag("drops_unknown")),
+      fuses_unknown_(tables.flag("fuses_unknown")) {
+  for (size_t place = 0; place < units_.size(); ++place) {
+    const size_t form = place & (!prefix_.empty() | !suffix_.empty() << 1);
+    units_[place] = form < place ? units_[form]
+                                 : take_map<uint32_t>(tables, "units." + std::to_string(form),
+                                                      [](uint32_t e) { return e <= kIdLimit; });
+  }
+  if (tables.has("whole_words")) whole_words_ = WordIndex::take(tables.scope("whole_words"));
+  if (tables.has("whole_chars")) whole_chars_.emplace(tables.scope("whole_chars"));
+}
+
+template <bool Aligned>
+void Bpe::merge(Bytes word, WordTokens<Aligned>& out, BpeScratch& scratch) const {
+  Symbols<Aligned> first_symbols(scratch, unknown_);
+  add_units(word, first_symbols);
+  first_symbols.release_unknown();
+
+  Buffer<Symbol>& symbols = scratch.symbols;
+  if (symbols.empty()) return;
+  if (symbols.size() > INT32_MAX) throw TextError("a word has more than 2**31 symbols; split it");
+  merge_symbols(merges_, symbols, scratch.keys);
+  for (size_t at = 0; at < symbols.size(); at = symbols[at].next) {
+    Piece cover = Aligned ? scratch.covers[at] : Piece{};
+    for (size_t part = at + 1; Aligned && part < symbols[at].next; ++part) {
+      cover.begin = std::min(cover.begin, scratch.covers[part].begin);
+      cover.end = std::max(cover.end, scratch.covers[part].end);
+    }
+    out.add(symbols[at].id, cover.begin, cover.end);
+  }
+}
+
+template <bool Aligned>
+void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
+  constexpr uint8_t kFirstLead = 0xC0;
+  for (size_t at = 0, end; at < word.size(); at = end) {
+    if (word[at] >= kFirstLead && whole_chars_) {
+      const utf8::Char character = utf8::read(word.data() + at);
+      end = at + character.bytes;
+      if (const uint32_t id = whole_chars_->find(word, at, character); id != kNoId) {
+        symbols.add(id, {at, end});
+        continue;
+      }
+    }
+    const auto unit = units_are_bytes_ ? utf8::Char{word[at], 1} : utf8::read(word.data() + at);
+    end = at + unit.bytes;
+    if (const uint32_t entry = units_[(at > 0) | (end == word.size()) << 1][unit.code]) [[likely]] {
+      symbols.add(entry - 1, {at, end});
+    } else {
+      add_missing(word, {at, end}, symbols);
+    }
+  }
+}
+
+template <bool Aligned>
+void Bpe::add_missing(Bytes word, Piece unit, Symbols<Aligned>& symbols) const {
+  const Bytes spelling[] = {unit.begin > 0 ? prefix_ : Bytes{},
+                            word.subspan(unit.begin, unit.end - unit.begin),
+                            unit.end == word.size() ? suffix_ : Bytes{}};
+  if (std::ranges::all_of(spelling, [&](Bytes part) { return fallback_.spells(part); })) {
+    for (const Bytes part : spelling) {
+      for (const uint8_t byte : part) symbols.add_before_unknown(fallback_[byte], unit);
+    }
+  } else if (!drops_unknown_) {
+    symbols.hold_unknown(unit, fuses_unknown_);
+  }
+}
+
+template void Bpe::merge(Bytes, WordTokens<false>&, BpeScratch&) const;
+template void Bpe::merge(Bytes, WordTokens<true>&, BpeScratch&) const;
+
+}  // namespace tokenloom

@@ -1,0 +1,80 @@
+// Finds added tokens in text, leftmost and longest first.
+#pragma once
+
+#include <array>
+
+#include "normalizers/edges.h"
+#include "pipeline/text.h"
+
+namespace tokenloom {
+
+class AddedTokens {
+ public:
+  explicit AddedTokens(const Tables& tables)
+      : tokens_(tables.array<Token>("tokens")),
+        trie_(take_trie(tables, "trie", tokens_.size())),
+        whitespace_(take_map<uint8_t>(tables, "whitespace")),
+        word_chars_(take_optional_set(tables, "word_chars")) {
+    const auto sound = [&](Token t) { return t.id < kIdLimit && (word_chars_ || !t.single_word); };
+    tables.require(std::ranges::all_of(tokens_, sound), "tokens");
+    for (int byte = 0; byte < 256; ++byte) {
+      TrieNode node = trie_.root();
+      starts_token_[byte] = !utf8::is_continuation(byte) && trie_.step(node, byte);
+    }
+  }
+
+  // Calls `on_text(piece)` and `on_token(id, piece)` in order. No piece is empty.
+  template <typename OnText, typename OnToken>
+  void split(Bytes text, bool ignore_special, OnText on_text, OnToken on_token) const {
+    size_t done = 0;
+    size_t spaces_end = 0;  // Kept so that a long run of spaces is walked once.
+    for (size_t at = 0; at < text.size();) {
+      const TrieMatch match = match_at(text, at);
+      Piece piece{at, at + match.bytes};
+      at += std::max<size_t>(match.bytes, 1);
+      if (match.bytes == 0) [[likely]] continue;
+
+      const Token token = tokens_[match.value];
+      if (token.special && ignore_special) continue;
+      if (token.single_word && touches_word(text, piece)) continue;
+      if (token.lstrip) {
+        piece.begin = std::max(done, skip_backward(text, piece.begin, done, whitespace_));
+      }
+      if (token.rstrip) {
+        piece.end = spaces_end = skip_forward(text, std::max(piece.end, spaces_end), whitespace_);
+      }
+      if (piece.begin >= piece.end) continue;  // It lay in spaces that the token before took.
+      if (done < piece.begin) on_text(Piece{done, piece.begin});
+      on_token(token.id, piece);
+      done = piece.end;
+    }
+    if (done < text.size()) on_text(Piece{done, text.size()});
+  }
+
+ private:
+  struct Token {
+    uint32_t id;
+    uint8_t special, single_word, lstrip, rstrip;
+  };
+
+  TrieMatch match_at(Bytes text, size_t at) const {
+    if (!starts_token_[text[at]]) [[likely]] return {kNoId, 0};
+    const TrieMatch match = trie_.longest(trie_.root(), text.data() + at, text.size() - at);
+    const size_t end = at + match.bytes;
+    const bool splits_char = end < text.size() && utf8::is_continuation(text[end]);
+    return splits_char ? TrieMatch{kNoId, 0} : match;  // Only a damaged trie can.
+  }
+
+  bool touches_word(Bytes text, Piece piece) const {
+    return (piece.begin > 0 && word_chars_[utf8::read_before(text.data() + piece.begin).code]) ||
+           (piece.end < text.size() && word_chars_[utf8::read(text.data() + piece.end).code]);
+  }
+
+  std::span<const Token> tokens_;
+  Trie trie_;
+  CodePointSet whitespace_;
+  CodePointSet word_chars_;
+  std::array<bool, 256> starts_token_;
+};
+
+}  // namespace tokenloom

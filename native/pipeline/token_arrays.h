@@ -1,0 +1,84 @@
+// Tokens as parallel arrays. Without alignment only `ids` is filled.
+#pragma once
+
+#include "pipeline/text.h"
+
+namespace tokenloom {
+
+// Some models trim a token's leading space from its span, except when the token opens a row.
+// Windows decide that later, so each token notes how its span would then differ.
+enum Opening : uint8_t { kStartsEarlier = 1, kEndsEarlier = 2 };
+
+inline Span as_opening(Span span, uint8_t opening) {
+  return {span.start - (opening & kStartsEarlier), span.end - ((opening & kEndsEarlier) != 0)};
+}
+
+struct TokenArrays {
+  Buffer<int32_t> ids;
+  Buffer<Span> spans;
+  Buffer<int32_t> words;
+  Buffer<uint8_t> openings;
+
+  size_t size() const { return ids.size(); }
+
+  template <typename Visit>
+  void each_array(bool aligned, Visit visit) {
+    visit(ids);
+    if (!aligned) return;
+    visit(spans);
+    visit(words);
+    visit(openings);
+  }
+
+  void reserve(size_t count, bool aligned) {
+    each_array(aligned, [&](auto& array) { array.reserve(count); });
+  }
+  void resize(size_t count, bool aligned) {
+    each_array(aligned, [&](auto& array) { array.resize(count); });
+  }
+};
+
+// How far a text reaches, in source characters and in words.
+struct Extent {
+  int32_t chars = 0;
+  int32_t words = 0;
+
+  Extent& operator+=(Extent other) {
+    chars += other.chars;
+    words += other.words;
+    return *this;
+  }
+};
+
+// Tokens that someone else owns.
+struct TokenView {
+  const int32_t* ids = nullptr;
+  const Span* spans = nullptr;  // This and the rest are null without alignment.
+  const int32_t* words = nullptr;
+  const uint8_t* openings = nullptr;
+  size_t size = 0;
+
+  static TokenView of(const TokenArrays& arrays, bool aligned) {
+    if (!aligned) return {.ids = arrays.ids.data(), .size = arrays.size()};
+    return {arrays.ids.data(), arrays.spans.data(), arrays.words.data(), arrays.openings.data(),
+            arrays.size()};
+  }
+
+  TokenView slice(size_t begin, size_t count) const {
+    if (spans == nullptr) return {.ids = ids + begin, .size = count};
+    return {ids + begin, spans + begin, words + begin, openings + begin, count};
+  }
+
+  // Writes them at `at`, where there must be room, as the tokens of a text that follows `before`.
+  void copy_to(TokenArrays& out, size_t at, Extent before) const {
+    std::copy_n(ids, size, out.ids.data() + at);
+    if (spans == nullptr) return;
+    for (size_t i = 0; i < size; ++i) {
+      out.spans[at + i] = {spans[i].start + before.chars, spans[i].end + before.chars};
+      out.words[at + i] = words[i] + before.words;
+    }
+    std::copy_n(openings, size, out.openings.data() + at);
+  }
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,45 @@
+// Writes each space as a marker, and may start a piece with one. With a space for the marker, this
+// is ByteLevel's add_prefix_space.
+#pragma once
+
+#include "pipeline/text.h"
+
+namespace tokenloom {
+
+class MarkSpaces {
+ public:
+  explicit MarkSpaces(const Tables& tables)
+      : marker_(take_utf8(tables, "marker")),
+        prefix_(static_cast<Prefix>(tables.integer("prefix", kNever, kAlways))) {
+    tables.require(!marker_.empty(), "marker");
+    marker_code_ = utf8::read(marker_.data()).code;
+  }
+
+  // Whether the ids depend on spans, so that the start of a row must always run aligned.
+  bool reads_origin() const { return prefix_ == kFirst; }
+
+  template <bool Aligned>
+  void rewrite(TextView<Aligned> piece, Text<Aligned>& out, const Context& context) const {
+    const bool wanted =
+        prefix_ == kAlways || (prefix_ == kFirst && piece.span_at(0).start <= context.origin);
+    const uint32_t first = piece.char_at(0).code;
+    if (wanted && first != ' ' && first != marker_code_) out.append(marker_, piece.span_at(0));
+    size_t done = 0;
+    for (size_t at = 0; at < piece.size; ++at) {
+      if (piece.data[at] != ' ') continue;
+      out.append(piece.slice(done, at));
+      out.append(marker_, piece.span_at(at));
+      done = at + 1;
+    }
+    out.append(piece.slice(done, piece.size));
+  }
+
+ private:
+  enum Prefix { kNever, kFirst, kAlways };
+
+  Bytes marker_;
+  uint32_t marker_code_;
+  Prefix prefix_;
+};
+
+}  // namespace tokenloom
