@@ -18,6 +18,7 @@
 #include "normalizers/spell_bytes.h"
 #include "normalizers/unicode_form.h"
 #include "pipeline/added_tokens.h"
+#include "pipeline/position.h"
 #include "pipeline/token_arrays.h"
 #include "pipeline/trimmer.h"
 #include "pre_tokenizers/fixed_length.h"
@@ -26,9 +27,6 @@
 #include "pre_tokenizers/split.h"
 
 namespace tokenloom {
-
-// What comes before a text.
-enum class Position : uint8_t { kInside, kAfterToken, kRowStart };
 
 // A step, and the characters after which it cannot vouch for a cut (see _compiler/cuts).
 template <typename Action>

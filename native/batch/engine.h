@@ -1,0 +1,50 @@
+// Tokenizes many texts, on as many threads as pay. It may be shared between threads.
+#pragma once
+
+#include "fast/scanner.h"
+
+namespace tokenloom {
+
+// Row i has the tokens from row_splits[i] up to row_splits[i + 1].
+struct Ragged {
+  TokenArrays tokens;
+  Buffer<int64_t> row_splits;
+  bool aligned = false;
+
+  size_t rows() const { return row_splits.size() - 1; }
+  TokenView row(size_t i) const {
+    return TokenView::of(tokens, aligned).slice(row_splits[i], row_splits[i + 1] - row_splits[i]);
+  }
+};
+
+struct TokenizeOptions {
+  bool aligned = false;
+  bool split_special = false;
+  unsigned threads = 1;
+  Poll poll = nullptr;
+};
+
+class Engine {
+ public:
+  // Without `find_cuts` it takes the plain path: each text goes through the pipeline whole.
+  Engine(const Tables& tables, FindCuts find_cuts);
+
+  Ragged tokenize(std::span<const Source> texts, const TokenizeOptions& options) const;
+
+  uint32_t next_certain_cut(const Source& text, size_t from) const {
+    return cuts_ ? cuts_->next_certain(text, from) : text.size;
+  }
+
+  bool has_openings() const { return pipeline_.has_openings(); }
+
+ private:
+  std::vector<Cursor> plan_jobs(std::span<const Source> texts, size_t job_size) const;
+  void scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& bounds,
+                        const TokenizeOptions& options, TokenArrays& out) const;
+
+  Pipeline pipeline_;
+  std::optional<Cuts> cuts_;
+  mutable WorkspacePool workspaces_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,47 @@
+// Builders of the tables that are as large as a vocabulary. The compiler calls them.
+#pragma once
+
+#include <vector>
+
+#include "lookups.h"
+#include "models/merge_table.h"
+#include "models/whole_chars.h"
+#include "models/word_index.h"
+
+namespace tokenloom {
+
+// In each of these, a key that occurs twice takes its last value.
+
+std::vector<TrieNode> build_trie(const Strings& keys, std::span<const uint32_t> values);
+
+std::vector<WordIndex::Slot> build_word_slots(const Strings& words);
+
+// The two ids merge into the third. A merge's rank is its place in the list.
+struct MergeRule {
+  uint32_t left;
+  uint32_t right;
+  uint32_t merged;
+};
+
+// `parts` holds left, right, left, right... The first `prefix_bytes` of a right part are dropped
+// when the two are joined. A token that is not in `vocabulary` gives kNoId.
+std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary, const Strings& parts,
+                                      size_t prefix_bytes);
+
+struct BuiltMerges {
+  std::vector<uint16_t> pilots;
+  std::vector<MergeTable::Slot> slots;
+};
+
+BuiltMerges build_merge_table(std::span<const MergeRule> rules);
+
+struct BuiltWholeChars {
+  std::vector<WholeChar> chars;  // One for each code point that was given.
+  std::vector<ByteSet> sets;
+};
+
+// `byte_ids` has kNoId for a byte without a token.
+BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const uint32_t> byte_ids,
+                                  std::span<const uint32_t> code_points);
+
+}  // namespace tokenloom

@@ -1,0 +1,33 @@
+// Finding every cut in a buffer, once for each instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace tokenloom {
+
+// Text may be cut between bytes a and b when left[a] & right[b] is not zero.
+struct CutMasks {
+  const uint8_t* left;
+  const uint8_t* right;
+};
+
+// A finder reads whole blocks of text, and may write this many positions past those it finds.
+inline constexpr size_t kCutBlock = 64;
+
+// Writes, in order, every n from 1 to `size` such that text[0, n) ends at a cut or bit n - 1 of
+// `forced` is set, and returns how many. The byte after the last block must be readable.
+using FindCuts = size_t (*)(CutMasks masks, const uint8_t* text, size_t size,
+                            const uint64_t* forced, uint32_t* ends);
+
+struct CutFinder {
+  std::string_view name;
+  FindCuts find;
+};
+
+// Those that this processor can run, fastest first.
+std::span<const CutFinder> cut_finders();
+
+}  // namespace tokenloom
