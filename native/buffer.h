@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "memory.h"
+#include "blocks.h"
 
 namespace tokenloom {
 

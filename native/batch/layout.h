@@ -1,6 +1,7 @@
 // How tokenized samples become rows: templates, truncation, windows and padding.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 

@@ -40,8 +40,16 @@ struct BuiltWholeChars {
   std::vector<ByteSet> sets;
 };
 
-// `byte_ids` has kNoId for a byte without a token.
-BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const uint32_t> byte_ids,
+// The first and last byte of a token.
+struct TokenEdges {
+  uint8_t first;
+  uint8_t last;
+};
+
+// `byte_ids` has kNoId for a byte without a token. `edges` covers every id in the rules.
+BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const MergeRule> rules,
+                                  std::span<const uint32_t> byte_ids,
+                                  std::span<const TokenEdges> edges,
                                   std::span<const uint32_t> code_points);
 
 }  // namespace tokenloom

@@ -1,26 +1,111 @@
 #include <map>
-#include <unordered_map>
 
 #include "builders/builders.h"
 
 namespace tokenloom {
 namespace {
 
-// For each token, the bytes that it can begin and end with, as far as merges can form it.
-struct Edges {
-  ByteSet first{};
-  ByteSet last{};
+// A merge that reaches over one edge of a character, and the byte it needs on the other side.
+struct Crossing {
+  uint32_t rank;
+  uint8_t neighbour;
 };
+
+// By the token on the character's side, in order of rank.
+using Crossings = std::vector<std::vector<Crossing>>;
 
 class WholeCharBuilder {
  public:
-  WholeCharBuilder(const MergeTable& merges, std::span<const uint32_t> byte_ids)
-      : merges_(merges), byte_ids_(byte_ids) {}
+  WholeCharBuilder(const MergeTable& merges, std::span<const MergeRule> rules,
+                   std::span<const uint32_t> byte_ids, std::span<const TokenEdges> edges)
+      : merges_(merges), byte_ids_(byte_ids), leftward_(edges.size()), rightward_(edges.size()) {
+    for (uint32_t rank = 0; rank < rules.size(); ++rank) {
+      const MergeRule rule = rules[rank];
+      const uint8_t before = edges[rule.left].last;
+      const uint8_t after = edges[rule.right].first;
+      if (utf8::is_continuation(after)) continue;
+      if (after >= 0x80) leftward_[rule.right].push_back({rank, before});
+      if (before >= 0x80) rightward_[rule.left].push_back({rank, after});
+    }
+    // A byte without a token vanishes, and then its own neighbour could be anything.
+    for (int byte = 0; byte < 256; ++byte) {
+      if (byte_ids[byte] == kNoId) vanishing_.add(byte);
+    }
+    number(vanishing_);
+  }
+
+  WholeChar describe(uint32_t code) {
+    uint8_t bytes[4];
+    std::vector<uint32_t> parts;
+    for (const uint8_t byte : std::span(bytes, utf8::write(code, bytes))) {
+      if (byte_ids_[byte] == kNoId) return {};
+      parts.push_back(byte_ids_[byte]);
+    }
+    ByteSet before = vanishing_;
+    ByteSet after = vanishing_;
+    const auto note_crossings = [&](uint32_t below) {
+      add_neighbours(leftward_[parts.front()], below, before);
+      add_neighbours(rightward_[parts.back()], below, after);
+    };
+    uint32_t last_rank = 0;
+    while (parts.size() > 1) {
+      const auto [at, merge] = first_merge(parts);
+      if (merge.rank == kNoRank) return {};
+      note_crossings(merge.rank);
+      last_rank = std::max(last_rank, merge.rank);
+      parts[at] = merge.id;
+      parts.erase(parts.begin() + at + 1);
+    }
+    note_crossings(last_rank);  // These would run too early if it were whole from the start.
+    if (sets_.size() + 2 > UINT16_MAX) return {};
+    return {parts[0] + 1, number(before), number(after)};
+  }
+
+  std::vector<ByteSet> sets() const { return sets_; }
 
  private:
+  std::pair<size_t, Merge> first_merge(const std::vector<uint32_t>& parts) const {
+    std::pair<size_t, Merge> best{0, {kNoRank, 0}};
+    for (size_t at = 0; at + 1 < parts.size(); ++at) {
+      const Merge merge = merges_.find(parts[at], parts[at + 1]);
+      if (merge.rank < best.second.rank) best = {at, merge};
+    }
+    return best;
+  }
+
+  static void add_neighbours(const std::vector<Crossing>& crossings, uint32_t below, ByteSet& set) {
+    for (const Crossing crossing : crossings) {
+      if (crossing.rank >= below) break;
+      set.add(crossing.neighbour);
+    }
+  }
+
+  uint16_t number(const ByteSet& set) {
+    const auto [entry, is_new] = numbers_.emplace(set, sets_.size());
+    if (is_new) sets_.push_back(set);
+    return entry->second;
+  }
+
   const MergeTable& merges_;
   std::span<const uint32_t> byte_ids_;
+  Crossings leftward_;
+  Crossings rightward_;
+  ByteSet vanishing_{};
+  std::vector<ByteSet> sets_;
+  std::map<ByteSet, uint16_t> numbers_;
 };
 
 }  // namespace
+
+BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const MergeRule> rules,
+                                  std::span<const uint32_t> byte_ids,
+                                  std::span<const TokenEdges> edges,
+                                  std::span<const uint32_t> code_points) {
+  WholeCharBuilder builder(merges, rules, byte_ids, edges);
+  BuiltWholeChars built;
+  for (const uint32_t code : code_points) built.chars.push_back(builder.describe(code));
+  built.sets = builder.sets();
+  return built;
+}
+
 }  // namespace tokenloom

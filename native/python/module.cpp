@@ -1,6 +1,8 @@
 // The extension module tokenloom._core. Its Python signatures are in _core.pyi.
 #include <nanobind/nanobind.h>
 
+#include "python/arrays.h"
+#include "python/bindings.h"
 #include "python/decoding.h"
 #include "tables.h"
 
@@ -8,6 +10,9 @@ namespace nb = nanobind;
 
 NB_MODULE(_core, module) {
   nb::exception<tokenloom::TableError>(module, "TableError", PyExc_ValueError);
+  tokenloom::python::import_numpy();
+  tokenloom::python::bind_builders(module);
+  tokenloom::python::bind_engine(module);
   tokenloom::python::bind_decoder(module);
   tokenloom::python::bind_id_lists(module);
 }

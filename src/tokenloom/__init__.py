@@ -1,5 +1,31 @@
-"""Text to model-ready Transformer batches, and back."""
+"""Text to model-ready Transformer batches, and back.
 
+>>> enc = tokenloom.load("google-bert/bert-base-uncased")
+>>> batch = enc(["The ferry left at dawn.", "Is it raining?"])
+>>> enc.decode_text(batch, skip_special_tokens=True)
+['the ferry left at dawn.', 'is it raining?']
+"""
+
+from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.texts import Texts
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._encoder.loading import from_words, load
+from tokenloom._encoder.one_hot import one_hot
+from tokenloom._encoder.pad import Pad
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.vocabulary import Vocabulary
 from tokenloom._errors import FormatError, UnsupportedError
 
-__all__ = ["FormatError", "UnsupportedError"]
+__all__ = [
+    "Batch",
+    "FormatError",
+    "Pad",
+    "TextEncoder",
+    "Texts",
+    "Tokens",
+    "UnsupportedError",
+    "Vocabulary",
+    "from_words",
+    "load",
+    "one_hot",
+]

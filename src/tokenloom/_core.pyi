@@ -1,6 +1,7 @@
 """The native core. Its sources are in native/python."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,3 +31,76 @@ def flatten_id_lists(
     rows: list[Any], ignored: int | None, ids: NDArray[np.int32], row_splits: NDArray[np.int64], /
 ) -> bool:
     """Fill `ids` and `row_splits`; False unless the rows are lists or tuples of small ints."""
+
+_Tables: TypeAlias = dict[str, NDArray[Any]]
+_Splits: TypeAlias = NDArray[np.int64] | None
+_Columns: TypeAlias = tuple[list[Any] | tuple[Any, ...] | ArrowTexts, ...]
+# Offsets, word ids, and how each span changes if its token opens a window.
+_Alignment: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]
+# Inputs by name; lengths if padded, else row splits; source rows; offsets; word ids; sequence ids.
+_Rows: TypeAlias = tuple[
+    dict[str, NDArray[Any]],
+    NDArray[np.int64],
+    NDArray[np.int64] | None,
+    NDArray[np.int32] | None,
+    NDArray[np.int32] | None,
+    NDArray[np.int32] | None,
+]
+
+class ArrowTexts:
+    def add_offsets(self, offsets: NDArray[Any], data: NDArray[np.uint8], /) -> None: ...
+    def add_views(self, views: NDArray[np.int32], data: list[NDArray[np.uint8]], /) -> None: ...
+    def __len__(self) -> int: ...
+
+class RowFormat:
+    def __init__(
+        self,
+        templates: Mapping[int, Sequence[tuple[int, int, int]]],
+        truncation: str | None,
+        max_length: int,
+        overlap: int | None,
+        truncate_left: bool,
+        padded: bool,
+        least_width: int,
+        round_to: int,
+        pad_left: bool,
+        pad_id: int,
+        pad_type_id: int,
+        attention_mask: bool,
+        type_ids: bool,
+    ) -> None: ...
+    def apply(
+        self,
+        ids: NDArray[np.int32],
+        segment_splits: NDArray[np.int64],
+        sample_splits: _Splits,
+        alignment: _Alignment | None,
+        threads: int,
+    ) -> _Rows: ...
+
+class Engine:
+    """Without an instruction set it takes the plain path: no cuts and no cache."""
+
+    def __init__(self, tables: _Tables, instruction_set: str | None, threads: int) -> None: ...
+    def tokenize(
+        self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, flags: int
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
+    def encode(
+        self,
+        columns: _Columns,
+        sample_splits: _Splits,
+        word_splits: _Splits,
+        flags: int,
+        format: RowFormat,
+    ) -> _Rows: ...
+
+def instruction_sets() -> list[str]:
+    """Those that this processor can run, fastest first."""
+
+def normalize(tables: _Tables, texts: list[str], /) -> list[str]: ...
+def pack_strings(strings: list[str], /) -> _Tables: ...
+def build_trie(arguments: _Tables, /) -> NDArray[np.uint32]: ...
+def build_word_slots(arguments: _Tables, /) -> NDArray[np.uint32]: ...
+def resolve_merges(arguments: _Tables, /) -> NDArray[np.uint32]: ...
+def build_merge_table(arguments: _Tables, /) -> tuple[NDArray[np.uint16], NDArray[np.uint64]]: ...
+def build_whole_chars(arguments: _Tables, /) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...

@@ -1,5 +1,7 @@
 """The package's exceptions, and the wording that several layers share."""
 
+import sys
+import warnings
 from collections.abc import Collection, Iterable
 
 
@@ -28,3 +30,11 @@ def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, wher
                 else f"The options are: {', '.join(sorted(known))}."
             )
             raise TypeError(f"{where} has no option {name!r}. {remedy}")
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's line, however deep in the package this is."""
+    frame, level = sys._getframe(1), 2
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tokenloom."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

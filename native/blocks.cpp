@@ -1,4 +1,4 @@
-#include "memory.h"
+#include "blocks.h"
 
 #include <cstdint>
 #include <cstdlib>

@@ -1,0 +1,130 @@
+// The Engine class: texts in, ragged tokens or finished rows out, each in one call.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+
+#include "batch/segments.h"
+#include "python/bindings.h"
+#include "python/held_tables.h"
+#include "python/rows.h"
+#include "python/texts.h"
+
+namespace tokenloom::python {
+namespace {
+
+using namespace nb::literals;
+
+// As in _backends/cpu.py.
+enum Flag : unsigned { kAlign = 1, kSplitSpecial = 2, kAfterToken = 4 };
+
+// Lets Ctrl-C stop a long call. Taking the GIL can mean waiting for it, so that is done rarely.
+void check_signals() {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kInterval = std::chrono::milliseconds(100);
+  thread_local Clock::time_point checked;
+  if (Clock::now() - checked < kInterval) return;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() < 0) throw nb::python_error();
+  checked = Clock::now();
+}
+
+FindCuts finder_named(const std::optional<std::string>& name) {
+  if (!name) return nullptr;
+  const auto found = std::ranges::find(cut_finders(), *name, &CutFinder::name);
+  if (found == cut_finders().end()) throw std::invalid_argument("no instruction set " + *name);
+  return found->find;
+}
+
+class BoundEngine {
+ public:
+  BoundEngine(const nb::dict& tables, const std::optional<std::string>& instruction_set,
+              unsigned threads)
+      : tables_(tables),
+        engine_(tables_.view(), finder_named(instruction_set)),
+        threads_(std::max(threads, 1u)) {}
+
+  // (ids, segment splits, alignment), where that is None or (offsets, word ids, openings).
+  nb::tuple tokenize(const nb::tuple& columns, const OptionalSplits& sample_splits,
+                     const OptionalSplits& word_splits, unsigned flags) const {
+    const CallTexts texts(columns, sample_splits, word_splits, position(flags));
+    Ragged ragged = without_gil(texts, [&] {
+      return tokenize_segments(engine_, {texts.texts(), texts.word_splits()}, options(flags));
+    });
+    TokenArrays& tokens = ragged.tokens;
+    const size_t count = tokens.size();
+    nb::object alignment = nb::none();
+    if (ragged.aligned) {
+      alignment = nb::make_tuple(move_to_array<int32_t>(tokens.spans, {count, 2}),
+                                 move_to_array<int32_t>(tokens.words, {count}),
+                                 move_to_array<uint8_t>(tokens.openings, {count}));
+    }
+    return nb::make_tuple(move_to_array<int32_t>(tokens.ids, {count}),
+                          move_to_array<int64_t>(ragged.row_splits, {ragged.row_splits.size()}),
+                          alignment);
+  }
+
+  nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,
+                   const OptionalSplits& word_splits, unsigned flags,
+                   const RowFormat& format) const {
+    const CallTexts texts(columns, sample_splits, word_splits, position(flags));
+    format.check(texts.samples());
+    const SegmentedTexts input{texts.texts(), texts.word_splits()};
+    const TokenizeOptions how = options(flags);
+    std::optional<Segments> segments;
+    const RowPlan plan = without_gil(texts, [&] {
+      segments.emplace(engine_, input, texts.samples(), format.layout, how);
+      return RowPlan(format.layout, texts.samples(), segments->views());
+    });
+    return make_rows(format, plan, how.aligned, threads_);
+  }
+
+ private:
+  static Position position(unsigned flags) {
+    return flags & kAfterToken ? Position::kAfterToken : Position::kRowStart;
+  }
+
+  TokenizeOptions options(unsigned flags) const {
+    return {(flags & kAlign) != 0, (flags & kSplitSpecial) != 0, threads_, check_signals};
+  }
+
+  template <typename Work>
+  static std::invoke_result_t<Work> without_gil(const CallTexts& texts, Work work) {
+    try {
+      const GilRelease release(texts.units());
+      return work();
+    } catch (const IndexedTextError& error) {
+      throw row_error(texts.sample_of_text(error.text), error.what());
+    }
+  }
+
+  HeldTables tables_;
+  Engine engine_;
+  unsigned threads_;
+};
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  bind_texts(module);
+  bind_rows(module);
+  nb::class_<BoundEngine>(module, "Engine")
+      .def(nb::init<const nb::dict&, const std::optional<std::string>&, unsigned>(), "tables"_a,
+           "instruction_set"_a.none(), "threads"_a)
+      .def("tokenize", &BoundEngine::tokenize, "columns"_a, "sample_splits"_a.none(),
+           "word_splits"_a.none(), "flags"_a)
+      .def("encode", &BoundEngine::encode, "columns"_a, "sample_splits"_a.none(),
+           "word_splits"_a.none(), "flags"_a, "format"_a);
+  module.def("instruction_sets", [] {
+    std::vector<std::string_view> names;
+    for (const CutFinder& finder : cut_finders()) names.push_back(finder.name);
+    return names;
+  });
+  module.def("normalize", [](const nb::dict& tables, const std::vector<std::string>& texts) {
+    return normalize(HeldTables(tables).view(), texts);
+  });
+}
+
+}  // namespace tokenloom::python

@@ -1,0 +1,40 @@
+// A layout as Python configures it, and the arrays that it makes.
+#pragma once
+
+#include "batch/row_plan.h"
+#include "python/arrays.h"
+
+namespace tokenloom::python {
+
+struct RowFormat {
+  Layout layout;
+  bool padded;
+  bool attention_mask;
+  bool type_ids;
+
+  // Throws ValueError unless there is a template for every sample.
+  void check(const Samples& samples) const;
+};
+
+// (inputs by name, lengths or row splits, source rows, offsets, word ids, sequence ids).
+// Those that were not asked for are None.
+nb::tuple make_rows(const RowFormat& format, const RowPlan& plan, bool aligned, unsigned threads);
+
+// Frees the GIL if the work is worth what it costs to take it back.
+class GilRelease {
+ public:
+  explicit GilRelease(size_t work) : state_(work >= kWorthIt ? PyEval_SaveThread() : nullptr) {}
+  GilRelease(const GilRelease&) = delete;
+  ~GilRelease() {
+    if (state_ != nullptr) PyEval_RestoreThread(state_);
+  }
+
+ private:
+  static constexpr size_t kWorthIt = 16 << 10;
+
+  PyThreadState* state_;
+};
+
+void bind_rows(nb::module_& module);
+
+}  // namespace tokenloom::python

@@ -1,0 +1,85 @@
+"""A padded batch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Extras(NamedTuple):
+    """What is known of a batch besides the model's inputs."""
+
+    lengths: NDArray[np.int64] | None = None
+    source_rows: NDArray[np.int64] | None = None
+    offsets: NDArray[np.int32] | None = None
+    word_ids: NDArray[np.int32] | None = None
+    sequence_ids: NDArray[np.int32] | None = None
+
+
+def aligned(array: NDArray[np.int32] | None, name: str) -> NDArray[np.int32]:
+    if array is None:
+        raise AttributeError(f"{name} are computed only on request: pass align=True")
+    return array
+
+
+class Batch(dict[str, Any]):
+    """The model's inputs by name, so that `model(**batch)` works. All else is an attribute.
+
+    Attributes are NumPy arrays, whatever the inputs are.
+    """
+
+    __module__ = "tokenloom"
+
+    _extras = Extras()
+    _id_count: int | None = None  # Of the vocabulary that made it.
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """The number of tokens in each row, padding aside."""
+        if self._extras.lengths is not None:
+            return self._extras.lengths
+        if "attention_mask" not in self:
+            raise AttributeError("a Batch without an attention_mask does not know its lengths")
+        return np.array(self["attention_mask"].sum(1).tolist(), np.int64)
+
+    @property
+    def source_rows(self) -> NDArray[np.int64]:
+        """The input sample that each row came from. With `overlap`, several share one."""
+        rows = self._extras.source_rows
+        return np.arange(len(self["input_ids"])) if rows is None else rows
+
+    @property
+    def offsets(self) -> NDArray[np.int32]:
+        """Each token's start and end in its text, in code points; (0, 0) if it has none."""
+        return aligned(self._extras.offsets, "offsets")
+
+    @property
+    def word_ids(self) -> NDArray[np.int32]:
+        """Each token's word within its text, or -1."""
+        return aligned(self._extras.word_ids, "word_ids")
+
+    @property
+    def sequence_ids(self) -> NDArray[np.int32]:
+        """Each token's segment within its sample, or -1."""
+        return aligned(self._extras.sequence_ids, "sequence_ids")
+
+    @property
+    def special_tokens_mask(self) -> NDArray[np.bool_]:
+        """True on the template's tokens and on padding."""
+        return self.sequence_ids < 0
+
+    def to(self, device: Any, **options: Any) -> "Batch":
+        """A batch with its torch tensors moved to `device`."""
+        if any(isinstance(value, np.ndarray) for value in self.values()):
+            raise TypeError("this batch holds NumPy arrays; ask for return_tensors='pt' to move it")
+        moved = self.copy()
+        moved.update({k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")})
+        return moved
+
+    def copy(self) -> "Batch":
+        copied = Batch(self)
+        vars(copied).update(vars(self))
+        return copied
+
+    def __repr__(self) -> str:
+        return f"Batch({super().__repr__()})"

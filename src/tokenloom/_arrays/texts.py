@@ -1,0 +1,147 @@
+"""A batch of text in the form that the core reads, from whatever holds it."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.arrow import ArrowColumn, read_arrow
+from tokenloom._arrays.ragged import splits_of
+
+Column: TypeAlias = list[Any] | tuple[Any, ...] | ArrowColumn
+Splits: TypeAlias = NDArray[np.int64] | None
+
+_NESTED = (list, tuple, np.ndarray)
+
+
+class Texts:
+    """Samples of one or more segments: what the `annotate` stage gives."""
+
+    __module__ = "tokenloom"
+    __slots__ = ("_columns", "_sample_splits", "_word_splits")
+
+    def __init__(
+        self,
+        columns: tuple[Column, ...],
+        sample_splits: Splits = None,
+        word_splits: Splits = None,
+    ) -> None:
+        """Private: `annotate` builds these.
+
+        A sample takes one string from each column. Or else there is one column, whose strings are
+        grouped into samples; with `word_splits`, first into segments, whose words they are.
+        """
+        self._columns = columns
+        self._sample_splits = sample_splits
+        self._word_splits = word_splits
+
+    def __len__(self) -> int:
+        splits = self._word_splits if self._sample_splits is None else self._sample_splits
+        return len(self._columns[0]) if splits is None else len(splits) - 1
+
+    def __repr__(self) -> str:
+        return f"<Texts: {len(self)} samples>"
+
+    def to_list(self) -> list[Any]:
+        """The samples as Python objects, in a form that `annotate` reads back."""
+        columns = [strings_of(column) for column in self._columns]
+        items = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+        for splits in (self._word_splits, self._sample_splits):
+            if splits is not None:
+                items = [items[start:end] for start, end in pairwise(splits.tolist())]
+        return items
+
+
+def annotate(source: Any) -> Texts:
+    """A string is one sentence, a list a batch, a list of lists a batch of segmented samples."""
+    if type(source) is list and source and type(source[0]) is str:
+        return Texts((source,))
+    if isinstance(source, Texts):
+        return source
+    column = as_column(source)
+    if not _is_nested(column):
+        return Texts((column,))
+    segments, sample_splits = _flatten(column)
+    if not _is_nested(segments):
+        return Texts((segments,), sample_splits)
+    words, word_splits = _flatten(segments)
+    return Texts((words,), sample_splits, word_splits)
+
+
+def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
+    """The same as `annotate` of the list of pairs, without making that list."""
+    columns = as_column(firsts), as_column(seconds)
+    if any(map(_is_nested, columns)):
+        return annotate(list_of_pairs(*columns))
+    return Texts(columns)
+
+
+def list_of_pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:
+    left, right = strings_of(as_column(firsts)), strings_of(as_column(seconds))
+    if len(left) != len(right):
+        raise ValueError(
+            f"there are {len(left)} texts but {len(right)} pairs; pass one pair for each text"
+        )
+    return list(zip(left, right, strict=True))
+
+
+def as_words(texts: Texts) -> Texts:
+    """Read the innermost lists as the words of one segment."""
+    if texts._word_splits is not None:
+        return texts
+    if texts._sample_splits is not None:
+        return Texts(texts._columns, None, texts._sample_splits)
+    columns = [strings_of(column) for column in texts._columns]
+    if not any(columns):
+        return texts
+    words, word_splits = _flatten(columns)
+    return Texts((words,), np.array([0, len(columns)]), word_splits)
+
+
+def as_column(source: Any) -> Column:
+    if isinstance(source, list | tuple | ArrowColumn):
+        return source
+    if isinstance(source, str):
+        return [source]
+    if isinstance(source, np.ndarray):
+        return list(np.atleast_1d(source).tolist())
+    if type(source).__module__.startswith("datasets."):
+        source = _from_datasets(source)
+    holds_objects = str(getattr(source, "dtype", "")) == "object"  # Arrow would have to copy them.
+    is_arrow = hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
+    if is_arrow and not holds_objects:
+        return read_arrow(source)
+    if isinstance(source, Mapping | bytes | bytearray) or not _is_iterable(source):
+        found = "None" if source is None else type(source).__name__
+        raise TypeError(f"expected a string, or a sequence or column of strings, not {found}")
+    return list(source)
+
+
+def strings_of(column: Column) -> list[Any]:
+    return list(column.column.to_pylist() if isinstance(column, ArrowColumn) else column)
+
+
+def _is_iterable(source: Any) -> bool:
+    return isinstance(source, Iterable) or hasattr(source, "__getitem__")
+
+
+def _is_nested(column: Column) -> bool:
+    if isinstance(column, ArrowColumn) or not column:
+        return False
+    return isinstance(column[0], _NESTED)
+
+
+def _flatten(groups: Any) -> tuple[list[Any], NDArray[np.int64]]:
+    """Anything that is not a list counts as a list of one, to be checked as a string later."""
+    lists = [group if isinstance(group, _NESTED) else (group,) for group in groups]
+    return list(chain.from_iterable(lists)), splits_of(map(len, lists))
+
+
+def _from_datasets(column: Any) -> Any:
+    """The Arrow data behind a column of a `datasets.Dataset`, unless a transform changes it."""
+    dataset: Any = getattr(column, "source", None)
+    if type(dataset).__name__ != "Dataset" or dataset.format["type"] == "custom":
+        return column
+    return dataset.with_format("arrow")[column.column_name]

@@ -1,0 +1,84 @@
+"""A layout with every option decided, and the Batch or Tokens that the core's arrays become."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom import _core
+from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.template import RowRules
+from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Layout:
+    rules: RowRules
+    add_special_tokens: bool
+    truncation: str | None
+    max_length: int
+    overlap: int | None
+    truncate_left: bool
+
+    padded: bool = False
+    least_width: int = 0
+    round_to: int = 1
+    pad_left: bool = False
+    pad_id: int = 0
+    return_tensors: str | None = None  # None is the device's own kind.
+    to_tensor: Callable[[Any], Any] | None = None  # From NumPy to that kind.
+
+    native: _core.RowFormat = field(init=False)  # For samples of one or two segments.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "native", self._native({1, 2}))
+
+    def native_for(self, sample_splits: NDArray[np.int64]) -> _core.RowFormat:
+        counts = np.diff(sample_splits)
+        if counts.min(initial=1) == 0:
+            raise ValueError(f"row {counts.argmin()}: the sample is an empty list; give it a text")
+        return self.native if counts.max(initial=1) <= 2 else self._native(set(counts.tolist()))
+
+    def lay_out(self, tokens: Tokens) -> "_core._Rows":
+        groups = tokens._sample_splits
+        native = self.native if groups is None else self.native_for(groups)
+        alignment: Any = tokens._alignment
+        return native.apply(tokens._ids, tokens._segment_splits, groups, alignment, 1)
+
+    def batch(self, rows: "_core._Rows") -> Batch:
+        batch = Batch(rows[0])
+        batch._extras = tuple.__new__(Extras, rows[1:])  # Extras(...) would take a third longer.
+        batch._id_count = self.rules.id_count
+        if self.to_tensor:
+            for name, array in rows[0].items():
+                batch[name] = self.to_tensor(array)
+        return batch
+
+    def finished_tokens(self, rows: "_core._Rows") -> Tokens:
+        inputs, row_splits, source_rows, offsets, word_ids, sequence_ids = rows
+        alignment = None if offsets is None or word_ids is None else (offsets, word_ids, None)
+        finish = Finish(inputs["token_type_ids"], sequence_ids, source_rows)
+        return make_tokens(inputs["input_ids"], row_splits, None, alignment, self.rules, finish)
+
+    def _native(self, segment_counts: set[int]) -> _core.RowFormat:
+        template, settings = self.rules.template, self.rules.settings
+        return _core.RowFormat(
+            templates={
+                count: template.parts(count, special_tokens=self.add_special_tokens)
+                for count in segment_counts
+            },
+            truncation=self.truncation,
+            max_length=self.max_length,
+            overlap=self.overlap,
+            truncate_left=self.truncate_left,
+            padded=self.padded,
+            least_width=self.least_width,
+            round_to=self.round_to,
+            pad_left=self.pad_left,
+            pad_id=self.pad_id,
+            pad_type_id=settings.pad_type_id,
+            attention_mask=self.padded and "attention_mask" in settings.model_inputs,
+            type_ids=not self.padded or "token_type_ids" in settings.model_inputs,
+        )

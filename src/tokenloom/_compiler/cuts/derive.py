@@ -1,0 +1,54 @@
+"""Runs the analysis over a whole pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tokenloom._compiler.cuts import masks
+from tokenloom._compiler.cuts.junctions import LETTER, NON_ASCII, SPACE, Flags, Junctions
+from tokenloom._compiler.steps.step import Step
+from tokenloom._compiler.tables import Tree
+from tokenloom._compiler.unicode import CharSet
+
+
+@dataclass(frozen=True)
+class Cuts:
+    tables: Tree
+    sticky: dict[Step, CharSet]
+    positional: bool  # Whether a chunk's tokens can depend on what comes before it.
+
+
+def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
+    """Cut between words where the steps end them at spaces, and otherwise inside words."""
+    junctions = Junctions(positional=any(step.positional for step in steps))
+    sticky = _examine(steps, junctions)
+    if not (junctions.open & junctions.inside_word)[LETTER, SPACE]:
+        return _finish(junctions.closed, sticky, junctions.positional, inside_words=False)
+    junctions = Junctions(positional=True)
+    sticky = _examine([*steps, model], junctions)
+    return _finish(junctions.open & junctions.inside_word, sticky, True, inside_words=True)
+
+
+def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]:
+    sticky = {}
+    for step in steps:
+        if junctions.open.any():
+            step.examine(junctions)
+            if (chars := junctions.end_step()) is not None:
+                sticky[step] = chars
+    return sticky
+
+
+def _finish(
+    safe: Flags, sticky: dict[Step, CharSet], positional: bool, *, inside_words: bool
+) -> Cuts:
+    left, right = masks.pack(safe)
+    certain_left = np.where(np.arange(256) < NON_ASCII, left, 0) if sticky else left
+    tables = {
+        "left": left,
+        "right": right,
+        "certain_left": certain_left,
+        "inside_words": inside_words,
+    }
+    return Cuts(tables, sticky, positional)

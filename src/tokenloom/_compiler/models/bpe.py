@@ -1,0 +1,118 @@
+"""Byte-pair encoding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom import _core
+from tokenloom._compiler.cuts.junctions import Junctions
+from tokenloom._compiler.lookups import code_points, sparse_map, word_index
+from tokenloom._compiler.models.byte_fallback import BYTE_TOKENS, NO_ID, byte_ids
+from tokenloom._compiler.models.raw_bytes import BYTE_OF_CODE, RawTokens
+from tokenloom._compiler.steps.step import Step
+from tokenloom._compiler.tables import Tree, flatten
+from tokenloom._compiler.unicode import CharSet
+from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._spec import models
+
+_MOST_MERGES = 2**24 - 1  # kNoRank in native/models/merge_table.h.
+
+
+@dataclass(frozen=True, eq=False)
+class Bpe(Step):
+    model: models.BPE
+    on_bytes: bool
+
+    def tables(self) -> Tree:
+        model = self.model
+        prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
+        vocabulary = word_index(_core.pack_strings(model.pieces.texts), model.pieces.ids)
+        rules = self._rules(vocabulary)
+        pilots, slots = _core.build_merge_table({"rules": rules})
+        merges = {"pilots": pilots, "slots": slots}
+
+        whole_chars = None
+        if self.on_bytes:
+            raw = RawTokens(model.pieces)
+            whole_chars = None if prefix or suffix else raw.whole_chars(merges, rules)
+            if model.ignore_merges:
+                vocabulary = word_index(raw.packed(), raw.ids)
+        return {
+            "kind": "bpe",
+            "merges": merges,
+            "units": {
+                str(bool(before) + 2 * bool(after)): self._unit_map(before, after)
+                for before in sorted({"", prefix})
+                for after in sorted({"", suffix})
+            },
+            "units_are_bytes": self.on_bytes,
+            "whole_words": vocabulary if model.ignore_merges else None,
+            "whole_chars": whole_chars,
+            "byte_ids": byte_ids(model.pieces) if model.byte_fallback else None,
+            "prefix": prefix,
+            "suffix": suffix,
+            "unknown": None if model.unk_token is None else model.pieces.id_of(model.unk_token),
+            "drops_unknown": model.unk_token is None,
+            "fuses_unknown": model.fuse_unk,
+        }
+
+    def examine(self, junctions: Junctions) -> None:
+        """No token can form across a junction unless some merge joins its two characters."""
+        model = self.model
+        has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
+        shares_ids = np.bincount(model.pieces.ids).max(initial=0) > 1
+        if self.on_bytes or model.ignore_merges or has_affix or shares_ids or "" in model.merges:
+            return junctions.refuse_all()
+        lefts, rights = model.merges[::2], model.merges[1::2]
+        junctions.refuse_pairs({(a[-1], b[0]) for a, b in zip(lefts, rights, strict=True)})
+        junctions.needs_text_on_left()
+        if not self._unknown_chars_stay_apart():
+            unknown = ~CharSet.of(self._units("", "")[0].tolist())
+            junctions.refuse(left=unknown)
+            junctions.refuse(right=unknown)
+
+    def _unknown_chars_stay_apart(self) -> bool:
+        """Whether each becomes byte tokens that never merge, rather than vanish or fuse."""
+        model = self.model
+        spelled = model.byte_fallback and NO_ID not in byte_ids(model.pieces)
+        return spelled and set(BYTE_TOKENS).isdisjoint(model.merges)
+
+    def _rules(self, vocabulary: Tree) -> NDArray[np.uint32]:
+        """The ids of each merge's left part, right part and result."""
+        merges = self.model.merges
+        if len(merges) // 2 >= _MOST_MERGES:
+            raise UnsupportedError(f"the BPE model is past the limit of {_MOST_MERGES:,} merges")
+        arguments = {
+            "vocabulary": vocabulary,
+            "parts": _core.pack_strings(merges),
+            "prefix": self.model.continuing_subword_prefix,
+        }
+        rules = _core.resolve_merges(flatten(arguments))
+        if rules.max(initial=0) == NO_ID:
+            rank, part = divmod(int(rules.argmax()), 3)
+            raise FormatError(
+                f"merge {rank + 1} of the BPE model, {merges[2 * rank]!r:.80} with "
+                f"{merges[2 * rank + 1]!r:.80}, has a {('left part', 'right part', 'result')[part]} "
+                "that is not in the vocabulary; use the merges that belong to this vocabulary"
+            )
+        return rules
+
+    def _units(self, before: str, after: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The characters that are tokens when written between these affixes, and their ids."""
+        texts, size = self.model.pieces.texts, len(before) + 1 + len(after)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        places = [
+            place
+            for place in np.flatnonzero(lengths == size).tolist()
+            if texts[place].startswith(before) and texts[place].endswith(after)
+        ]
+        chars = "".join([texts[place][len(before)] for place in places])
+        return code_points(chars), self.model.pieces.ids[places]
+
+    def _unit_map(self, before: str, after: str) -> Tree:
+        codes, ids = self._units(before, after)
+        if self.on_bytes:
+            values = BYTE_OF_CODE.take(codes, mode="clip")
+            codes, ids = values[values >= 0].astype(np.int32), ids[values >= 0]
+        return sparse_map(codes, (ids + 1).astype(np.uint32))

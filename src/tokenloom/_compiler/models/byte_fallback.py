@@ -1,0 +1,14 @@
+"""The tokens that spell bytes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._spec.models import Pieces
+
+NO_ID = 0xFFFFFFFF  # kNoId in kernels/portable.h.
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+def byte_ids(pieces: Pieces) -> NDArray[np.uint32]:
+    ids = pieces.ids_of(set(BYTE_TOKENS))
+    return np.array([ids.get(token, NO_ID) for token in BYTE_TOKENS], np.uint32)

@@ -1,0 +1,58 @@
+"""A byte-level vocabulary as the bytes that its tokens stand for."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom import _core
+from tokenloom._compiler.lookups import code_points, sparse_map
+from tokenloom._compiler.models.byte_fallback import NO_ID
+from tokenloom._compiler.tables import Tree, flatten
+from tokenloom._spec.byte_level import ALPHABET
+from tokenloom._spec.models import Pieces
+
+_ALPHABET = code_points(ALPHABET)
+BYTE_OF_CODE = np.full(_ALPHABET.max() + 2, -1, np.int16)  # -1 outside the alphabet; clip to it.
+BYTE_OF_CODE[_ALPHABET] = np.arange(256)
+
+
+class RawTokens:
+    """Token i is `data[splits[i]:splits[i + 1]]`. One that spells no bytes is left empty."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        lengths = np.fromiter(map(len, pieces.texts), np.int64, len(pieces.texts))
+        values = BYTE_OF_CODE.take(code_points("".join(pieces.texts)), mode="clip")
+        foreign = np.zeros(len(lengths), bool)
+        foreign[lengths.cumsum().searchsorted(np.flatnonzero(values < 0), "right")] = True
+        self.ids = pieces.ids
+        self.data = values[~foreign.repeat(lengths)].astype(np.uint8)
+        self.lengths = np.where(foreign, 0, lengths)
+        self.splits = np.concatenate([[0], self.lengths.cumsum()])
+
+    def packed(self) -> Tree:
+        return {"bytes": self.data, "splits": self.splits.astype(np.uint32)}
+
+    def whole_chars(self, merges: Tree, rules: NDArray[np.uint32]) -> Tree | None:
+        """The table of native/models/whole_chars.h, if each id in the rules has one spelling."""
+        present = self.lengths > 0
+        ids, starts, ends = self.ids[present], self.splits[:-1][present], self.splits[1:][present]
+        spellings = np.bincount(ids, minlength=self.ids.max(initial=0) + 1)
+        if spellings.max() > 1 or not spellings[rules].all():
+            return None
+        edges = np.zeros((len(spellings), 2), np.uint8)
+        edges[ids, 0], edges[ids, 1] = self.data[starts], self.data[ends - 1]
+        byte_ids = np.full(256, NO_ID, np.uint32)
+        byte_ids[self.data[starts[ends - starts == 1]]] = ids[ends - starts == 1]
+
+        codes = self._single_chars(starts, ends)
+        arguments = {"merges": merges, "rules": rules, "byte_ids": byte_ids, "edges": edges}
+        chars, sets = _core.build_whole_chars(flatten(arguments | {"code_points": codes}))
+        return {"chars": sparse_map(codes, chars), "sets": sets}
+
+    def _single_chars(self, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The characters of more than one byte that are tokens."""
+        leads = self.data[starts]
+        char_bytes = 2 + (leads >= 0xE0) + (leads >= 0xF0)
+        lone = (leads >= 0xC2) & (ends - starts == char_bytes)
+        raw = self.data.tobytes()
+        spans = zip(starts[lone].tolist(), ends[lone].tolist(), strict=True)
+        return code_points(b"".join([raw[start:end] for start, end in spans]).decode(errors="ignore"))

@@ -1,0 +1,66 @@
+"""Compiles a spec into the tables that encode."""
+
+import numpy as np
+
+from tokenloom import _core
+from tokenloom._compiler.cuts.derive import derive_cuts
+from tokenloom._compiler.lookups import set_map
+from tokenloom._compiler.lowering import lower_normalizer, lower_pre_tokenizer
+from tokenloom._compiler.models import lower_model
+from tokenloom._compiler.post_processing import template_of, trimmer_tables
+from tokenloom._compiler.steps.added_tokens import AddedTokens
+from tokenloom._compiler.steps.step import Step
+from tokenloom._compiler.tables import Tables, Tree, flatten
+from tokenloom._spec import AddedToken, Spec
+
+
+def compile_pipeline(spec: Spec) -> Tables:
+    normalizers = [step for each in spec.normalizers for step in lower_normalizer(each)]
+    splitters = [step for each in spec.pre_tokenizers for step in lower_pre_tokenizer(each)]
+    pre_tokenizers, model = lower_model(spec.model, splitters)
+
+    normalizer_tables = {step: step.tables() for step in normalizers}
+    forms = added_forms(spec, flatten({"normalizers": list(normalizer_tables.values())}))
+    raw_tokens = _token_finder(forms, normalized=False)
+    normalized_tokens = _token_finder(forms, normalized=True)
+    steps = [raw_tokens, *normalizers, normalized_tokens, *pre_tokenizers]
+    cuts = derive_cuts([step for step in steps if step], model)
+
+    def tables_of(step: Step) -> Tree:
+        sticky = {"sticky": set_map(cuts.sticky[step])} if step in cuts.sticky else {}
+        return {**(normalizer_tables.get(step) or step.tables()), **sticky}
+
+    template = template_of(spec)
+    added_ids = [token.id for token in spec.added_tokens]
+    return flatten(
+        {
+            "raw_tokens": raw_tokens and tables_of(raw_tokens),
+            "normalizers": [tables_of(step) for step in normalizers],
+            "normalized_tokens": normalized_tokens and tables_of(normalized_tokens),
+            "pre_tokenizers": [tables_of(step) for step in pre_tokenizers],
+            "model": tables_of(model),
+            "trimmer": trimmer_tables(spec),
+            "cuts": cuts.tables,
+            "positional": cuts.positional,
+            "template.single": np.array(template.single, np.int32),
+            "template.pair": np.array(template.pair, np.int32),
+            "id_count": max([int(spec.model.pieces.ids.max(initial=-1)), *added_ids]) + 1,
+            "special_ids": np.array([t.id for t in spec.added_tokens if t.special], np.int32),
+        }
+    )
+
+
+def added_forms(spec: Spec, tables: Tables) -> dict[AddedToken, str]:
+    """The text that each added token is found as, and decodes to."""
+    normalized = [token for token in spec.added_tokens if token.normalized]
+    forms = _core.normalize(tables, [token.content for token in normalized])
+    raw = {token: token.content for token in spec.added_tokens}
+    return raw | dict(zip(normalized, forms, strict=True))
+
+
+def _token_finder(forms: dict[AddedToken, str], *, normalized: bool) -> AddedTokens | None:
+    tokens: dict[str, AddedToken] = {}
+    for token, form in forms.items():
+        if token.normalized == normalized and form:
+            tokens.setdefault(form, token)
+    return AddedTokens(tokens) if tokens else None

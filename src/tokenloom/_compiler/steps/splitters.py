@@ -1,0 +1,72 @@
+"""Steps that split pieces of text into smaller ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tokenloom._compiler import unicode
+from tokenloom._compiler.cuts import patterns
+from tokenloom._compiler.cuts.junctions import Flags, Junctions
+from tokenloom._compiler.lookups import dfa_tables, partition_map
+from tokenloom._compiler.regex import Dfa
+from tokenloom._compiler.steps.step import Step
+from tokenloom._compiler.tables import Tree
+from tokenloom._spec.pre_tokenizers import Behavior
+
+_GAP = 0  # A part is a gap, or else a match (1).
+
+# Whether two neighbouring parts go in one piece, by whether each is a delimiter.
+_JOINS: dict[Behavior, list[list[bool]]] = {
+    "Removed": [[False, False], [False, False]],
+    "Isolated": [[False, False], [False, False]],
+    "MergedWithPrevious": [[False, True], [False, False]],
+    "MergedWithNext": [[False, False], [True, False]],
+    "Contiguous": [[True, False], [False, True]],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Split(Step):
+    pattern: Dfa
+    behavior: Behavior
+    invert: bool = False  # The gaps are the delimiters, rather than the matches.
+
+    def tables(self) -> Tree:
+        pattern = dfa_tables(self.pattern)
+        return {"kind": "split", "pattern": pattern, "keeps": self._keeps, "joins": self._joins}
+
+    def examine(self, junctions: Junctions) -> None:
+        may_be = np.stack(  # By class, then by part.
+            [~patterns.always_matched(self.pattern), patterns.maybe_matched(self.pattern)], axis=1
+        )
+        stays_whole = self._joins.copy()
+        stays_whole[_GAP, _GAP] = self._keeps[_GAP]  # There, the two sides are one gap.
+        junctions.apply(
+            self.pattern.classes,
+            patterns.passes(self.pattern),
+            closes=~(may_be @ stays_whole @ may_be.T),
+            inside_word=~(may_be @ ~stays_whole @ may_be.T),
+        )
+
+    @property
+    def _keeps(self) -> Flags:
+        keeps = np.array([True, self.behavior != "Removed"])
+        return keeps[::-1] if self.invert else keeps
+
+    @property
+    def _joins(self) -> Flags:
+        joins = np.array(_JOINS[self.behavior])
+        return joins[::-1, ::-1] if self.invert else joins
+
+
+@dataclass(frozen=True, eq=False)
+class FixedLength(Step):
+    length: int
+
+    def tables(self) -> Tree:
+        return {"kind": "fixed_length", "length": min(self.length, 2**62)}
+
+
+class Scripts(Step):
+    def tables(self) -> Tree:
+        return {"kind": "scripts", "scripts": partition_map(unicode.scripts())}

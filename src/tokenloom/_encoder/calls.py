@@ -1,0 +1,81 @@
+"""Sorts the keywords of a call into flags for the backend and options for `Pad`."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from tokenloom._arrays.template import RowRules
+from tokenloom._backends.backend import ALIGN, SPLIT_SPECIAL
+from tokenloom._backends.rows import Layout
+from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, overridden
+from tokenloom._encoder.padding import layout_of
+from tokenloom._encoder.stages import stage_name
+from tokenloom._errors import refuse_unknown_options
+
+
+class TextOptions(TypedDict, total=False):
+    align: bool
+    is_split_into_words: bool
+    split_special_tokens: bool
+
+
+class TokenizeOptions(TextOptions, RowOptions, total=False):
+    pass
+
+
+class CallOptions(TextOptions, PadOptions, total=False):
+    targets: Any
+    max_target_length: int | None
+
+
+class Call(NamedTuple):
+    flags: int
+    is_split_into_words: bool
+    layout: Layout | None  # If the backend can lay out the rows itself.
+    process: Any = None
+
+
+def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
+    _refuse_unknown(options, CallOptions, "the encoder")
+    pad_options = {name: options[name] for name in PadOptions.__annotations__ if name in options}
+    if isinstance(process, Pad):
+        process = overridden(process, pad_options)
+    elif pad_options:
+        raise TypeError(
+            f"{next(iter(pad_options))}= is an option of Pad, but this encoder's process stage is "
+            f"{stage_name(process)}; set it on a Pad inside that stage"
+        )
+    layout = layout_of(process, rules) if type(process) is Pad else None
+    return Call(_flags(options), bool(options.get("is_split_into_words")), layout, process)
+
+
+def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
+    _refuse_unknown(options, TokenizeOptions, "tokenize()")
+    given = {name: options[name] for name in RowOptions.__annotations__ if name in options}
+    pad = overridden(Pad(add_special_tokens=False), given)
+    layout = layout_of(pad, rules, padded=False)
+    finishes = layout.add_special_tokens or layout.truncation
+    return Call(_flags(options), bool(options.get("is_split_into_words")), layout if finishes else None)
+
+
+def _flags(options: dict[str, Any]) -> int:
+    align, split_special = options.get("align"), options.get("split_special_tokens")
+    return (ALIGN if align else 0) | (SPLIT_SPECIAL if split_special else 0)
+
+
+# What transformers calls them.
+_OTHER_SPELLINGS = {
+    "pad_to_multiple_of": "round_to",
+    "return_offsets_mapping": "align",
+    "return_overflowing_tokens": "overlap",
+    "return_special_tokens_mask": "align",
+    "stride": "overlap",
+    "text_target": "targets",
+}
+
+
+def _refuse_unknown(options: dict[str, Any], known: type, where: str) -> None:
+    for name in options.keys() & _OTHER_SPELLINGS.keys():
+        if _OTHER_SPELLINGS[name] in known.__annotations__:
+            raise TypeError(
+                f"{where} has no option {name!r}. Did you mean {_OTHER_SPELLINGS[name]!r}?"
+            )
+    refuse_unknown_options(options, known.__annotations__, where=where)

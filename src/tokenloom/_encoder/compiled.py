@@ -1,0 +1,96 @@
+"""A tokenizer's tables and spec, read once and shared by every encoder derived from it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from tokenloom._arrays.template import Template
+from tokenloom._compiler.tables import Tables
+from tokenloom._formats import loom
+from tokenloom._spec import Spec
+from tokenloom._spec.settings import Settings
+
+
+class Compiled:
+    """Whatever encoding does not need is made, or read from the file, on first use."""
+
+    def __init__(self, tables: Tables, settings: Settings, source: Spec | loom.Loom) -> None:
+        self.tables = tables
+        self.settings = settings
+        self._source = source
+
+    @classmethod
+    def of_spec(cls, spec: Spec) -> "Compiled":
+        from tokenloom._compiler.decoding import check_decoders
+        from tokenloom._compiler.pipeline import compile_pipeline
+
+        check_decoders(spec)
+        return cls(compile_pipeline(spec), spec.settings, spec)
+
+    @classmethod
+    def of_file(cls, file: loom.Loom) -> "Compiled":
+        if not file.is_current:
+            return cls.of_spec(loom.restore_spec(file.section("spec"), file.settings, file.origin))
+        return cls(file.section("encode"), file.settings, file)
+
+    def with_settings(self, settings: Settings) -> "Compiled":
+        """Only settings that leave the tables as they are."""
+        return Compiled(self.tables, settings, self._source)
+
+    @cached_property
+    def spec(self) -> Spec:
+        if isinstance(self._source, Spec):
+            return replace(self._source, settings=self.settings)
+        return loom.restore_spec(self._stored_spec, self.settings, self._source.origin)
+
+    @cached_property
+    def pieces(self) -> list[str | None]:
+        return self.spec.pieces()
+
+    @property
+    def template(self) -> Template:
+        single, pair = (self.tables[f"template.{n}"].reshape(-1, 3) for n in ("single", "pair"))
+        return Template(tuple(map(tuple, single.tolist())), tuple(map(tuple, pair.tolist())))
+
+    def decoding_tables(self) -> Tables:
+        return self._decoding_tables
+
+    def digest(self) -> str:
+        """The same for two tokenizers that are defined alike, wherever they were loaded from."""
+        import hashlib
+
+        digest = hashlib.sha256()
+        for name in sorted(self._stored_spec):
+            digest.update(self._stored_spec[name].data)
+        return digest.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        """The content of a `.loom` file."""
+        sections = {"encode": self.tables, "decode": self._decoding_tables}
+        return loom.to_bytes(sections | {"spec": self._stored_spec}, self.settings)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Compiled"], tuple[bytes]]:
+        return _unpickle, (self.to_bytes(),)
+
+    @cached_property
+    def _stored_spec(self) -> Tables:
+        if isinstance(self._source, Spec):
+            return loom.store_spec(self._source)
+        return self._source.section("spec")
+
+    @cached_property
+    def _decoding_tables(self) -> Tables:
+        if not isinstance(self._source, Spec):
+            return self._source.section("decode")
+
+        from tokenloom._compiler.decoding import compile_decoding
+        from tokenloom._compiler.pipeline import added_forms
+
+        pieces = self.spec.pieces()
+        for token, form in added_forms(self.spec, self.tables).items():
+            pieces[token.id] = form
+        return compile_decoding(self.spec, pieces)
+
+
+def _unpickle(content: bytes) -> Compiled:
+    return Compiled.of_file(loom.from_buffer(content, "the pickled encoder"))

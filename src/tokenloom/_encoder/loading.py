@@ -1,0 +1,92 @@
+"""The two ways to make an encoder: from a model's files, and from a list of words."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Unpack
+
+from tokenloom import _core
+from tokenloom._encoder.compiled import Compiled
+from tokenloom._encoder.pad import count
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.tokenizer import Splitter, Tokenizer
+from tokenloom._errors import FormatError, UnsupportedError, refuse_unknown_options
+from tokenloom._formats import loom
+from tokenloom._formats.options import SourceOptions
+
+
+def load(
+    source: str | os.PathLike[str] | object,
+    *,
+    threads: int | None = None,
+    device: Literal["cpu"] = "cpu",
+    **options: Unpack[SourceOptions],
+) -> TextEncoder:
+    """Read a tokenizer once, from a Hugging Face name, a folder, a file or a live tokenizer.
+
+    >>> enc = tokenloom.load("google-bert/bert-base-uncased")
+    >>> enc = tokenloom.load("vocab.txt", lowercase=True)
+
+    threads: the most that one call uses; by default, every processor. Small calls use one.
+    The other keywords say what the files do not; docs/loading.md lists them.
+    """
+    known = ["threads", "device", *SourceOptions.__annotations__]
+    refuse_unknown_options(options, known, where="load()")
+    threads = None if threads is None else count("threads", threads)
+    if device != "cpu":
+        raise ValueError(f"device must be 'cpu', not {device!r}")
+    if path := loom.path_of(source):
+        try:
+            return TextEncoder(Tokenizer(_open_loom(path, options), threads, device))
+        except _core.TableError as error:
+            raise loom.damaged(str(path), error) from None
+    return TextEncoder(Tokenizer(_compile(source, options), threads, device))
+
+
+def _open_loom(path: Path, options: SourceOptions) -> Compiled:
+    compiled = Compiled.of_file(loom.open_file(path))
+    if not options:
+        return compiled
+
+    from tokenloom._formats import override_settings
+
+    settings = override_settings(compiled.settings, options, lambda t: compiled.spec.token_id(t))
+    return compiled.with_settings(settings)
+
+
+def _compile(source: object, options: SourceOptions) -> Compiled:
+    from tokenloom._formats import read_source
+
+    spec = read_source(source, options)
+    try:
+        return Compiled.of_spec(spec)
+    except (FormatError, UnsupportedError) as error:
+        origin = source if isinstance(source, str | os.PathLike) else type(source).__name__
+        raise type(error)(f"{origin}: {error}") from None
+
+
+def from_words(
+    words: Iterable[str],
+    split: Splitter | None = None,
+    *,
+    bos_token: str | None = "<s>",
+    eos_token: str | None = "</s>",
+    unk_token: str = "<unk>",
+    pad_token: str = "<pad>",
+) -> TextEncoder:
+    """An encoder with one id for each word, for training a small model from nothing.
+
+    >>> enc = tokenloom.from_words(["red", "fox"])
+    >>> enc("red hen")["input_ids"].tolist()
+    [[4, 0, 3, 5]]
+
+    The words take the ids from 0, and missing symbols follow: pad, unknown, start, end.
+    `split` turns a text into words; by default, white space separates them.
+    """
+    from tokenloom._formats.word_list import read_word_list
+
+    if split is not None and not callable(split):
+        raise TypeError(f"split must be a function from a text to its words, not {split!r:.80}")
+    roles = {"pad": pad_token, "unk": unk_token, "bos": bos_token, "eos": eos_token}
+    spec = read_word_list(words, roles, splits_at_spaces=split is None)
+    return TextEncoder(Tokenizer(Compiled.of_spec(spec), split=split))

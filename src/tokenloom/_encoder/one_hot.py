@@ -1,0 +1,80 @@
+"""The one-hot form of ids, which takes no more memory than they do until it is asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tokenloom._arrays.batch import Batch
+from tokenloom._encoder.pad import count
+
+
+@dataclass(frozen=True, eq=False)
+class OneHot:
+    """Stands for an array with one more axis than `indices`, of size `depth`."""
+
+    indices: Any
+    depth: int
+
+    __array_ufunc__ = None  # So that no NumPy operator builds the dense form unasked.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.indices.shape, self.depth)
+
+    def dense(self, dtype: DTypeLike = np.float32) -> Any:
+        """The full array; a torch tensor on the same device if the indices are one."""
+        if hasattr(self.indices, "scatter_"):
+            import torch
+
+            kind = dtype if isinstance(dtype, torch.dtype) else getattr(torch, np.dtype(dtype).name)
+            return self.indices.new_zeros(self.shape, dtype=kind).scatter_(
+                -1, self.indices[..., None].long(), 1
+            )
+        array = np.zeros(self.shape, dtype)
+        np.put_along_axis(array, np.asarray(self.indices)[..., None], 1, axis=-1)
+        return array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.dense(np.float32 if dtype is None else dtype))
+
+    def __matmul__(self, table: Any) -> Any:
+        """The product with an embedding table, which is a lookup."""
+        if len(table) != self.depth:
+            raise ValueError(f"the table has {len(table)} rows, but the depth is {self.depth}")
+        return table[self.indices]
+
+    def __getitem__(self, row: int | slice) -> "OneHot":
+        return OneHot(self.indices[row], self.depth)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+def one_hot(batch: Any, depth: int | None = None, *, dense: bool = False) -> Any:
+    """Ids in one-hot form; of a batch, its `input_ids`. It serves as the `onehot` stage.
+
+    The result has `indices`, `depth`, `shape` and `dense()`, and `result @ table` looks up rows.
+    `depth` defaults to the size of the vocabulary that made the batch.
+    """
+    if not isinstance(batch, Mapping):
+        return _encode(batch, depth, dense)
+    result = batch.copy() if isinstance(batch, Batch) else dict(batch)
+    known = batch._id_count if isinstance(batch, Batch) else None
+    result["input_ids"] = _encode(batch["input_ids"], known if depth is None else depth, dense)
+    return result
+
+
+def _encode(ids: Any, depth: int | None, dense: bool) -> Any:
+    if depth is None:
+        raise TypeError("one_hot needs the size of the vocabulary here: pass depth=len(enc.vocab)")
+    encoded = OneHot(ids if hasattr(ids, "shape") else np.asarray(ids), count("depth", depth))
+    indices = encoded.indices
+    if 0 not in indices.shape and not 0 <= indices.min() <= indices.max() < depth:
+        raise ValueError(
+            f"one_hot needs ids from 0 to {depth - 1}, but they run from {int(indices.min())} to "
+            f"{int(indices.max())}"
+        )
+    return encoded.dense() if dense else encoded

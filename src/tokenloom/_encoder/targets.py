@@ -1,0 +1,37 @@
+"""Labels for encoder-decoder models."""
+
+from dataclasses import replace
+from typing import Any
+
+from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._arrays.texts import annotate
+from tokenloom._backends.backend import ALIGN
+from tokenloom._encoder.calls import Call
+from tokenloom._encoder.pad import Pad, count, overridden
+from tokenloom._encoder.padding import layout_of
+from tokenloom._encoder.tokenizer import Tokenizer
+
+
+def add_labels(
+    batch: Batch, targets: Any, max_length: int | None, samples: int, call: Call, tokenizer: Tokenizer
+) -> None:
+    """Targets take the model's template, and are padded on the right with -100."""
+    if not isinstance(call.process, Pad):
+        raise TypeError("targets= needs a Pad as the process stage; add labels in your own stage")
+    texts = annotate(targets)
+    if len(texts) != samples:
+        raise ValueError(f"there are {samples} texts but {len(texts)} targets; pass one for each")
+    limit = None if max_length is None else count("max_target_length", max_length)
+    options = {"max_length": limit, "truncation": None, "overlap": None, "padding_side": "right"}
+    if limit is None:
+        options["padding"] = "longest"
+    layout = layout_of(overridden(call.process, options), tokenizer.rules)
+    try:
+        padded = tokenizer.backend.pad(
+            texts, call.flags & ~ALIGN, replace(layout, pad_id=IGNORED_LABEL)
+        )
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"targets, {error}") from None
+    labels = padded["input_ids"]
+    batch["labels"] = labels if call.process.overlap is None else labels[batch.source_rows]

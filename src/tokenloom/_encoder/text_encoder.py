@@ -1,0 +1,202 @@
+"""The one encoder for every model."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Unpack
+
+from tokenloom._arrays.id_rows import as_id_rows
+from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._encoder import stages as built_in
+from tokenloom._encoder.calls import Call, CallOptions, TokenizeOptions, plan_call, plan_tokenize
+from tokenloom._encoder.padding import check_width
+from tokenloom._encoder.stages import Stages
+from tokenloom._encoder.stream import Stream
+from tokenloom._encoder.targets import add_labels
+from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._encoder.vocabulary import Vocabulary
+from tokenloom._errors import refuse_unknown_options
+
+_MOST_PLANS = 256
+_PLAIN_TOKENIZE = Call(flags=0, is_split_into_words=False, layout=None)
+
+
+class TextEncoder:
+    """Text to model-ready batches and back. It is immutable, picklable and safe to share.
+
+    >>> enc = tokenloom.load("google-bert/bert-base-uncased")
+    >>> enc(["a", "a b"])["input_ids"].tolist()
+    [[101, 1037, 102, 0], [101, 1037, 1038, 102]]
+    """
+
+    __module__ = "tokenloom"
+    __slots__ = ("__weakref__", "_plans", "_stages", "_tokenizer")
+
+    def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
+        """Private: use `tokenloom.load`."""
+        self._tokenizer = tokenizer
+        self._stages = stages or built_in.built_in_stages(tokenizer)
+        self._plans: dict[tuple[Any, ...], Call] = {}  # By a call's keywords.
+
+    @property
+    def vocab(self) -> Vocabulary:
+        return self._tokenizer.vocab
+
+    @property
+    def stages(self) -> Stages:
+        return self._stages
+
+    @property
+    def model_max_length(self) -> int | None:
+        """The most tokens that the model takes, if that is known."""
+        return self._tokenizer.compiled.settings.model_max_length
+
+    def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Any:
+        """A `Batch`, padded to its longest row. `Pad` describes the options that shape it.
+
+        align: also find offsets, word ids and sequence ids.
+        is_split_into_words: each text is a list of words.
+        split_special_tokens: the text of a special token stays text.
+        targets, max_target_length: texts to encode as `labels`, and their limit.
+        """
+        targets = options.pop("targets", None)
+        call = self._plan(options, padded=True)
+        annotated = self._annotate(texts, pairs, call)
+        tokenizer = self._tokenizer
+        if call.layout:
+            batch = tokenizer.backend.pad(annotated, call.flags, call.layout)
+            check_width(batch, tokenizer.rules)
+        else:
+            tokens = tokenizer.backend.tokenize(annotated, call.flags, tokenizer.rules)
+            batch = built_in.checked_mapping(call.process(tokens))
+        if targets is not None:
+            limit = options.get("max_target_length")
+            add_labels(batch, targets, limit, len(annotated), call, tokenizer)
+        return self._stages.onehot(batch)
+
+    def tokenize(self, texts: Any, pairs: Any = None, **options: Unpack[TokenizeOptions]) -> Tokens:
+        """Ragged tokens, without the template.
+
+        With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
+        """
+        call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
+        annotated = self._annotate(texts, pairs, call)
+        tokenizer = self._tokenizer
+        if call.layout:
+            return tokenizer.backend.finish(annotated, call.flags, call.layout)
+        return tokenizer.backend.tokenize(annotated, call.flags, tokenizer.rules)
+
+    def decode_text(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
+        """A string for one row of ids, and a list of strings for several.
+
+        It takes lists, arrays, tensors, `Tokens`, padded batches, labels, and scores.
+        """
+        if self._decodes_as_built():
+            return self._tokenizer.decoding.text(ids, skip_special_tokens=skip_special_tokens)
+        pieces, is_single = self._pieces(ids, skip_special_tokens)
+        texts = built_in.checked_strings(self._stages.textprocess(pieces), len(pieces))
+        return texts[0] if is_single else texts
+
+    def decode_tokens(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
+        """The text of each token, not joined: a list for one row, and a list of lists for several."""
+        pieces, is_single = self._pieces(ids, skip_special_tokens)
+        return pieces[0] if is_single else pieces
+
+    def stream(self, *, skip_special_tokens: bool = False) -> Stream:
+        """A decoder for ids that arrive one at a time."""
+        if not self._decodes_as_built():
+            raise TypeError(
+                "stream() cannot run a replaced decode or textprocess stage, which needs whole "
+                "rows; stream from the encoder that has the built-in ones"
+            )
+        return self._tokenizer.decoding.stream(skip_special_tokens=skip_special_tokens)
+
+    def replace(self, **stages: Callable[[Any], Any]) -> "TextEncoder":
+        """An encoder over the same tables with some of its five stages replaced."""
+        refuse_unknown_options(stages, Stages._fields, where="replace()")
+        for name, stage in stages.items():
+            if not callable(stage) or isinstance(stage, type):
+                raise TypeError(f"the {name} stage must be a function, not {stage!r:.80}")
+        return TextEncoder(self._tokenizer, self._stages._replace(**stages))
+
+    def add_tokens(
+        self,
+        tokens: str | Iterable[str],
+        *,
+        special: bool = False,
+        normalized: bool | None = None,
+        single_word: bool = False,
+        lstrip: bool = False,
+        rstrip: bool = False,
+    ) -> "TextEncoder":
+        """A new encoder in which these are never split. Unknown ones get the next free ids.
+
+        They are found in normalized text unless they are special; `normalized` overrides that.
+        """
+        flags = {"special": special, "single_word": single_word, "lstrip": lstrip, "rstrip": rstrip}
+        flags["normalized"] = not special if normalized is None else normalized
+        tokenizer = self._tokenizer.with_added_tokens(tokens, flags)
+        return TextEncoder(tokenizer, built_in.moved_to(self._stages, self._tokenizer, tokenizer))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a compiled `.loom` file, or a `tokenizer.json` for other tools. Not the stages."""
+        self._tokenizer.save(Path(path))
+
+    def __repr__(self) -> str:
+        lines = [f"tokenize={self._tokenizer.describe()}"]
+        lines += [f"{n}={built_in.stage_name(s)}" for n, s in self._stages._asdict().items()]
+        lines[:2] = lines[1::-1]  # In the order that they run.
+        return "TextEncoder(\n" + "".join(f"    {line},\n" for line in lines) + ")"
+
+    def __reduce__(self) -> tuple[type["TextEncoder"], tuple[Tokenizer, Stages]]:
+        return TextEncoder, (self._tokenizer, self._stages)
+
+    def __deepcopy__(self, memo: object) -> "TextEncoder":
+        return self
+
+    def _plan(self, options: Any, *, padded: bool) -> Call:
+        key = (padded, *options.items(), *map(type, options.values()))  # 8.0 is not 8.
+        try:
+            return self._plans[key]
+        except KeyError:
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+        except TypeError:  # An unhashable value, for which planning has a better message.
+            key = ()
+        rules = self._tokenizer.rules
+        call = plan_call(options, self._stages.process, rules) if padded else plan_tokenize(options, rules)
+        self._plans[key] = call
+        return call
+
+    def _annotate(self, texts: Any, pairs: Any, call: Call) -> Texts:
+        stage = self._stages.annotate
+        if stage is annotate:
+            annotated = annotate(texts) if pairs is None else annotate_pairs(texts, pairs)
+        else:
+            given = texts if pairs is None else list_of_pairs(texts, pairs)
+            annotated = built_in.checked_texts(stage(given))
+        if call.is_split_into_words:
+            return as_words(annotated)
+        if annotated._word_splits is not None:
+            raise TypeError(
+                "row 0: expected a string for each segment, not a list; "
+                "if those lists are words, pass is_split_into_words=True"
+            )
+        return annotated
+
+    def _decodes_as_built(self) -> bool:
+        decode, join = self._stages.decode, self._stages.textprocess
+        return (
+            type(decode) is built_in.Decode
+            and type(join) is built_in.JoinText
+            and decode.tokenizer is join.tokenizer is self._tokenizer
+        )
+
+    def _pieces(self, ids: Any, skip_special_tokens: bool) -> tuple[list[list[str]], bool]:
+        rows, stage = as_id_rows(ids), self._stages.decode
+        if type(stage) is built_in.Decode:
+            pieces = stage.tokenizer.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
+            return pieces, rows.is_single
+        lists = built_in.id_lists(rows, self.vocab.special_ids if skip_special_tokens else ())
+        return built_in.checked_pieces(stage(lists), len(lists)), rows.is_single

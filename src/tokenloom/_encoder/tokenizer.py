@@ -1,0 +1,72 @@
+"""The part of an encoder that its stages cannot replace: a vocabulary, ready on a device."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tokenloom._arrays.template import RowRules
+from tokenloom._backends.backend import Backend
+from tokenloom._backends.cpu import CpuBackend, available_threads
+from tokenloom._backends.splitting import SplittingBackend
+from tokenloom._encoder.compiled import Compiled
+from tokenloom._encoder.decoding import Decoding
+from tokenloom._encoder.vocabulary import Vocabulary
+from tokenloom._files import replacing
+from tokenloom._spec import AddedToken, with_added_tokens
+
+Splitter: TypeAlias = Callable[[str], Iterable[str]]
+
+
+class Tokenizer:
+    def __init__(
+        self,
+        compiled: Compiled,
+        threads: int | None = None,
+        device: str = "cpu",
+        split: Splitter | None = None,
+    ) -> None:
+        """With `threads=None`, each process that unpickles it counts its own processors."""
+        self.compiled = compiled
+        self.threads = threads
+        self.device = device
+        self.split = split
+        self.vocab = Vocabulary(compiled)
+        self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab))
+
+        threads = threads or available_threads()
+        backend: Backend = CpuBackend(compiled.tables, threads)
+        self.backend = SplittingBackend(backend, split) if split else backend
+        self.decoding = Decoding(compiled.decoding_tables, threads)
+
+    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":
+        from tokenloom._formats.word_list import check_token
+
+        checked_flags = {name: bool(value) for name, value in flags.items()}
+        tokens = [
+            AddedToken(id=0, content=check_token(text, f"row {row}"), **checked_flags)
+            for row, text in enumerate([texts] if isinstance(texts, str) else texts)
+        ]
+        compiled = Compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
+        return Tokenizer(compiled, self.threads, self.device, self.split)
+
+    def save(self, path: Path) -> None:
+        if self.split:
+            raise ValueError("a file cannot hold the split function; pickle the encoder instead")
+        if path.suffix.lower() == ".loom":
+            content = self.compiled.to_bytes()
+        elif path.suffix.lower() == ".json":
+            from tokenloom._formats.tokenizer_json import serialize
+
+            content = serialize(self.compiled.spec).encode()
+        else:
+            raise ValueError(f"cannot tell how to save {path}: end its name with .loom or .json")
+        with replacing(path) as temporary:
+            temporary.write_bytes(content)
+
+    def describe(self) -> str:
+        model = self.compiled.tables["model.kind"].tobytes().decode()
+        name = "BPE" if model == "bpe" else model.title().replace("_", "")
+        return f"<{name}, {len(self.vocab)} ids, on {self.device}>"
+
+    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Any, ...]]:
+        return Tokenizer, (self.compiled, self.threads, self.device, self.split)

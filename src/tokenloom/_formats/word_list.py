@@ -1,0 +1,54 @@
+"""A plain list of words as a tokenizer."""
+
+from collections.abc import Iterable, Mapping
+
+from tokenloom._spec import AddedToken, Spec
+from tokenloom._spec.models import ID_LIMIT, Pieces, WordLevel
+from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
+from tokenloom._spec.pre_tokenizers import Plain
+from tokenloom._spec.settings import Role, Settings
+
+
+def read_word_list(
+    words: Iterable[str], symbols: Mapping[str, str | None], *, splits_at_spaces: bool
+) -> Spec:
+    """A repeated word keeps its first id. `symbols` are by role; pad and unk are required."""
+    if isinstance(words, str):
+        raise TypeError("words must be a list of words, not one string; split it first")
+    if isinstance(words, set | frozenset):
+        raise TypeError("a set gives other ids in each run; pass sorted(words)")
+    named = {role: s for role, s in symbols.items() if s is not None or role in ("pad", "unk")}
+    listed = [check_token(word, f"row {row}") for row, word in enumerate(words)]
+    tokens = {role: check_token(symbol, f"{role}_token") for role, symbol in named.items()}
+    ids = {word: i for i, word in enumerate(dict.fromkeys([*listed, *tokens.values()]))}
+    if len(ids) > ID_LIMIT:
+        raise ValueError(f"{len(ids):,} words are past the limit of {ID_LIMIT:,}")
+
+    roles = {role: Role(token, ids[token]) for role, token in tokens.items()}
+    start, end = (
+        (SpecialToken(found.token, (found.id,), (found.token,)),) if found else ()
+        for found in (roles.get("bos"), roles.get("eos"))
+    )
+    single: tuple[Segment | SpecialToken, ...] = (*start, Segment(0), *end)
+    return Spec(
+        model=WordLevel(pieces=Pieces.in_order(list(ids)), unk_token=tokens["unk"]),
+        added_tokens=tuple(
+            AddedToken(id=role.id, content=role.token, special=True, normalized=False)
+            for role in dict.fromkeys(roles.values())
+        ),
+        pre_tokenizers=(Plain("WhitespaceSplit"),) if splits_at_spaces else (),
+        post_processors=(TemplateProcessing(single, (*single, Segment(1), *end)),),
+        settings=Settings(roles=roles),
+    )
+
+
+def check_token(token: object, where: str) -> str:
+    if not isinstance(token, str):
+        raise TypeError(f"{where}: a token must be a string, not {token!r:.80}")
+    if not token:
+        raise ValueError(f"{where}: a token cannot be empty; remove it")
+    try:
+        token.encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"{where}: {token!a:.80} holds a lone surrogate; remove it") from None
+    return str(token)
