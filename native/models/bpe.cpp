@@ -49,7 +49,7 @@ Bpe::Bpe(const Tables& tables)
       drops_unknown_(tables.flag("drops_unknown")),
       fuses_unknown_(tables.flag("fuses_unknown")) {
   for (size_t place = 0; place < units_.size(); ++place) {
-    const size_t form = place & (!prefix_.empty() | !suffix_.empty() << 1);
+    const size_t form = place & ((prefix_.empty() ? 0 : 1) | (suffix_.empty() ? 0 : 2));
     units_[place] = form < place ? units_[form]
                                  : take_map<uint32_t>(tables, "units." + std::to_string(form),
                                                       [](uint32_t e) { return e <= kIdLimit; });
