@@ -44,7 +44,8 @@ class Buffer {
   void clear() { size_ = 0; }
 
   void reserve(size_t count) {
-    if (count * sizeof(T) > block_.bytes) [[unlikely]] grow(count);
+    if (count * sizeof(T) > block_.bytes) [[unlikely]]
+      grow(count);
   }
 
   void resize(size_t count) {

@@ -34,7 +34,7 @@ class Collector {
   struct Output {
     size_t job;
     TokenArrays tokens;
-    Extent extent;    // Of what it read of its unfinished last row.
+    Extent extent;  // Of what it read of its unfinished last row.
     size_t place = 0;
     Extent before{};  // Of what earlier jobs read of its first row.
   };

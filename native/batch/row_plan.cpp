@@ -55,8 +55,9 @@ void RowPlan::truncate(size_t sample, int64_t tokens) {
 
   const bool second = layout_.truncation == Truncation::kOnlySecond;
   if (size_t{second} >= windows_.size()) {
-    throw row_error(sample, "truncation='only_second' needs a second text; pass pairs, or use "
-                            "truncation='longest_first'");
+    throw row_error(sample,
+                    "truncation='only_second' needs a second text; pass pairs, or use "
+                    "truncation='longest_first'");
   }
   Windows& target = windows_[second];
   target.kept -= tokens - budget;
@@ -95,8 +96,9 @@ void RowPlan::add_windows(size_t sample) {
     rows *= windows.count();
   }
   if (total_ + rows * layout_.max_length > kMostCells) {
-    throw row_error(sample, "the windows are past the limit of 2**31 tokens in one call; pass "
-                            "fewer texts, lower overlap, or cut only one text of each pair");
+    throw row_error(sample,
+                    "the windows are past the limit of 2**31 tokens in one call; pass "
+                    "fewer texts, lower overlap, or cut only one text of each pair");
   }
   const auto advance_others = [&] {
     for (size_t i = chosen_.size() - 1; i > 0; --i) {

@@ -5,7 +5,8 @@
 
 namespace tokenloom {
 
-// One cell for each token or pad. An array that is not wanted is null; the last three come together.
+// One cell for each token or pad. An array that is not wanted is null; the last three come
+// together.
 template <typename Int>
 struct RowArrays {
   Int* ids = nullptr;

@@ -12,14 +12,17 @@ using Bucket = std::span<MergeTable::Slot>;
 // Groups `merges` by bucket, fullest first, keeping of each pair only its last merge.
 std::vector<Bucket> fill_buckets(const MergeTable& table, std::span<const MergeRule> rules,
                                  std::vector<MergeTable::Slot>& merges) {
-  const auto pair_of = [](const MergeRule& rule) { return MergeTable::pair(rule.left, rule.right); };
+  const auto pair_of = [](const MergeRule& rule) {
+    return MergeTable::pair(rule.left, rule.right);
+  };
   std::vector<uint32_t> starts(table.pilots.size() + 1);
   for (const MergeRule& rule : rules) ++starts[table.bucket(MergeTable::hash(pair_of(rule))) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
   merges.resize(rules.size());
   std::vector<Bucket> buckets;
-  for (size_t i = 0; i < table.pilots.size(); ++i) buckets.emplace_back(merges.data() + starts[i], 0);
+  for (size_t i = 0; i < table.pilots.size(); ++i)
+    buckets.emplace_back(merges.data() + starts[i], 0);
   for (uint32_t rank = 0; rank < rules.size(); ++rank) {
     const uint64_t pair = pair_of(rules[rank]);
     Bucket& bucket = buckets[table.bucket(MergeTable::hash(pair))];

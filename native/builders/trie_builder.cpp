@@ -92,7 +92,8 @@ class TrieBuilder {
     const std::span entries(order_.data() + branch.begin, branch.end - branch.begin);
     for (uint64_t& entry : entries) {
       const Bytes key = keys_[key_of(entry)];
-      entry = (branch.depth < key.size() ? key[branch.depth] + uint64_t{1} : 0) << 32 | key_of(entry);
+      entry =
+          (branch.depth < key.size() ? key[branch.depth] + uint64_t{1} : 0) << 32 | key_of(entry);
     }
     sort_by_symbol(entries);
 

@@ -182,8 +182,8 @@ class ChunkCache {
       if constexpr (Aligned) {
         slot.alignment.spans[2 * i] = tokens.spans[i].start;
         slot.alignment.spans[2 * i + 1] = tokens.spans[i].end;
-        slot.alignment.words[i] =
-            (tokens.words[i] + 1) | tokens.openings[i] << SlotAlignment::kWordBits;
+        slot.alignment.words[i] = (tokens.words[i] + 1) | tokens.openings[i]
+                                                              << SlotAlignment::kWordBits;
       }
     }
     slot.ids[kSlotTokens - 1] |= tokens.size << 24;

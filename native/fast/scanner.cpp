@@ -61,7 +61,8 @@ class Scanner {
     stage_.part_ends.resize(size / 64 + 1);
     std::ranges::fill(stage_.part_ends, 0);
     for (const Stage::Part& part : stage_.parts) {
-      if (part.end != 0) stage_.part_ends[(part.end - 1) / 64] |= uint64_t{1} << (part.end - 1) % 64;
+      if (part.end != 0)
+        stage_.part_ends[(part.end - 1) / 64] |= uint64_t{1} << (part.end - 1) % 64;
     }
     stage_.bounds.resize(1 + size + kCutBlock + kLookahead);
     uint32_t* bounds = stage_.bounds.data();
@@ -112,7 +113,8 @@ class Scanner {
     for (; bounds[chunk] != end; ++chunk) {
       Upcoming& upcoming = upcoming_[chunk % kLookahead];
       const Slot& slot = Cache::likely_way(*upcoming.set, upcoming.key);
-      if (slot.key.differs(upcoming.key) || slot.count() == Slot::kInArena) [[unlikely]] break;
+      if (slot.key.differs(upcoming.key) || slot.count() == Slot::kInArena) [[unlikely]]
+        break;
       writer.write(slot);
       upcoming = look_ahead(text, bounds + chunk + kLookahead, tag);
     }
@@ -172,7 +174,9 @@ class Scanner {
 
   void reserve_for_hits() { out_.reserve(out_.size() + kSlotTokens * (chunks_ - chunk_), Aligned); }
 
-  Bytes text(uint32_t begin, uint32_t end) const { return {stage_.text.data() + begin, end - begin}; }
+  Bytes text(uint32_t begin, uint32_t end) const {
+    return {stage_.text.data() + begin, end - begin};
+  }
 
   struct Upcoming {
     ChunkKey key;

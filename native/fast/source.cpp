@@ -13,7 +13,8 @@ constexpr size_t kRun = 16;
 
 // Scripts alternate with spaces at every word, which a branch would mispredict. Writes four bytes.
 uint8_t* write_char(uint32_t code, uint8_t* out) {
-  if (code > 0xFFFF) [[unlikely]] return utf8::write(code, out);
+  if (code > 0xFFFF) [[unlikely]]
+    return utf8::write(code, out);
   const uint32_t two = 0x80C0 | code >> 6 | (code & 0x3F) << 8;
   const uint32_t three = 0x8080E0 | code >> 12 | (code << 2 & 0x3F00) | (code & 0x3F) << 16;
   const uint32_t past_one = -uint32_t{code >= 0x80};

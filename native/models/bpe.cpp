@@ -51,8 +51,9 @@ Bpe::Bpe(const Tables& tables)
   for (size_t place = 0; place < units_.size(); ++place) {
     const size_t form = place & ((prefix_.empty() ? 0 : 1) | (suffix_.empty() ? 0 : 2));
     units_[place] = form < place ? units_[form]
-                                 : take_map<uint32_t>(tables, "units." + std::to_string(form),
-                                                      [](uint32_t e) { return e <= kIdLimit; });
+                                 : take_map<uint32_t>(
+                                       tables, "units." + std::to_string(form),
+                                       [](uint32_t e) { return e <= kIdLimit; });
   }
   if (tables.has("whole_words")) whole_words_ = WordIndex::take(tables.scope("whole_words"));
   if (tables.has("whole_chars")) whole_chars_.emplace(tables.scope("whole_chars"));

@@ -24,7 +24,8 @@ struct WordIndex {
     const auto is_free = [](Slot slot) { return slot.entry == 0; };
     tables.require(std::ranges::all_of(index.slots, sound), "slots");
     tables.require(std::ranges::any_of(index.slots, is_free), "slots");
-    tables.require(std::ranges::all_of(index.ids, [](uint32_t id) { return id < kIdLimit; }), "ids");
+    tables.require(std::ranges::all_of(index.ids, [](uint32_t id) { return id < kIdLimit; }),
+                   "ids");
     return index;
   }
 

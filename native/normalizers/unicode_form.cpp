@@ -52,7 +52,8 @@ TextView<Aligned> UnicodeForm::apply(TextView<Aligned> text, Text<Aligned>& scra
     at += bytes;
     const uint8_t before = std::exchange(previous_class, properties.combining_class);
     const bool disordered = previous_class != 0 && previous_class < before;
-    if (!properties.may_change() && !disordered) [[likely]] continue;
+    if (!properties.may_change() && !disordered) [[likely]]
+      continue;
 
     at = segment_end(text.bytes(), at);
     decompose(text.slice(segment, at).bytes(), items);
@@ -113,7 +114,8 @@ void UnicodeForm::compose(Buffer<Item>& items) const {
   Item* starter = nullptr;
   for (const Item item : items) {
     const bool reaches_starter =
-        starter != nullptr && (out - 1 == starter || out[-1].combining_class < item.combining_class);
+        starter != nullptr &&
+        (out - 1 == starter || out[-1].combining_class < item.combining_class);
     if (reaches_starter && properties_[item.code].combines_backward()) {
       if (const uint32_t code = composite(starter->code, item.code)) {
         starter->code = code;

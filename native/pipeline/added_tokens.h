@@ -32,7 +32,8 @@ class AddedTokens {
       const TrieMatch match = match_at(text, at);
       Piece piece{at, at + match.bytes};
       at += std::max<size_t>(match.bytes, 1);
-      if (match.bytes == 0) [[likely]] continue;
+      if (match.bytes == 0) [[likely]]
+        continue;
 
       const Token token = tokens_[match.value];
       if (token.special && ignore_special) continue;
@@ -58,7 +59,8 @@ class AddedTokens {
   };
 
   TrieMatch match_at(Bytes text, size_t at) const {
-    if (!starts_token_[text[at]]) [[likely]] return {kNoId, 0};
+    if (!starts_token_[text[at]]) [[likely]]
+      return {kNoId, 0};
     const TrieMatch match = trie_.longest(trie_.root(), text.data() + at, text.size() - at);
     const size_t end = at + match.bytes;
     const bool splits_char = end < text.size() && utf8::is_continuation(text[end]);

@@ -25,9 +25,9 @@ class Dfa {
 
   // The end of the match that starts at `at`, or kNoMatch.
   size_t match(Bytes text, size_t at) const {
-    uint32_t row = starts_[looks_behind_ && at > 0
-                               ? classes_[utf8::read_before(text.data() + at).code]
-                               : end_class_];
+    uint32_t row =
+        starts_[looks_behind_ && at > 0 ? classes_[utf8::read_before(text.data() + at).code]
+                                        : end_class_];
     size_t end = kNoMatch;
     while (at < text.size()) {
       const utf8::Char next = utf8::read(text.data() + at);

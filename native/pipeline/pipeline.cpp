@@ -11,7 +11,8 @@ void check_utf8(Bytes text) {
   if (all < 0x80) return;
   for (size_t at = 0, bytes; at < text.size(); at += bytes) {
     bytes = utf8::valid_length(text.data() + at, text.size() - at);
-    if (bytes != 0) [[likely]] continue;
+    if (bytes != 0) [[likely]]
+      continue;
     if (text[at] != 0xED || text.size() - at < 3) {
       throw TextError("the text is not valid UTF-8; decode it with its real encoding first");
     }
@@ -47,7 +48,8 @@ TextView<Aligned> apply(const Normalizer& normalizer, TextView<Aligned> text, Tu
                         Context& context) {
   if (text.empty()) return text;
   Text<Aligned>& scratch = turns.free_text();
-  text = std::visit([&](const auto& step) { return step.apply(text, scratch, context); }, normalizer);
+  text =
+      std::visit([&](const auto& step) { return step.apply(text, scratch, context); }, normalizer);
   turns.advance();
   return text;
 }
@@ -167,7 +169,8 @@ class Run {
     model.tokenize(word.bytes(), tokens, scratch_);
     if constexpr (Aligned) {
       extent_.words += !std::exchange(continues_word_, false);
-      for (const Cover& cover : scratch_.covers) align_next(word.slice(cover.bytes), cover.verbatim);
+      for (const Cover& cover : scratch_.covers)
+        align_next(word.slice(cover.bytes), cover.verbatim);
     }
   }
 

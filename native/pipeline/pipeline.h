@@ -35,7 +35,8 @@ struct Step {
   CodePointSet sticky;
 };
 
-using Normalizer = std::variant<CharMap, Precompiled, Prepend, Replace, SpellBytes, Strip, UnicodeForm>;
+using Normalizer =
+    std::variant<CharMap, Precompiled, Prepend, Replace, SpellBytes, Strip, UnicodeForm>;
 using PreTokenizer = std::variant<FixedLength, MarkSpaces, Scripts, SpellBytes, Split>;
 using Model = std::variant<Bpe, Unigram, WordLevel, WordPiece>;
 

@@ -39,7 +39,8 @@ class Trimmer {
   }
 
   uint8_t trim(Span& span, int64_t leading, int64_t trailing) const {
-    const Span opening = trimmed(span, spares_opening_space_ && leading == 1 ? 0 : leading, trailing);
+    const Span opening =
+        trimmed(span, spares_opening_space_ && leading == 1 ? 0 : leading, trailing);
     span = trimmed(span, leading, trailing);
     return (opening.start < span.start ? kStartsEarlier : 0) |
            (opening.end < span.end ? kEndsEarlier : 0);

@@ -33,7 +33,8 @@ PyArrayObject* as_array(const nb::object& array) {
 void check_splits(std::span<const int64_t> splits, size_t total, const char* name) {
   if (splits.empty() || splits.front() != 0 || splits.back() != static_cast<int64_t>(total) ||
       !std::ranges::is_sorted(splits)) {
-    throw std::invalid_argument(std::string(name) + " must rise from 0 to " + std::to_string(total));
+    throw std::invalid_argument(std::string(name) + " must rise from 0 to " +
+                                std::to_string(total));
   }
 }
 

@@ -7,7 +7,8 @@
 namespace tokenloom::python {
 namespace {
 
-const char* const kTooLong = "the text is past the limit of 2**31 - 1 characters or bytes; split it";
+const char* const kTooLong =
+    "the text is past the limit of 2**31 - 1 characters or bytes; split it";
 
 bool is_list_or_tuple(nb::handle column) {
   return PyList_Check(column.ptr()) || PyTuple_Check(column.ptr());
@@ -45,7 +46,8 @@ void ArrowTexts::add_offsets(const Input<Offset>& offsets, const Input<uint8_t>&
   for (size_t i = 1; i < bounds.size(); ++i) add(buffer, bounds[i - 1], bounds[i]);
 }
 
-void ArrowTexts::add_views(const Input<int32_t>& views, const std::vector<Input<uint8_t>>& buffers) {
+void ArrowTexts::add_views(const Input<int32_t>& views,
+                           const std::vector<Input<uint8_t>>& buffers) {
   struct View {
     int32_t size, prefix, buffer, offset;
   };

@@ -31,7 +31,9 @@ def read_arrow(source: Any) -> ArrowColumn | list[Any]:
     """A column of strings as it is; any other as Python objects, for the usual checks."""
     import pyarrow as pa
 
-    column = pa.chunked_array([pa.array(source)] if hasattr(source, "__arrow_c_array__") else source)
+    column = pa.chunked_array(
+        [pa.array(source)] if hasattr(source, "__arrow_c_array__") else source
+    )
     if pa.types.is_struct(column.type):
         raise TypeError(
             f"expected one column of text, not a table; pick one of {list(column.type.names)}"

@@ -6,7 +6,11 @@ from typing import Any, Literal, TypeAlias
 
 TensorKind: TypeAlias = Literal["np", "pt", "jax", "cp"]
 
-_MAKERS = {"pt": ("torch", "from_numpy"), "jax": ("jax.numpy", "asarray"), "cp": ("cupy", "asarray")}
+_MAKERS = {
+    "pt": ("torch", "from_numpy"),
+    "jax": ("jax.numpy", "asarray"),
+    "cp": ("cupy", "asarray"),
+}
 TENSOR_KINDS = ("np", *_MAKERS)
 
 

@@ -46,7 +46,10 @@ class Tokens:
     _finish: Finish | None  # None until the template and truncation have been applied.
 
     def __new__(cls, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> "Tokens":
-        flat, splits = _integers(ids, np.int32, "ids"), _integers(row_splits, np.int64, "row_splits")
+        flat, splits = (
+            _integers(ids, np.int32, "ids"),
+            _integers(row_splits, np.int64, "row_splits"),
+        )
         if splits[:1].tolist() != [0] or splits[-1] != len(flat) or (np.diff(splits) < 0).any():
             raise ValueError(f"row_splits must rise from 0 to {len(flat)}, the number of ids")
         return make_tokens(flat, splits, None, None, _NO_RULES)
@@ -156,10 +159,14 @@ class Tokens:
         taken = self._take(cells, splits, None if self._sample_splits is None else sample_splits)
         if self._finish:
             type_ids, sequence_ids, _ = self._finish
-            taken._finish = Finish(type_ids[cells], _at(sequence_ids, cells), self.source_rows[rows])
+            taken._finish = Finish(
+                type_ids[cells], _at(sequence_ids, cells), self.source_rows[rows]
+            )
         return taken
 
-    def _take(self, cells: Splits, segment_splits: Splits, sample_splits: Splits | None) -> "Tokens":
+    def _take(
+        self, cells: Splits, segment_splits: Splits, sample_splits: Splits | None
+    ) -> "Tokens":
         alignment = None
         if self._alignment:
             offsets, word_ids, openings = self._alignment

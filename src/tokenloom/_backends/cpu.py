@@ -45,8 +45,9 @@ class CpuBackend:
 
 def _open_segments(tokens: Tokens) -> None:
     """Give each segment's first token the span that it has when it opens a row."""
-    assert tokens._alignment and tokens._alignment[2] is not None
+    assert tokens._alignment
     offsets, _, openings = tokens._alignment
+    assert openings is not None
     firsts = tokens._segment_splits[:-1][np.diff(tokens._segment_splits) > 0]
     offsets[firsts, 0] -= openings[firsts] & _STARTS_EARLIER > 0
     offsets[firsts, 1] -= openings[firsts] & _ENDS_EARLIER > 0

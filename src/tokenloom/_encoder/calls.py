@@ -53,7 +53,9 @@ def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
     pad = overridden(Pad(add_special_tokens=False), given)
     layout = layout_of(pad, rules, padded=False)
     finishes = layout.add_special_tokens or layout.truncation
-    return Call(_flags(options), bool(options.get("is_split_into_words")), layout if finishes else None)
+    return Call(
+        _flags(options), bool(options.get("is_split_into_words")), layout if finishes else None
+    )
 
 
 def _flags(options: dict[str, Any]) -> int:

@@ -83,7 +83,9 @@ def _checked(name: str, value: Any) -> Any:
         case "max_length" | "round_to" | "overlap":
             return None if value is None else count(name, value, least=int(name != "overlap"))
         case "truncation":
-            return _one_of(name, value, None, True, False, "longest_first", "only_first", "only_second")
+            return _one_of(
+                name, value, None, True, False, "longest_first", "only_first", "only_second"
+            )
         case "padding" if value is False or value == "do_not_pad":
             raise ValueError("a Batch is always padded; for rows as they are, use enc.tokenize")
         case "padding":

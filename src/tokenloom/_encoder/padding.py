@@ -27,7 +27,9 @@ def layout_of(pad: Pad, rules: RowRules, *, padded: bool = True) -> Layout:
 
 def pad_tokens(pad: Pad, tokens: Tokens) -> Batch:
     layout = layout_of(pad, tokens._rules)
-    batch = _pad_finished(tokens, layout) if tokens._finish else layout.batch(layout.lay_out(tokens))
+    batch = (
+        _pad_finished(tokens, layout) if tokens._finish else layout.batch(layout.lay_out(tokens))
+    )
     check_width(batch, tokens._rules)
     return batch
 

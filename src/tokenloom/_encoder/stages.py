@@ -1,6 +1,7 @@
 """The five replaceable functions of an encoder, and the checks on what they return."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,7 +27,8 @@ def identity(batch: Any) -> Any:
     return batch
 
 
-class Decode(NamedTuple):
+@dataclass(frozen=True)
+class Decode:
     """The built-in `decode` stage: ids to rows of pieces."""
 
     tokenizer: "Tokenizer"
@@ -38,7 +40,8 @@ class Decode(NamedTuple):
         return "decode"
 
 
-class JoinText(NamedTuple):
+@dataclass(frozen=True)
+class JoinText:
     """The built-in `textprocess` stage: rows of pieces to strings."""
 
     tokenizer: "Tokenizer"

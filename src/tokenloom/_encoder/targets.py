@@ -14,7 +14,12 @@ from tokenloom._encoder.tokenizer import Tokenizer
 
 
 def add_labels(
-    batch: Batch, targets: Any, max_length: int | None, samples: int, call: Call, tokenizer: Tokenizer
+    batch: Batch,
+    targets: Any,
+    max_length: int | None,
+    samples: int,
+    call: Call,
+    tokenizer: Tokenizer,
 ) -> None:
     """Targets take the model's template, and are padded on the right with -100."""
     if not isinstance(call.process, Pad):

@@ -99,7 +99,7 @@ class TextEncoder:
         return texts[0] if is_single else texts
 
     def decode_tokens(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
-        """The text of each token, not joined: a list for one row, and a list of lists for several."""
+        """The text of each token, not joined: a list for one row, a list of lists for several."""
         pieces, is_single = self._pieces(ids, skip_special_tokens)
         return pieces[0] if is_single else pieces
 
@@ -165,7 +165,11 @@ class TextEncoder:
         except TypeError:  # An unhashable value, for which planning has a better message.
             key = ()
         rules = self._tokenizer.rules
-        call = plan_call(options, self._stages.process, rules) if padded else plan_tokenize(options, rules)
+        call = (
+            plan_call(options, self._stages.process, rules)
+            if padded
+            else plan_tokenize(options, rules)
+        )
         self._plans[key] = call
         return call
 

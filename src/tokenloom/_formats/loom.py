@@ -45,7 +45,9 @@ class Loom:
 
     def section(self, name: str) -> Arrays:
         prefix = f"{name}."
-        arrays = {k.removeprefix(prefix): a for k, a in self._arrays.items() if k.startswith(prefix)}
+        arrays = {
+            k.removeprefix(prefix): a for k, a in self._arrays.items() if k.startswith(prefix)
+        }
         if _checksum(arrays) != self._checksums.get(name):
             raise damaged(self.origin, f"its {name} section fails its checksum")
         return arrays

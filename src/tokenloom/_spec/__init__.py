@@ -16,6 +16,8 @@ from tokenloom._spec.post_processors import PostProcessor
 from tokenloom._spec.pre_tokenizers import PreTokenizer
 from tokenloom._spec.settings import Settings
 
+__all__ = ["AddedToken", "Spec", "with_added_tokens"]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spec:

@@ -27,7 +27,7 @@ class Side:
     codes: Codes
 
     def codes_of(self, byte: int) -> Codes:
-        return self.codes[self.byte_values == byte]
+        return self.codes[np.flatnonzero(self.byte_values == byte)]
 
     def presence(self, classes: Codes, shape: tuple[int, int]) -> Flags:
         """Which classes each byte may stand for, given the class of each code."""
@@ -49,8 +49,8 @@ class Side:
         table[list(images)] = list(images.values())
         self.codes = table[self.codes]
 
-    def keep(self, live_bytes: Flags) -> None:
-        live = live_bytes[self.byte_values]
+    def drop(self, settled_bytes: Flags) -> None:
+        live = ~settled_bytes[self.byte_values]
         self.byte_values, self.codes = self.byte_values[live], self.codes[live]
 
 
@@ -75,8 +75,8 @@ class Junctions:
         """Give up on the bytes whose image is unknown, and return the step's sticky characters."""
         self.open[self.left.byte_values[self.left.codes == UNKNOWN]] = False
         self.open[:, self.right.byte_values[self.right.codes == UNKNOWN]] = False
-        self.left.keep(self.open.any(axis=1))
-        self.right.keep(self.open.any(axis=0))
+        self.left.drop(all_along(~self.open, 1))
+        self.right.drop(all_along(~self.open, 0))
         sticky, self._sticky = self._sticky, None
         return sticky
 
@@ -126,7 +126,7 @@ class Junctions:
         left[NON_ASCII] = True
         if self._expects_space() and passes[left[LETTER]][:, right[SPACE]].all():
             for verdict in (passes, closes, inside_word):
-                before_space = verdict[:, right[SPACE]].all(axis=1)
+                before_space = all_along(verdict[:, right[SPACE]], 1)
                 if before_space[left[LETTER]].all():
                     left[NON_ASCII] &= before_space
             if not left[NON_ASCII].all():
@@ -148,6 +148,10 @@ class Junctions:
 
     def _refuse_before(self, left_byte: int, codes: Codes) -> None:
         self.open[left_byte, self.right.byte_values[_among(self.right.codes, codes)]] = False
+
+
+def all_along(values: NDArray[Any], axis: int) -> Flags:
+    return np.asarray(values.all(axis=axis))
 
 
 def _among(codes: Codes, members: Codes) -> Flags:

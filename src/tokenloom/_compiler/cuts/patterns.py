@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tokenloom._compiler.cuts.junctions import Flags
+from tokenloom._compiler.cuts.junctions import Flags, all_along
 from tokenloom._compiler.regex import Dfa
 
 
@@ -24,12 +24,10 @@ def passes(dfa: Dfa) -> Flags:
 
 def always_matched(dfa: Dfa) -> Flags:
     """The classes that are a match by themselves, so that no search can leave them out."""
-    ends_match = (dfa.transitions & 1).all(axis=1)
-    result: Flags = ends_match[dfa.transitions[dfa.starts, :-1] >> 1].all(axis=0)
-    return result
+    ends_match = all_along(dfa.transitions & 1, 1)
+    return all_along(ends_match[dfa.transitions[dfa.starts, :-1] >> 1], 0)
 
 
 def maybe_matched(dfa: Dfa) -> Flags:
     """The classes that can be part of a match."""
-    result: Flags = (dfa.transitions[:, :-1] >> 1).any(axis=0)
-    return result
+    return ~all_along(dfa.transitions[:, :-1] >> 1 == 0, 0)

@@ -91,9 +91,10 @@ class Bpe(Step):
         rules = _core.resolve_merges(flatten(arguments))
         if rules.max(initial=0) == NO_ID:
             rank, part = divmod(int(rules.argmax()), 3)
+            missing = ("left part", "right part", "result")[part]
             raise FormatError(
                 f"merge {rank + 1} of the BPE model, {merges[2 * rank]!r:.80} with "
-                f"{merges[2 * rank + 1]!r:.80}, has a {('left part', 'right part', 'result')[part]} "
+                f"{merges[2 * rank + 1]!r:.80}, has a {missing} "
                 "that is not in the vocabulary; use the merges that belong to this vocabulary"
             )
         return rules

@@ -48,11 +48,15 @@ class RawTokens:
         chars, sets = _core.build_whole_chars(flatten(arguments | {"code_points": codes}))
         return {"chars": sparse_map(codes, chars), "sets": sets}
 
-    def _single_chars(self, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int32]:
+    def _single_chars(
+        self, starts: NDArray[np.int64], ends: NDArray[np.int64]
+    ) -> NDArray[np.int32]:
         """The characters of more than one byte that are tokens."""
         leads = self.data[starts]
         char_bytes = 2 + (leads >= 0xE0) + (leads >= 0xF0)
         lone = (leads >= 0xC2) & (ends - starts == char_bytes)
         raw = self.data.tobytes()
         spans = zip(starts[lone].tolist(), ends[lone].tolist(), strict=True)
-        return code_points(b"".join([raw[start:end] for start, end in spans]).decode(errors="ignore"))
+        return code_points(
+            b"".join([raw[start:end] for start, end in spans]).decode(errors="ignore")
+        )

@@ -26,8 +26,8 @@ class CharMap(Step):
 
     def tables(self) -> Tree:
         replaced = np.array(list(self.replaced), np.int32)
-        edges = [[0], self.deleted.bounds, self.spaced_out.bounds, replaced, replaced + 1]
-        starts = sorted_distinct(np.concatenate(edges))
+        edges = [self.deleted.bounds, self.spaced_out.bounds, replaced, replaced + 1]
+        starts = sorted_distinct(np.concatenate([[0], *edges]))
         starts = starts[starts < CODE_POINTS]
         actions = (self.spaced_out.contains(starts) * _SPACE_OUT).astype(np.uint16)
         actions[starts.searchsorted(replaced)] = _DELETE + 1 + np.arange(len(replaced))

@@ -64,8 +64,8 @@ class UnicodeForm(Step):
     def _properties(self) -> Partition:
         decompositions, classes = self._decompositions, unicode.combining_classes()
         listed = np.array([*decompositions, *classes], np.int32)
-        edges = [[0], listed, listed + 1, _SYLLABLES.bounds, self._combining_backward.bounds]
-        starts = sorted_distinct(np.concatenate(edges))
+        edges = [listed, listed + 1, _SYLLABLES.bounds, self._combining_backward.bounds]
+        starts = sorted_distinct(np.concatenate([[0], *edges]))
 
         def places(codes: dict[int, int] | dict[int, str]) -> NDArray[np.intp]:
             return starts.searchsorted(list(codes))

@@ -1,0 +1,3 @@
+from tokenloom._cli import main
+
+main()

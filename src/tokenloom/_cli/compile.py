@@ -1,0 +1,22 @@
+"""`tokenloom compile`: any tokenizer to a file that loads at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tokenloom._cli.common import printable
+from tokenloom._encoder.text_encoder import TextEncoder
+
+
+def compile_model(
+    enc: TextEncoder,
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="FILE", help="A .loom file, or a tokenizer.json."),
+    ],
+) -> None:
+    """Save a tokenizer as a .loom file, which loads in milliseconds."""
+    enc.save(out)
+    size = out.stat().st_size / 1e6
+    print(f"Wrote {printable(str(out))}: {len(enc.vocab):,} ids, {size:.1f} MB")

@@ -1,0 +1,60 @@
+"""`tokenloom encode`: text to JSON Lines."""
+
+import json
+import sys
+from itertools import pairwise
+from typing import Annotated
+
+import typer
+
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._cli import inputs
+from tokenloom._cli.common import naming_lines
+from tokenloom._encoder.text_encoder import TextEncoder
+
+
+def encode(
+    enc: TextEncoder,
+    files: inputs.Files = None,
+    add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = True,
+    max_length: Annotated[
+        int | None, typer.Option(min=1, help="Cut each row to this many tokens.")
+    ] = None,
+    align: Annotated[bool, typer.Option("--align", help="Add offsets and word ids.")] = False,
+    split_special_tokens: Annotated[
+        bool, typer.Option(help="Whether special-token text in the input stays text.")
+    ] = False,
+    column: inputs.Column = None,
+    encoding: inputs.Encoding = "utf-8",
+    delimiter: inputs.Delimiter = None,
+    quotes: inputs.Quotes = None,
+    input_format: inputs.InputFormat = None,
+) -> None:
+    """Write the ids of each line or row of text as one line of JSON."""
+    for batch in inputs.read_texts(
+        files,
+        column=column,
+        encoding=encoding,
+        delimiter=delimiter,
+        quotes=quotes,
+        input_format=input_format,
+    ):
+        with naming_lines(batch):
+            tokens = enc.tokenize(
+                batch.texts,
+                add_special_tokens=add_special_tokens,
+                max_length=max_length,
+                align=align,
+                split_special_tokens=split_special_tokens,
+            )
+        _write(tokens, align)
+
+
+def _write(tokens: Tokens, align: bool) -> None:
+    fields = {"input_ids": tokens.ids}
+    if align:
+        fields |= {"offsets": tokens.offsets, "word_ids": tokens.word_ids}
+    for start, end in pairwise(tokens.row_splits.tolist()):
+        record = {name: values[start:end].tolist() for name, values in fields.items()}
+        sys.stdout.write(json.dumps(record) + "\n")
+    sys.stdout.flush()
