@@ -80,6 +80,8 @@ def test_every_format_gives_the_cells_as_written(write):
         '\ufefftext,id\n"a, b",1\n\n,\nc,2\n\n',
         '"id","text",\r\r\n"1","a, b",\r\r\n"2","c",\r\r\n',
         'id,text\n1,"a, b"\nid,text\n2,c\n',
+        '"id", "text"\n1, "a, b"\n2, c\n',
+        'n,text\r"1\n2","a, b"\r3,c\r',
         'text\n"a, b"\nc\n\n\n',
     ],
 )
@@ -138,6 +140,8 @@ def test_another_encoding_is_named_and_then_read(write, encoding):
         ("a.jsonl", '{"text": "a"}\n{"Text": "b"}\n', "line 2: has no key 'text'"),
         ("a.jsonl", '{"text": "a"}\n{"text": "\\ud800"}\n', "line 2: .*surrogate"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b", "text": "c"}\n', "line 2: .*twice"),
+        ("a.jsonl", '{"text": "a"}\nnull\n', "line 2: is null"),
+        ("a.jsonl", '{"text": "a"}\n{"text": "\\udc00"}\n', "line 2: .*surrogate"),
         ("a.jsonl", '{"text": "a"}\n7\n', "line 2: is a number"),
         ("a.jsonl", b'{"text": "a"}\n{"text": "\xe9"}\n', "line 2: is not valid utf-8"),
         ("a.txt", b"a\ncaf\xe9\n", "line 2: is not valid utf-8"),
@@ -162,6 +166,8 @@ def test_a_bad_row_is_named_after_the_good_ones_before_it(write, name, content, 
         ("a.csv", "text,text\na,b\n", {}, "2 columns match"),
         ("a.csv", "hello\nworld\n", {}, "no column 'text'.*'hello'"),
         ("a.txt", "a\tb\n", {"column": "b"}, "plain text"),
+        ("a.txt", "\ufeffCafé", {"encoding": "cp1252"}, "marked as UTF-8"),
+        pytest.param("a.csv", " " * 300_000 + "\n" + "text\na", {}, "empty rows", id="blank start"),
         ("part-0", '{"text": "a"}', {}, "starts like JSON Lines"),
         ("a.txt", gzip.compress(b"a"), {}, "gzip"),
         ("a.csv", b"PK\x03\x04abc", {}, "zip archive"),
@@ -212,6 +218,23 @@ def test_folders_globs_and_uris(write, tmp_path):
     for missing in ["d/*.csv", "nowhere.txt"]:
         with pytest.raises(FileNotFoundError, match=missing.replace("*", ".")):
             texts(missing)
+
+
+def test_links_neither_repeat_nor_hide_files(write, tmp_path):
+    write("d/sub/a.txt", "a")
+    (tmp_path / "d/sub/up").symlink_to("..")
+    assert texts("d") == texts("d/**/*.txt") == ["a"]
+    (tmp_path / "d/gone.txt").symlink_to("nowhere")
+    with pytest.raises(FileNotFoundError, match=r"gone\.txt is a link"):
+        texts("d")
+
+
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.large_string(), pa.binary()])
+def test_every_arrow_type_of_text(write, kind):
+    arrow = pa.table({"text": pa.array(TEXTS, kind)})
+    with pa.ipc.new_file("a.arrow", arrow.schema) as out:
+        out.write_table(arrow)
+    assert texts("a.arrow") == TEXTS
 
 
 def test_a_pipe_gives_lines_as_they_arrive(tmp_path):

@@ -8,6 +8,7 @@ import typer
 from tokenloom._cli.common import explain, with_model
 from tokenloom._cli.compile import compile_model
 from tokenloom._cli.encode import encode
+from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
 from tokenloom._cli.verify import verify
 
@@ -21,6 +22,7 @@ app.command()(with_model(encode))
 app.command()(with_model(show))
 app.command("compile")(with_model(compile_model))
 app.command()(with_model(verify))
+app.command()(with_model(shard))
 
 
 def main() -> None:

@@ -1,1 +1,7 @@
 """From the files people have to the files trainers read."""
+
+from tokenloom.corpus._batch_tokenizer import BatchTokenizer
+from tokenloom.corpus._job import shard
+from tokenloom.corpus._shards import Shards
+
+__all__ = ["BatchTokenizer", "Shards", "shard"]

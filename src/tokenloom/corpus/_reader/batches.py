@@ -1,7 +1,7 @@
 """What every format's reader gives: batches of texts that know where they came from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,7 +37,7 @@ class TextBatch:
 
     file: str
     unit: str  # "line" or "row"
-    texts: Any  # An Arrow string array without nulls.
+    texts: Any  # An Arrow large_string array without nulls.
     positions: NDArray[np.int64]
     kept: Sequence[Any] = ()  # One Arrow array for each kept column.
     bad_rows: Sequence[BadRow] = field(default_factory=list)
@@ -46,6 +46,16 @@ class TextBatch:
 
     def where(self, row: int) -> str:
         return self.place(int(self.positions[row]))
+
+    def slice(self, start: int, stop: int) -> "TextBatch":
+        """These good rows alone."""
+        return replace(
+            self,
+            texts=self.texts[start:stop],
+            positions=self.positions[start:stop],
+            kept=[column[start:stop] for column in self.kept],
+            bad_rows=[],
+        )
 
     def place(self, position: int) -> str:
         return f"{self.file}, {self.unit} {position}"

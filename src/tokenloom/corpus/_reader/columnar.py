@@ -44,7 +44,8 @@ class _ColumnarReader:
     def _batches(self, rows: Any, first_row: int, share_read: float) -> Iterator[TextBatch]:
         """A record batch in slices of a size that keeps memory bounded."""
         texts, *kept = (rows.column(name) for name in self._names)
-        step = max(1, min(_MOST_BATCH_ROWS, len(rows) * BATCH_BYTES // (texts.nbytes or 1)))
+        fitting = len(rows) * BATCH_BYTES // (texts.get_total_buffer_size() or 1)
+        step = max(1, min(fitting, _MOST_BATCH_ROWS))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             positions = first_row + np.arange(start, min(start + step, len(rows)))

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ import pyarrow.csv
 from tokenloom._errors import FormatError
 from tokenloom.corpus._reader.batches import BadRow, Span, TextBatch, string_array
 from tokenloom.corpus._reader.columns import DEFAULT_COLUMN, find_column, find_columns, matching
-from tokenloom.corpus._reader.lines import Block, LineFile, make_block
+from tokenloom.corpus._reader.lines import HEAD_BYTES, Block, LineFile, make_block
 from tokenloom.corpus._reader.options import ReadOptions
 from tokenloom.corpus._reader.sources import Source
 
@@ -29,12 +29,16 @@ _QUOTED = rb'"(?:[^"]++|"")*+'
 
 
 class _Syntax:
-    """Rows as RFC 4180 has them; without `quotes`, a quotation mark is text like any other."""
+    """Rows as RFC 4180 has them; without `quotes`, a quotation mark is text like any other.
 
-    def __init__(self, delimiter: str, quotes: bool) -> None:
-        self.delimiter, self.quotes = delimiter, quotes
-        self._separator = re.escape(delimiter.encode())
-        bare = rb"[^%s\r\n]*+" % self._separator
+    With `spaced`, a space after a delimiter belongs to the delimiter, as in `id, text`.
+    """
+
+    def __init__(self, delimiter: str, quotes: bool, spaced: bool = False) -> None:
+        self.delimiter, self.quotes, self.spaced = delimiter, quotes, spaced
+        escaped = re.escape(delimiter.encode())
+        self._separator = escaped + b" ?+" if spaced else escaped
+        bare = rb"[^%s\r\n]*+" % escaped
         self._cell = rb'(?:%s"|(?!")%s)' % (_QUOTED, bare) if quotes else bare
         self._cells = re.compile(rb"(%s)(?:%s|\r*\n\Z)" % (self._cell, self._separator))
         self.any_row = self.row(b"*+")
@@ -47,6 +51,12 @@ class _Syntax:
         return re.compile(
             rb"%s(?:%s%s)%s\r*+\n" % (self._cell, self._separator, self._cell, more_cells)
         )
+
+    def plain(self, row: bytes) -> bytes:
+        """A sound row as pyarrow reads it, without its line end."""
+        if self.spaced:
+            return self.delimiter.encode().join(self._cells.findall(row))
+        return row.rstrip(b"\r\n")
 
     def cells(self, row: bytes) -> list[str]:
         cells = [cell.decode(errors="replace") for cell in self._cells.findall(row)]
@@ -75,6 +85,11 @@ class _Header:
     end: int
     lines_above: list[str]
 
+    def rank(self) -> tuple[int, int, bool]:
+        """Best is the earliest, then the widest, then one whose names are not all padded."""
+        is_padded = all(name.startswith(" ") for name in self.names[1:] or [""])
+        return self.start, -len(self.names), is_padded
+
 
 @dataclass
 class _Rows:
@@ -89,13 +104,19 @@ class _Rows:
 class DelimitedReader:
     def __init__(self, source: Source, options: ReadOptions, usual_delimiter: str) -> None:
         self._source = source
-        self._file = LineFile(source, options.encoding)
+        self._file = LineFile(source, options.encoding, has_header=True)
         self.kept_types = [pa.large_string()] * len(options.keep)
         self._header = header = self._find_header(options, usual_delimiter)
         if header is None:
             return
         self._columns = find_columns(header.names, options, source.name)
         self._use(header.syntax)
+        if header.lines_above:
+            warnings.warn(
+                f"{source.name}: left out what stands above the header, from "
+                f"{header.lines_above[0][:60]!r} on",
+                stacklevel=2,
+            )
         if options.quotes is None and header.syntax.delimiter == "\t":
             self._choose_quoting(header)
 
@@ -106,12 +127,6 @@ class DelimitedReader:
     def read(self, span: Span | None = None) -> Iterator[TextBatch]:
         if self._header is None:
             return
-        if self._header.lines_above:
-            warnings.warn(
-                f"{self._source.name}: left out what stands above the header, from "
-                f"{self._header.lines_above[0][:60]!r} on",
-                stacklevel=2,
-            )
         rest, start = make_block(b"", 1, 0.0), self._header.end
         for block in self._file.blocks():
             block = make_block(rest.data + block.data, rest.first_line, block.share_read)
@@ -129,8 +144,8 @@ class DelimitedReader:
         head, wanted = self._file.head, options.column or DEFAULT_COLUMN
         delimiters = options.delimiter or dict.fromkeys(usual_delimiter + _DELIMITERS)
         headers, first_rows = [], []
-        for delimiter in delimiters:
-            syntax = _Syntax(delimiter, options.quotes is not False)
+        for delimiter, spaced in product(delimiters, [False, True]):
+            syntax = _Syntax(delimiter, options.quotes is not False, spaced)
             above: list[list[str]] = []
             for start, end, names in islice(syntax.rows(head), _MOST_ROWS_ABOVE_HEADER + 1):
                 if matching(wanted, names) and all(_is_title(row, names) for row in above):
@@ -141,9 +156,11 @@ class DelimitedReader:
                 next((row for row in above if _filled(row) > 1), row) for row in above[:1]
             ]
         if headers:
-            return min(headers, key=lambda header: (header.start, -len(header.names)))
+            return min(headers, key=_Header.rank)
         if not first_rows:
-            return None
+            if len(head) < HEAD_BYTES // 2:
+                return None
+            raise FormatError(f"{self._source.name} starts with {len(head):,} bytes of empty rows")
         if reason := self._file.undecodable(head.partition(b"\n")[0]):
             raise FormatError(f"{self._source.name}, line 1: {reason}.")
         names = max(first_rows, key=len)
@@ -166,7 +183,7 @@ class DelimitedReader:
         head = make_block(self._file.head, 1, 0.0)
         is_whole = len(head.data) >= self._source.size
         if self._rows(head, header.end, is_last=is_whole).bad and b'"' not in self._header_row:
-            self._use(_Syntax("\t", quotes=False))
+            self._use(_Syntax("\t", quotes=False, spaced=header.syntax.spaced))
             if self._rows(head, header.end, is_last=is_whole).bad:
                 self._use(header.syntax)
 
@@ -228,7 +245,7 @@ class DelimitedReader:
         wanted = [names[index] for index in self._columns]
         # The first row is a filler: pyarrow would drop a byte-order mark at the very start.
         filler = self._syntax.delimiter.encode() * (self._width - 1)
-        data = b"\n".join([filler, *(row.rstrip(b"\r\n") for row in rows), b""])
+        data = b"\n".join([filler, *map(self._syntax.plain, rows), b""])
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),

@@ -1,6 +1,5 @@
 """Choosing a file's reader, and reading files through."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -42,11 +41,5 @@ def read_texts(sources: Iterable[Source], options: ReadOptions) -> Iterator[Text
                 continue
             bad = batch.bad_rows[0]
             if good := int(np.searchsorted(batch.positions, bad.position)):
-                yield dataclasses.replace(
-                    batch,
-                    texts=batch.texts[:good],
-                    positions=batch.positions[:good],
-                    kept=[column[:good] for column in batch.kept],
-                    bad_rows=[],
-                )
+                yield batch.slice(0, good)
             raise FormatError(f"{batch.place(bad.position)}: {bad.reason}.")

@@ -6,6 +6,7 @@ or in which it does not find one text for each line, is parsed again line by lin
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,7 @@ from tokenloom.corpus._reader.sources import Source
 
 _PARSE_BYTES = 1 << 20  # What one of pyarrow's threads takes at a time.
 _SAMPLED_LINES = 1000
+_NOT_JSON_LINES = re.compile(rb'\{\s*$|\[\s*(?:[{"\]]|$)')
 _JSON_NAMES = {
     type(None): "null",
     bool: "true or false",
@@ -72,7 +74,7 @@ class JsonLinesReader:
                 records.append(self._record(line))
             except _BadLine as problem:
                 problems.append(str(problem))
-        if lines[0].strip() == b"{" or lines[0].startswith(b"["):
+        if _NOT_JSON_LINES.match(lines[0]):
             raise FormatError(
                 f"{self._name}, line {first_line}: starts a JSON list or an object of several "
                 "lines, but JSON Lines has one object a line. Convert it with `jq -c '.[]'` "

@@ -52,9 +52,12 @@ class Block:
 
 class LineFile:
     """`head` is the file's start, in whole lines. With `promptly`, a pipe's lines are handed on
-    as they arrive."""
+    as they arrive. With `has_header`, the first line shows how all lines end."""
 
-    def __init__(self, source: Source, encoding: str, *, promptly: bool = False) -> None:
+    def __init__(
+        self, source: Source, encoding: str, *, promptly: bool = False, has_header: bool = False
+    ) -> None:
+        self._has_header = has_header
         self._source = source
         self._encoding = encoding
         self._promptly = promptly and source.is_pipe
@@ -102,6 +105,11 @@ class LineFile:
             chunk, is_first = self._read(stream, size), True
             while chunk:
                 if self._encoding != "utf-8":
+                    if is_first and chunk.startswith(codecs.BOM_UTF8):
+                        raise FormatError(
+                            f"{self._source.name} is marked as UTF-8, not {self._encoding}: "
+                            "leave out --encoding."
+                        )
                     chunk = self._recoded(decoder, chunk)
                 if is_first:
                     chunk, is_first = self._checked_start(chunk), False
@@ -129,7 +137,7 @@ class LineFile:
                 raise FormatError(f"{self._source.name} {remedy}.")
         # UTF-16 can pass for UTF-8, but has a zero byte beside each line feed and Latin letter.
         sample = start[:4096]
-        if sample.count(0) >= max(2, len(sample) // 3) or (
+        if sample.count(0) >= max(4, len(sample) // 3) or (
             b"\n" in sample and sample.count(b"\n\0") == sample.count(b"\n")
         ):
             raise FormatError(
@@ -137,7 +145,9 @@ class LineFile:
                 "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
             )
         head = start[:HEAD_BYTES]
-        self._has_mac_line_ends = b"\n" not in head and b"\r" in head[:-1]
+        first_line, line_feed, _ = head.partition(b"\n")
+        if self._has_header or not line_feed:
+            self._has_mac_line_ends = b"\r" in first_line.rstrip(b"\r")
         return start.removeprefix(codecs.BOM_UTF8)
 
     def _chunks_of_lines_starting_in(self, start: int, stop: int) -> Iterator[tuple[bytes, float]]:

@@ -160,13 +160,29 @@ def _glob(filesystem: Any, start: Any, pattern: list[str]) -> Iterator[Any]:
     first, rest = pattern[0], pattern[1:]
     if first == "**" and rest:
         yield from _glob(filesystem, start, rest)
-    for child in filesystem.get_file_info(fs.FileSelector(start.path)):
+    for child in _children(filesystem, start.path):
         if child.base_name.startswith(".") and not first.startswith("."):
             continue
-        if first == "**" and not child.is_file:
-            yield from _glob(filesystem, child, pattern)
+        if first == "**" and child.type == fs.FileType.Directory:
+            if not _leads_back(filesystem, child.path, start.path):
+                yield from _glob(filesystem, child, pattern)
         elif fnmatchcase(child.base_name, first):
+            if child.type == fs.FileType.NotFound and not rest:
+                raise FileNotFoundError(f"{child.path} is a link to a file that does not exist")
             yield from _glob(filesystem, child, rest)
+
+
+def _children(filesystem: Any, folder: str) -> Any:
+    """pyarrow's own listing would leave out a broken link without a word."""
+    if filesystem.type_name == "local":
+        return filesystem.get_file_info([str(child) for child in Path(folder).iterdir()])
+    return filesystem.get_file_info(fs.FileSelector(folder))
+
+
+def _leads_back(filesystem: Any, child: str, parent: str) -> bool:
+    """Whether `child` is a link to a folder that holds it, whose files would come for ever."""
+    is_local = filesystem.type_name == "local"
+    return is_local and Path(parent).resolve().is_relative_to(Path(child).resolve())
 
 
 def _holds_text(info: Any) -> bool:

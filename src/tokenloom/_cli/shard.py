@@ -1,0 +1,139 @@
+"""`tokenloom shard`: from a corpus to training shards."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tokenloom._cli import inputs
+from tokenloom._encoder.text_encoder import TextEncoder
+
+_SCALING = "Scaling out"
+
+
+def shard(
+    enc: TextEncoder,
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Text, JSON Lines, CSV, TSV, Parquet or Arrow files; folders, globs or URIs.",
+        ),
+    ],
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder for the shards.")],
+    format: Annotated[
+        Literal["megatron", "parquet"], typer.Option(help="nanoGPT reads Megatron's .bin too.")
+    ] = "megatron",
+    shard_size: Annotated[
+        str, typer.Option(metavar="SIZE", help="How much input goes into one shard.")
+    ] = "256MB",
+    add_special_tokens: Annotated[
+        bool, typer.Option("--add-special-tokens", help="Apply the model's template.")
+    ] = False,
+    append_eos: Annotated[
+        bool, typer.Option("--append-eos", help="End each document with the end token.")
+    ] = False,
+    split_special_tokens: Annotated[
+        bool, typer.Option(help="Whether special-token text inside a document stays text.")
+    ] = True,
+    pack: Annotated[
+        int | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="Join documents and cut them into sequences of this many tokens. "
+            "Each shard's remainder is dropped and counted.",
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Copy a column to Parquet shards. May be repeated."),
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="List bad rows in rejects.jsonl and go on.")
+    ] = False,
+    column: inputs.Column = None,
+    encoding: inputs.Encoding = "utf-8",
+    delimiter: inputs.Delimiter = None,
+    quotes: inputs.Quotes = None,
+    input_format: inputs.InputFormat = None,
+    engine: Annotated[
+        Literal["local", "ray"], typer.Option(help="What runs the job.", rich_help_panel=_SCALING)
+    ] = "local",
+    ray_address: Annotated[
+        str | None,
+        typer.Option(
+            help="A Ray cluster.",
+            show_default="$RAY_ADDRESS, or a private instance",
+            rich_help_panel=_SCALING,
+        ),
+    ] = None,
+    rank: Annotated[
+        int | None, typer.Option(help="This process's number, from 0.", rich_help_panel=_SCALING)
+    ] = None,
+    world_size: Annotated[
+        int | None, typer.Option(help="How many processes share the job.", rich_help_panel=_SCALING)
+    ] = None,
+) -> None:
+    """Turn a corpus into training shards. After an interruption, the same command continues."""
+    from tokenloom import corpus
+
+    was_finished = Path(out, "manifest.json").expanduser().exists()
+    start = time.perf_counter()
+    try:
+        manifest = corpus.shard(
+            enc,
+            files,
+            out,
+            format=format,
+            shard_size=shard_size,
+            add_special_tokens=add_special_tokens,
+            append_eos=append_eos,
+            split_special_tokens=split_special_tokens,
+            pack=pack,
+            keep=keep or (),
+            column=column,
+            encoding=encoding,
+            delimiter=delimiter,
+            quotes=quotes,
+            input_format=input_format,
+            skip_bad_rows=skip_bad_rows,
+            engine=engine,
+            ray_address=ray_address,
+            rank=rank,
+            world_size=world_size,
+        )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The same command continues the job.", err=True)
+        raise typer.Exit(130) from None
+    seconds = time.perf_counter() - start
+    if manifest is None:
+        typer.echo(f"Rank {rank} finished in {seconds:.1f} s. The last one writes the manifest.")
+    else:
+        outcome = "was already finished" if was_finished else f"finished in {seconds:.1f} s"
+        typer.echo("\n".join([f"{out} {outcome}.", *_summary(manifest, out)]))
+
+
+def _summary(manifest: dict[str, Any], out: str) -> list[str]:
+    options = manifest["options"]
+    documents = _counted(manifest["documents"], "document")
+    if manifest["empty_documents"]:
+        documents += f" ({manifest['empty_documents']:,} empty)"
+    shards = _counted(len(manifest["shards"]), f"{options['format'].title()} shard")
+    lines = [
+        f"{documents} from {_counted(len(manifest['inputs']), 'file')}: "
+        f"{_counted(manifest['tokens'], 'token')} as {options['dtype']} in {shards}."
+    ]
+    if options["pack"]:
+        lines.append(
+            f"{_counted(manifest['sequences'], 'sequence')} of {options['pack']:,} tokens; "
+            f"{_counted(manifest['dropped_tokens'], 'token')} dropped at the ends of shards."
+        )
+    if manifest["rejected_rows"]:
+        skipped = _counted(manifest["rejected_rows"], "bad row")
+        lines.append(f"Skipped {skipped}: see {Path(out, 'rejects.jsonl')}.")
+    return lines
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,58 @@
+"""Tokenizing inside other engines, one Arrow batch at a time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom.corpus._reader.columns import find_column
+from tokenloom.corpus._rows import Tokenizing
+
+
+class BatchTokenizer:
+    """A picklable callable that adds a column of ids to a batch, with the defaults of `shard`.
+
+    An Arrow table or record batch comes back as one, and its text is never copied. A mapping of
+    columns, which is what these engines pass unless asked for Arrow, comes back as a dict.
+
+        dataset.with_format("arrow").map(BatchTokenizer(enc), batched=True)    # datasets
+        dataset.map_batches(BatchTokenizer(enc), batch_format="pyarrow")       # Ray Data
+    """
+
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        *,
+        column: str = "text",
+        output_column: str = "input_ids",
+        add_special_tokens: bool = False,
+        append_eos: bool = False,
+        split_special_tokens: bool = True,
+    ) -> None:
+        self._encoder = encoder
+        self._column = column
+        self._output_column = output_column
+        self._tokenizing = Tokenizing(
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+            eos_id=encoder.vocab.eos_id if append_eos else None,
+        )
+
+    def __call__(self, batch: Any) -> Any:
+        if not isinstance(batch, pa.Table | pa.RecordBatch | Mapping):
+            raise TypeError(
+                "BatchTokenizer takes an Arrow table or record batch, or a mapping of columns, "
+                f"not {type(batch).__name__}. Ask your engine for Arrow batches."
+            )
+        names = list(batch) if isinstance(batch, Mapping) else batch.column_names
+        texts = batch[names[find_column(self._column, names, "the batch", "column=")]]
+        if isinstance(texts, str):
+            raise TypeError("BatchTokenizer takes batches, not single rows. Pass batched=True.")
+        rows = self._tokenizing.apply(self._encoder, texts)
+        if isinstance(batch, Mapping):
+            return {**batch, self._output_column: np.split(rows.ids, rows.row_splits[1:])[:-1]}
+        if self._output_column in names:
+            batch = batch.drop_columns(self._output_column)
+        return batch.append_column(self._output_column, rows.to_arrow())

@@ -1,0 +1,182 @@
+"""The output folder: whose it is, what is done, and finishing it.
+
+While a job runs, `.job-DIGEST/` holds what it was asked and a folder of receipts for each task.
+A receipt is written after the files it describes, and the manifest after every receipt; then the
+job's folder is removed. Ranks need no lock, since any two that write one file write the same bytes.
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from tokenloom._errors import FormatError
+from tokenloom.corpus import _manifest
+from tokenloom.corpus._manifest import Json
+from tokenloom.corpus._plan import Task
+from tokenloom.corpus._staging import PARTIAL_SUFFIX, staged, write_json
+
+_OUR_FILES = re.compile(r"shard-\d+-\d+\.(bin|idx|parquet)|rejects\.jsonl|manifest\.json")
+_HARMLESS_FILES = re.compile(r"\.job-.*|\.DS_Store|\.gitignore|\.gitkeep|\.nfs.*|lost\+found")
+_REQUEST = "request.json"
+_TASK_RECEIPT = "task.json"
+
+
+class OutputFolder:
+    def __init__(self, path: Path, request: Json) -> None:
+        self.path = path
+        digest = hashlib.sha256(json.dumps(request).encode()).hexdigest()
+        self._state = path / f".job-{digest[:16]}"
+
+    def claim(self, request: Json) -> Json | None:
+        """Make the folder this job's, or refuse it. Gives the manifest if the job is finished."""
+        if self.path.exists() and not self.path.is_dir():
+            raise FileExistsError(f"{self.path} is a file. Give a new or empty folder as output.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        # Listed first: a rank's shards appear after its state, which goes after the manifest comes.
+        names = sorted(entry.name for entry in self.path.iterdir())
+        was_started = self._state.exists()
+        if manifest := self._finished(request):
+            return manifest
+        self._refuse_other_jobs(request)
+        for name in names:
+            is_ours = was_started and _OUR_FILES.fullmatch(name)
+            if not is_ours and not _HARMLESS_FILES.fullmatch(name):
+                raise FileExistsError(
+                    f"{self.path} holds {name!r}, which is not this job's. "
+                    "Give a new or empty folder as output."
+                )
+        self._state.mkdir(exist_ok=True)
+        try:
+            self._refuse_other_jobs(request)  # One may have started at the same moment.
+        except FileExistsError:
+            with contextlib.suppress(OSError):
+                self._state.rmdir()
+            raise
+        with self.unless_finished():
+            write_json(self._state / _REQUEST, request, self._state)
+        return self._finished(request)
+
+    def release_if_unused(self) -> None:
+        """After a failure with no shard written, leave the folder free for a corrected job."""
+        if not any(self.path.glob("shard-*")):
+            shutil.rmtree(self._state, ignore_errors=True)
+
+    def workspace(self, task: Task) -> Path:
+        """The task's own folder, cleared of what a killed attempt left half written."""
+        if not self._state.is_dir():
+            raise FileNotFoundError(
+                f"this worker does not see the job in {self.path}. "
+                "The output folder must be on a file system that all workers share."
+            )
+        workspace = self._state / task.name
+        workspace.mkdir(exist_ok=True)
+        for partial in workspace.glob(f"*{PARTIAL_SUFFIX}"):
+            partial.unlink(missing_ok=True)
+        return workspace
+
+    def rejects_path(self, task: Task) -> Path:
+        return self._state / task.name / _manifest.REJECTS_NAME
+
+    def shard_receipt(self, task: Task, name: str) -> Json | None:
+        shard = self._receipt(task, f"{name}.json")
+        return shard if shard and not _manifest.first_fault(self.path, [shard]) else None
+
+    def task_receipt(self, task: Task) -> Json | None:
+        done = self._receipt(task, _TASK_RECEIPT)
+        return done if done and not _manifest.first_fault(self.path, done["shards"]) else None
+
+    def record_shard(self, task: Task, shard: Json) -> None:
+        self._record(task, f"{shard['name']}.json", shard)
+
+    def record_task(self, task: Task, receipt: Json) -> None:
+        self._record(task, _TASK_RECEIPT, receipt)
+
+    def finish(self, request: Json, tasks: Sequence[Task]) -> Json | None:
+        """Write the manifest, unless other ranks still have work."""
+        with self.unless_finished():
+            receipts = [receipt for task in tasks if (receipt := self.task_receipt(task))]
+            if len(receipts) == len(tasks):
+                self._write_manifest(request, tasks, receipts)
+        return self._finished(request)
+
+    def _write_manifest(self, request: Json, tasks: Sequence[Task], receipts: list[Json]) -> None:
+        shards = [shard for receipt in receipts for shard in receipt["shards"]]
+        rejected_rows = sum(receipt["rejected_rows"] for receipt in receipts)
+        if rejected_rows:
+            with staged(self.path / _manifest.REJECTS_NAME, self._state) as file:
+                for reject in self._rejects(tasks, receipts):
+                    file.write(json.dumps(reject).encode() + b"\n")
+        manifest = {
+            **request,
+            **{count: sum(shard[count] for shard in shards) for count in _manifest.COUNTS},
+            "rejected_rows": rejected_rows,
+            "shards": [shard for shard in shards if shard["files"]],
+        }
+        write_json(self.path / _manifest.NAME, manifest, self._state)
+
+    def _rejects(self, tasks: Sequence[Task], receipts: list[Json]) -> Iterator[Json]:
+        """A task counts lines from the start of its part; only now are those before it known."""
+        lines_so_far = 0
+        for task, receipt in zip(tasks, receipts, strict=True):
+            lines_before = []
+            for part, lines in zip(task.parts, receipt["lines"], strict=True):
+                lines_before.append(lines_so_far if part.span.start else 0)
+                lines_so_far = lines_before[-1] + lines
+            if not receipt["rejected_rows"]:
+                continue
+            with self.rejects_path(task).open("rb") as rejects:
+                for reject in map(json.loads, rejects):
+                    part_number = reject.pop("part")
+                    if "line" in reject:
+                        reject["line"] += lines_before[part_number]
+                    yield reject
+
+    def _finished(self, request: Json) -> Json | None:
+        if not (self.path / _manifest.NAME).exists():
+            return None
+        manifest = _manifest.read(self.path)
+        if difference := _manifest.first_difference(manifest, request):
+            self._refuse(f"the shards of another job: {difference}")
+        if fault := _manifest.first_fault(self.path, manifest["shards"]):
+            raise FormatError(f"{fault}. Delete {self.path} and run the job again.")
+        shutil.rmtree(self._state, ignore_errors=True)
+        return manifest
+
+    def _refuse_other_jobs(self, request: Json) -> None:
+        for state in self.path.glob(".job-*"):
+            if state == self._state:
+                continue
+            difference = None
+            with contextlib.suppress(OSError, ValueError):
+                before = json.loads((state / _REQUEST).read_bytes())
+                difference = _manifest.first_difference(before, request)
+            self._refuse(f"another job, unfinished: {difference or 'its inputs or options differ'}")
+
+    def _refuse(self, content: str) -> NoReturn:
+        raise FileExistsError(
+            f"{self.path} holds {content}. Give another output folder, or delete this one."
+        )
+
+    @contextlib.contextmanager
+    def unless_finished(self) -> Iterator[None]:
+        """Another rank may finish the job, and remove its state, at any moment."""
+        try:
+            yield
+        except FileNotFoundError:
+            if not (self.path / _manifest.NAME).exists():
+                raise
+
+    def _receipt(self, task: Task, name: str) -> Json | None:
+        try:
+            receipt: Json = json.loads((self._state / task.name / name).read_bytes())
+        except FileNotFoundError:
+            return None
+        return receipt
+
+    def _record(self, task: Task, name: str, receipt: Json) -> None:
+        write_json(self._state / task.name / name, receipt, self._state / task.name)

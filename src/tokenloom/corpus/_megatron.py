@@ -1,0 +1,67 @@
+"""Megatron's indexed dataset: ids back to back in `.bin`, and where each row starts in `.idx`."""
+
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._errors import FormatError
+from tokenloom.corpus._rows import Rows
+from tokenloom.corpus._staging import StagedFile
+
+_MAGIC = b"MMIDIDX\0\0"
+_HEADER = struct.Struct("<9sQBQQ")  # Magic, version, type code, sequences, documents plus one.
+_TYPE_CODES = {"int32": 4, "uint16": 8}
+_SMALL_VOCABULARY = 65_500  # Megatron's own threshold.
+
+
+def id_type(vocabulary_size: int) -> str:
+    return "uint16" if vocabulary_size < _SMALL_VOCABULARY else "int32"
+
+
+def write(
+    batches: Iterable[tuple[Rows, Sequence[Any]]], create: Callable[[str], StagedFile], dtype: str
+) -> None:
+    stored = np.dtype(dtype).newbyteorder("<")
+    data, index = create(".bin"), create(".idx")
+    lengths = []
+    for rows, _ in batches:
+        data.write(rows.ids.astype(stored, copy=False))
+        lengths.append(np.diff(rows.row_splits).astype("<i4"))
+
+    count = sum(map(len, lengths))
+    index.write(_HEADER.pack(_MAGIC, 1, _TYPE_CODES[dtype], count, count + 1))
+    for part in lengths:
+        index.write(part)
+    start = 0
+    for part in lengths:
+        sizes = part.astype("<i8") * stored.itemsize
+        index.write((start + np.cumsum(sizes) - sizes).astype("<i8"))
+        start += int(sizes.sum())
+    index.write(np.arange(count + 1, dtype="<i8"))  # Every sequence is a document.
+
+
+class MegatronShard:
+    def __init__(self, prefix: Path) -> None:
+        index_path, data_path = Path(f"{prefix}.idx"), Path(f"{prefix}.bin")
+        index = _mapped(index_path)
+        magic, version, code, count, _ = _HEADER.unpack_from(index.data)
+        dtypes = {code: name for name, code in _TYPE_CODES.items()}
+        if (magic, version) != (_MAGIC, 1) or code not in dtypes:
+            raise FormatError(f"{index_path} is not a Megatron index of uint16 or int32 ids")
+        self.lengths = np.frombuffer(index, "<i4", count, _HEADER.size)
+        self._byte_starts = np.frombuffer(index, "<i8", count, _HEADER.size + 4 * count)
+        self._dtype = np.dtype(dtypes[code]).newbyteorder("<")
+        self._data = _mapped(data_path)
+
+    def row(self, index: int) -> NDArray[np.int32]:
+        length, byte_start = int(self.lengths[index]), int(self._byte_starts[index])
+        return np.frombuffer(self._data, self._dtype, length, byte_start).astype(np.int32)
+
+
+def _mapped(path: Path) -> NDArray[np.uint8]:
+    """An empty file, which a shard of empty documents has, cannot be mapped."""
+    return np.memmap(path, np.uint8, "r") if path.stat().st_size else np.empty(0, np.uint8)

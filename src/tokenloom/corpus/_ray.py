@@ -1,0 +1,125 @@
+"""Running a job's tasks on Ray.
+
+Tasks write straight to the output folder, and doing one twice writes the same bytes, so Ray may
+retry the task of any worker or node that dies.
+"""
+
+import contextlib
+import dataclasses
+import os
+import uuid
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+from unittest import mock
+
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom.corpus._plan import Task
+from tokenloom.corpus._worker import Job, run_task
+
+_MOST_PENDING_TASKS = 10_000
+_RETRIES = 5
+_OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
+
+# In a worker: the job it last served, so that the tables reach each worker once.
+_current_job: dict[str, Job] = {}
+
+
+def run_tasks(job: Job, tasks: Sequence[Task], address: str | None) -> Generator[Task, None, None]:
+    """Yield each task when it is done."""
+    with _connection(address) as ray:
+        remote = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_serve)
+        # Inside a list, a reference is not fetched for every call.
+        shipped = (uuid.uuid4().hex, [ray.put(_on_one_thread(job))])
+        waiting = list(reversed(tasks))
+        running: dict[Any, Task] = {}
+        try:
+            while waiting or running:
+                while waiting and len(running) < _MOST_PENDING_TASKS:
+                    task = waiting.pop()
+                    running[remote.remote(*shipped, task)] = task
+                [done], _ = ray.wait(list(running))
+                if error := ray.get(done):
+                    raise error
+                yield running.pop(done)
+        except ray.exceptions.RayError as error:
+            raise ChildProcessError(
+                f"Ray could not finish a task: {error}\nEvery node needs this version of "
+                "tokenloom. The same command continues the job."
+            ) from error
+        finally:
+            for reference in running:
+                ray.cancel(reference)
+            if running:
+                ray.wait(list(running), num_returns=len(running), timeout=30)
+
+
+def _on_one_thread(job: Job) -> Job:
+    """Ray gives a task one processor."""
+    old = job.encoder._tokenizer
+    new = Tokenizer(old.compiled, threads=1, split=old.split)
+    encoder = TextEncoder(new).replace(annotate=job.encoder.stages.annotate)
+    return dataclasses.replace(job, encoder=encoder)
+
+
+def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
+    """An error in the user's files is returned, since Ray would bury its message in a traceback."""
+    import ray
+
+    if key not in _current_job:
+        _current_job.clear()
+        _current_job[key] = ray.get(references[0])
+    try:
+        run_task(_current_job[key], task)
+    except (OSError, ValueError) as error:
+        return error
+    return None
+
+
+@contextlib.contextmanager
+def _connection(address: str | None) -> Iterator[Any]:
+    """The caller's own connection, or one to the address, or a private instance."""
+    try:
+        import ray
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            "the ray engine needs Ray: pip install 'tokenloom[ray]'", name="ray"
+        ) from None
+    if ray.is_initialized():
+        yield ray
+        return
+    address = address or os.environ.get("RAY_ADDRESS", "local")
+    with contextlib.ExitStack() as stack:
+        stack.callback(ray.shutdown)
+        if address == "local":
+            stack.enter_context(on_loopback())
+            ray.init(
+                "local",
+                num_gpus=0,
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                logging_level="error",
+            )
+        else:
+            ray.init(address, logging_level="error")
+        yield ray
+
+
+@contextlib.contextmanager
+def on_loopback() -> Iterator[None]:
+    """Ray nodes started inside listen on loopback only, and contact no other address.
+
+    Left alone, Ray finds its own address by routing to 8.8.8.8 and listens on it. Its API server
+    starts even with the dashboard and usage statistics off, and queries cloud metadata services.
+    No option prevents the second, hence the private names.
+    `scripts/check-shard --checks ray-traffic` traces every address that is used.
+    """
+    from ray._private import node, ray_constants
+
+    variables = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        mock.patch.dict(os.environ, variables),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(node.Node, "start_api_server"),
+    ):
+        yield

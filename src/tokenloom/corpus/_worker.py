@@ -1,0 +1,235 @@
+"""Doing one task: read, cut into shards, tokenize, write. The steps overlap, a thread each."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import FormatError
+from tokenloom.corpus import _manifest, _megatron
+from tokenloom.corpus._folder import OutputFolder
+from tokenloom.corpus._manifest import Json
+from tokenloom.corpus._plan import Part, Task
+from tokenloom.corpus._reader import ReadOptions, TextBatch, count_lines, open_reader
+from tokenloom.corpus._rows import Packer, Rows, Tokenizing
+from tokenloom.corpus._staging import StagedFile, staged
+
+_MOST_SHARDS_PER_TASK = 100_000  # Their five digits must sort.
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that a worker needs, beside its task."""
+
+    encoder: TextEncoder
+    reading: ReadOptions
+    tokenizing: Tokenizing
+    folder: OutputFolder
+    format: str
+    dtype: str
+    kept: Any
+    shard_size: int
+    pack: int | None
+    skip_bad_rows: bool
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Rows of one batch that go to one shard."""
+
+    shard_name: str
+    part: Part
+    batch: TextBatch
+    rows: Rows | None = None  # None before tokenizing, and where the shard exists already.
+
+
+def run_task(job: Job, task: Task, on_progress: Callable[[float], None] = lambda _: None) -> None:
+    """`on_progress` is told how much of the task's size has been read."""
+    if not job.folder.task_receipt(task):
+        _TaskRun(job, task, on_progress).run()
+
+
+class _TaskRun:
+    """A task that was cut short is read from its start again, since a compressed file has no
+    other way in, but the shards it finished are neither tokenized nor written again."""
+
+    def __init__(self, job: Job, task: Task, on_progress: Callable[[float], None]) -> None:
+        self._job = job
+        self._task = task
+        self._on_progress = on_progress
+        self._workspace = job.folder.workspace(task)
+        self._lines = [0] * len(task.parts)
+        self._rejected_rows = 0
+        self._finished_shards: dict[str, Json | None] = {}
+
+    def run(self) -> None:
+        job, shards = self._job, []
+        with contextlib.ExitStack() as stack:
+            rejects = None
+            if job.skip_bad_rows:
+                path = job.folder.rejects_path(self._task)
+                rejects = stack.enter_context(staged(path, self._workspace))
+            pieces = stack.enter_context(_ahead(self._cut(self._read(rejects))))
+            pieces = stack.enter_context(_ahead(map(self._tokenized, pieces)))
+            for name, group in itertools.groupby(pieces, lambda piece: piece.shard_name):
+                shards.append(self._finished_shards[name] or self._write(name, group))
+        receipt = {"shards": shards, "lines": self._lines, "rejected_rows": self._rejected_rows}
+        job.folder.record_task(self._task, receipt)
+
+    def _read(self, rejects: StagedFile | None) -> Iterator[tuple[Part, TextBatch]]:
+        size_read = 0
+        for number, part in enumerate(self._task.parts):
+            _refuse_if_changed(part)
+            for batch in open_reader(part.source, self._job.reading).read(part.span):
+                for bad in batch.bad_rows:
+                    if rejects is None:
+                        raise FormatError(
+                            f"{_place(part, batch, bad.position)}: {bad.reason}. With "
+                            "--skip-bad-rows the job goes on, and lists such rows in a file."
+                        )
+                    content = bad.content.decode(errors="backslashreplace")
+                    reject = {"part": number, "file": batch.file, batch.unit: bad.position}
+                    reject |= {"reason": bad.reason, "content": content}
+                    rejects.write(json.dumps(reject).encode() + b"\n")
+                self._rejected_rows += len(batch.bad_rows)
+                self._lines[number] = batch.lines_read
+                self._on_progress(size_read + batch.share_read * part.span.size)
+                yield part, batch
+            _refuse_if_changed(part)
+            size_read += part.span.size
+
+    def _cut(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Piece]:
+        """A shard ends with the document that fills it. Each counts a byte more than its text."""
+        number, room = 0, self._job.shard_size
+        for part, batch in batches:
+            ends = _text_offsets(batch.texts) + np.arange(len(batch.texts) + 1)
+            start = 0
+            while start < len(batch.texts):
+                stop = min(int(np.searchsorted(ends, int(ends[start]) + room)), len(batch.texts))
+                yield _Piece(self._shard_name(number), part, batch.slice(start, stop))
+                room -= int(ends[stop] - ends[start])
+                start = stop
+                if room <= 0:
+                    number, room = number + 1, self._job.shard_size
+
+    def _shard_name(self, number: int) -> str:
+        if number >= _MOST_SHARDS_PER_TASK:
+            raise ValueError(
+                f"{self._task.parts[0].source.name} would give more than "
+                f"{_MOST_SHARDS_PER_TASK:,} shards. Give a larger --shard-size."
+            )
+        name = f"shard-{self._task.name}-{number:05}"
+        if name not in self._finished_shards:
+            self._finished_shards[name] = self._job.folder.shard_receipt(self._task, name)
+        return name
+
+    def _tokenized(self, piece: _Piece) -> _Piece:
+        if self._finished_shards[piece.shard_name]:
+            return piece
+        try:
+            rows = self._job.tokenizing.apply(self._job.encoder, piece.batch.texts)
+        except ValueError as error:
+            if not (row := re.search(r"\brow (\d+)", str(error))):
+                raise
+            place = _place(piece.part, piece.batch, int(piece.batch.positions[int(row[1])]))
+            raise ValueError(str(error).replace(row[0], place, 1)) from None
+        return dataclasses.replace(piece, rows=rows)
+
+    def _write(self, name: str, pieces: Iterable[_Piece]) -> Json:
+        job = self._job
+        shard: Json = {"name": name, **dict.fromkeys(_manifest.COUNTS, 0)}
+        files: dict[str, StagedFile] = {}
+        with contextlib.ExitStack() as stack:
+
+            def create(suffix: str) -> StagedFile:
+                path = job.folder.path / (name + suffix)
+                files[path.name] = stack.enter_context(staged(path, self._workspace))
+                return files[path.name]
+
+            batches = self._sequences(pieces, shard)
+            if first := next(batches, None):  # Packing can leave a shard with nothing to write.
+                self._write_format(itertools.chain([first], batches), create)
+        shard["files"] = {file_name: file.description() for file_name, file in files.items()}
+        job.folder.record_shard(self._task, shard)
+        return shard
+
+    def _write_format(
+        self, batches: Iterable[tuple[Rows, Sequence[Any]]], create: Callable[[str], StagedFile]
+    ) -> None:
+        if self._job.format == "megatron":
+            _megatron.write(batches, create, self._job.dtype)
+        else:
+            from tokenloom.corpus import _parquet
+
+            _parquet.write(batches, create, self._job.kept)
+
+    def _sequences(
+        self, pieces: Iterable[_Piece], counts: Json
+    ) -> Iterator[tuple[Rows, list[Any]]]:
+        packer = Packer(self._job.pack) if self._job.pack else None
+        for piece in pieces:
+            assert piece.rows is not None
+            rows = packer.pack(piece.rows) if packer else piece.rows
+            counts["documents"] += len(piece.rows)
+            counts["empty_documents"] += int((np.diff(_text_offsets(piece.batch.texts)) == 0).sum())
+            counts["sequences"] += len(rows)
+            counts["tokens"] += len(rows.ids)
+            counts["dropped_tokens"] = len(packer.left_over) if packer else 0
+            if len(rows):
+                yield rows, self._kept_columns(piece.batch)
+
+    def _kept_columns(self, batch: TextBatch) -> list[Any]:
+        columns = []
+        for column, field in zip(batch.kept, self._job.kept, strict=True):
+            try:
+                columns.append(column if column.type == field.type else column.cast(field.type))
+            except pa.ArrowException as error:
+                raise FormatError(
+                    f"{batch.file}: the column {field.name!r} holds {column.type}, which does not "
+                    f"fit the {field.type} that all files together need: {error}"
+                ) from None
+        return columns
+
+
+def _text_offsets(texts: Any) -> Any:
+    """Of a large_string array, which is what every reader gives."""
+    if not len(texts):
+        return np.zeros(1, np.int64)
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
+def _place(part: Part, batch: TextBatch, position: int) -> str:
+    lines_before = count_lines(part.source, before=part.span.start) if batch.unit == "line" else 0
+    return batch.place(lines_before + position)
+
+
+def _refuse_if_changed(part: Part) -> None:
+    if part.source.has_changed():
+        raise OSError(
+            f"{part.source.name} is not as it was when the job began: it has changed, or this "
+            "worker sees another file system. Inputs must stay as they are until the job ends."
+        )
+
+
+@contextlib.contextmanager
+def _ahead(items: Iterator[T]) -> Generator[Iterator[T], None, None]:
+    """The same items, each made in another thread while the one before it is used."""
+
+    def prefetched() -> Iterator[T]:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1) as pool:
+        yield prefetched()

@@ -1,0 +1,38 @@
+"""A caller's own Ray connection, kept on loopback. test_resume.py has the two-node cluster."""
+
+from pathlib import Path
+
+import pytest
+from support import HARD_TEXTS
+
+from tokenloom import FormatError
+from tokenloom.corpus import BatchTokenizer, _ray, shard
+
+
+@pytest.fixture(scope="module")
+def ray():
+    ray = pytest.importorskip("ray")
+    with _ray._connection("local"):
+        yield ray
+
+
+def test_a_bad_row_reads_as_it_does_locally(ray, enc, corpus):
+    corpus.write_text(corpus.read_text() + "oops\n")
+    message = f"^corpus.jsonl, line {len(HARD_TEXTS) + 1}: is not valid JSON"
+    with pytest.raises(FormatError, match=message):
+        shard(enc, corpus, "ray", shard_size=3000, engine="ray")
+    options = {"shard_size": 3000, "skip_bad_rows": True}
+    assert shard(enc, corpus, "ray", engine="ray", **options) == shard(enc, corpus, "a", **options)
+    assert Path("ray/rejects.jsonl").read_bytes() == Path("a/rejects.jsonl").read_bytes()
+    assert ray.is_initialized()
+
+
+def test_ray_data_maps_with_the_callable(ray, enc, expected):
+    data = pytest.importorskip("ray.data")
+    texts = data.from_items(
+        [{"n": n, "text": t} for n, t in enumerate(HARD_TEXTS)], override_num_blocks=2
+    )
+    mapped = texts.map_batches(BatchTokenizer(enc), batch_format="pyarrow", batch_size=100)
+    assert {row["n"]: list(row["input_ids"]) for row in mapped.take_all()} == dict(
+        enumerate(expected)
+    )

@@ -1,0 +1,56 @@
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from tokenloom._cli import app
+from tokenloom.corpus import Shards
+
+TOKENLOOM = [sys.executable, "-c", "from tokenloom._cli import main; main()"]
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, ["shard", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def test_the_summary(model, corpus, expected):
+    corpus.write_text(corpus.read_text() + "oops\n")
+    arguments = [model, corpus, "--out", "out", "--append-eos", "--pack", 50, "--skip-bad-rows"]
+    sequences, dropped = divmod(sum(map(len, expected)) + len(expected), 50)
+    first, *lines = run(*arguments).splitlines()
+    assert first.startswith("out finished in ")
+    assert lines[0].startswith(f"{len(expected)} documents")
+    assert lines[0].endswith(
+        f"from 1 file: {sequences * 50:,} tokens as uint16 in 1 Megatron shard."
+    )
+    assert lines[1].startswith(f"{sequences} sequences of 50 tokens; {dropped} token")
+    assert lines[2] == "Skipped 1 bad row: see out/rejects.jsonl."
+    assert run(*arguments).splitlines() == ["out was already finished.", *lines]
+
+
+def test_reading_options_and_ranks(model, reference, corpus):
+    Path("a.dat").write_bytes('n:Body\n1:"é"\n'.encode("cp1252"))
+    arguments = [model, "a.dat", "--out", "out", "--format", "parquet", "--keep", "n"]
+    arguments += ["--input-format", "csv", "--delimiter", ":", "--column", "body", "--no-quotes"]
+    arguments += ["--encoding", "cp1252", "--add-special-tokens", "--world-size", 2]
+    assert "The last one writes the manifest" in run(*arguments, "--rank", 1)
+    run(*arguments, "--rank", 0)
+    assert Shards("out")[0].tolist() == reference.encode('"é"').ids
+
+
+def test_a_terminal_gets_a_progress_bar_and_an_error_without_a_traceback(model, corpus):
+    corpus.write_text('{"text": "a"}\n{"text": "b\n')
+    ours, theirs = pty.openpty()
+    command = [*TOKENLOOM, "shard", model, corpus, "--out", "out"]
+    done = subprocess.run(command, stderr=theirs, env={**os.environ, "TERM": "xterm"}, timeout=60)
+    shown = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == 1
+    assert "left" in shown and "corpus.jsonl, line 2: is not valid JSON" in shown
+    assert "Traceback" not in shown
