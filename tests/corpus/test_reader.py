@@ -167,7 +167,9 @@ def test_a_bad_row_is_named_after_the_good_ones_before_it(write, name, content, 
         ("a.csv", "hello\nworld\n", {}, "no column 'text'.*'hello'"),
         ("a.txt", "a\tb\n", {"column": "b"}, "plain text"),
         ("a.txt", "\ufeffCafé", {"encoding": "cp1252"}, "marked as UTF-8"),
-        pytest.param("a.csv", " " * 300_000 + "\n" + "text\na", {}, "empty rows", id="blank start"),
+        pytest.param(
+            "a.csv", (" " * 999 + "\n") * 300 + "text\na", {}, "empty rows", id="blank start"
+        ),
         ("part-0", '{"text": "a"}', {}, "starts like JSON Lines"),
         ("a.txt", gzip.compress(b"a"), {}, "gzip"),
         ("a.csv", b"PK\x03\x04abc", {}, "zip archive"),
