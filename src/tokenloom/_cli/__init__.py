@@ -7,6 +7,7 @@ import typer
 
 from tokenloom._cli.common import explain, with_model
 from tokenloom._cli.compile import compile_model
+from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
 from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(with_model(encode))
+app.command()(with_model(decode))
 app.command()(with_model(show))
 app.command("compile")(with_model(compile_model))
 app.command()(with_model(verify))

@@ -15,7 +15,6 @@ class Stream:
     True
     """
 
-    __module__ = "tokenloom"
     __slots__ = ("_native", "_vocabulary_size")
 
     def __init__(self, native: _core.DecoderStream, vocabulary_size: int) -> None:

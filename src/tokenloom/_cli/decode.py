@@ -1,0 +1,52 @@
+"""`tokenloom decode`: ids back to text."""
+
+import json
+import re
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from tokenloom._cli import inputs
+from tokenloom._cli.id_lines import read_id_line
+from tokenloom._encoder.text_encoder import TextEncoder
+
+# What a terminal would obey rather than show, and what some readers take for the end of a line.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def decode(
+    enc: TextEncoder,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE...]",
+            help="One row of ids a line: the output of encode, a JSON array, or plain numbers. "
+            "Without any, or for -, standard input.",
+            show_default=False,
+        ),
+    ] = None,
+    skip_special_tokens: Annotated[
+        bool, typer.Option("--skip-special-tokens", help="Leave out special tokens.")
+    ] = False,
+    output_format: Annotated[
+        Literal["text", "jsonl"],
+        typer.Option("--format", help="jsonl keeps a text with line breaks on one line."),
+    ] = "text",
+    encoding: inputs.Encoding = "utf-8",
+) -> None:
+    """Turn rows of ids back into text."""
+    escapes = output_format == "jsonl" or sys.stdout.isatty()
+    for batch in inputs.read_texts(files, encoding=encoding, input_format="text"):
+        for row, line in enumerate(batch.texts.to_pylist()):
+            try:
+                text = enc.decode_text(read_id_line(line), skip_special_tokens=skip_special_tokens)
+            except (TypeError, ValueError) as error:
+                reason = str(error).replace(" in row 0", "")
+                raise ValueError(f"{batch.where(row)}: {reason}") from None
+            if output_format == "jsonl":
+                text = json.dumps({"text": text}, ensure_ascii=False)
+            if escapes:
+                text = _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+            sys.stdout.buffer.write(f"{text}\n".encode())
+        sys.stdout.buffer.flush()
