@@ -63,7 +63,8 @@ class OutputFolder:
 
     def release_if_unused(self) -> None:
         """After a failure with no shard written, leave the folder free for a corrected job."""
-        if not any(self.path.glob("shard-*")):
+        is_being_written = any(self._state.glob(f"*/*{PARTIAL_SUFFIX}"))
+        if not is_being_written and not any(self.path.glob("shard-*")):
             shutil.rmtree(self._state, ignore_errors=True)
 
     def workspace(self, task: Task) -> Path:

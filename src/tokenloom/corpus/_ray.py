@@ -17,7 +17,8 @@ from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._worker import Job, run_task
 
-_MOST_PENDING_TASKS = 10_000
+_TASKS_PER_PROCESSOR = 2  # Submitted at a time. The waiting half tells an autoscaler to grow.
+_SECONDS_TO_DRAIN = 30
 _RETRIES = 5
 _OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
 
@@ -35,11 +36,15 @@ def run_tasks(job: Job, tasks: Sequence[Task], address: str | None) -> Generator
         running: dict[Any, Task] = {}
         try:
             while waiting or running:
-                while waiting and len(running) < _MOST_PENDING_TASKS:
+                processors = max(1, ray.cluster_resources().get("CPU", 0))
+                while waiting and len(running) < _TASKS_PER_PROCESSOR * processors:
                     task = waiting.pop()
                     running[remote.remote(*shipped, task)] = task
                 [done], _ = ray.wait(list(running))
                 if error := ray.get(done):
+                    # The others are left to end: in Ray 2.61, cancelling a task just as it
+                    # completes aborts this process.
+                    ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_DRAIN)
                     raise error
                 yield running.pop(done)
         except ray.exceptions.RayError as error:
@@ -47,11 +52,6 @@ def run_tasks(job: Job, tasks: Sequence[Task], address: str | None) -> Generator
                 f"Ray could not finish a task: {error}\nEvery node needs this version of "
                 "tokenloom. The same command continues the job."
             ) from error
-        finally:
-            for reference in running:
-                ray.cancel(reference)
-            if running:
-                ray.wait(list(running), num_returns=len(running), timeout=30)
 
 
 def _on_one_thread(job: Job) -> Job:
