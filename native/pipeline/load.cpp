@@ -29,6 +29,7 @@ PreTokenizer take_pre_tokenizer(const Tables& tables) {
 Model take_model(const Tables& tables) {
   const std::string_view kind = tables.text("kind");
   if (kind == "bpe") return Bpe(tables);
+  if (kind == "hashed_word_piece") return HashedWordPiece(tables);
   if (kind == "unigram") return Unigram(tables);
   if (kind == "word_level") return WordLevel(tables);
   if (kind == "word_piece") return WordPiece(tables);

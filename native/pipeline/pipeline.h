@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/bpe.h"
+#include "models/hashed_word_piece.h"
 #include "models/unigram.h"
 #include "models/word_level.h"
 #include "models/word_piece.h"
@@ -38,7 +39,7 @@ struct Step {
 using Normalizer =
     std::variant<CharMap, Precompiled, Prepend, Replace, SpellBytes, Strip, UnicodeForm>;
 using PreTokenizer = std::variant<FixedLength, MarkSpaces, Scripts, SpellBytes, Split>;
-using Model = std::variant<Bpe, Unigram, WordLevel, WordPiece>;
+using Model = std::variant<Bpe, HashedWordPiece, Unigram, WordLevel, WordPiece>;
 
 // Everything that a run writes. One thread owns it, and its memory is reused.
 struct PipelineScratch {

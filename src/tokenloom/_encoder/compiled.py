@@ -48,6 +48,11 @@ class Compiled:
         return self.spec.pieces()
 
     @property
+    def has_strings(self) -> bool:
+        """Without them, whatever asks the spec for its pieces gets an error that says so."""
+        return self.tables["model.kind"].tobytes() != b"hashed_word_piece"
+
+    @property
     def template(self) -> Template:
         single, pair = (self.tables[f"template.{n}"].reshape(-1, 3) for n in ("single", "pair"))
         return Template(tuple(map(tuple, single.tolist())), tuple(map(tuple, pair.tolist())))
@@ -66,7 +71,9 @@ class Compiled:
 
     def to_bytes(self) -> bytes:
         """The content of a `.loom` file."""
-        sections = {"encode": self.tables, "decode": self._decoding_tables}
+        sections = {"encode": self.tables}
+        if self.has_strings:
+            sections["decode"] = self._decoding_tables
         return loom.to_bytes(sections | {"spec": self._stored_spec}, self.settings)
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Compiled"], tuple[bytes]]:
@@ -80,7 +87,7 @@ class Compiled:
 
     @cached_property
     def _decoding_tables(self) -> Tables:
-        if not isinstance(self._source, Spec):
+        if self.has_strings and not isinstance(self._source, Spec):
             return self._source.section("decode")
 
         from tokenloom._compiler.decoding import compile_decoding

@@ -52,7 +52,8 @@ class Vocabulary:
         return frozenset(self._compiled.tables["special_ids"].tolist())
 
     def token_to_id(self, token: str) -> int | None:
-        return self._ids.get(token)
+        compiled = self._compiled
+        return self._ids.get(token) if compiled.has_strings else compiled.spec.token_id(token)
 
     def id_to_token(self, token_id: int) -> str | None:
         pieces, index = self._compiled.pieces, operator.index(token_id)
@@ -62,7 +63,7 @@ class Vocabulary:
         return dict(self._ids)
 
     def __contains__(self, token: object) -> bool:
-        return token in self._ids
+        return isinstance(token, str) and self.token_to_id(token) is not None
 
     def __len__(self) -> int:
         return int(self._compiled.tables["id_count"][0])

@@ -15,7 +15,9 @@ MODEL_INPUTS = ("input_ids", "token_type_ids", "attention_mask")  # In transform
 
 _APPLIES_TO = {
     "revision": "a name on the Hugging Face hub",
-    "lowercase": "a vocab.txt, or a SentencePiece model of the albert, deberta-v2 or xlnet type",
+    "lowercase": (
+        "a vocab.txt, a hash file, or a SentencePiece model of the albert, deberta-v2 or xlnet type"
+    ),
     "pattern": "a tiktoken rank file",
     "special_tokens": "a tiktoken rank file",
     "model_type": "tokenizer files and `tokenizers` objects",

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
 from tokenloom._spec import Spec
-from tokenloom._spec.models import Unigram
+from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
+from tokenloom._spec.models import Model, Pieces, Unigram, WordPiece
 from tokenloom._spec.settings import Role, Settings
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -122,11 +123,11 @@ def store_spec(spec: Spec) -> Arrays:
     """tokenizer.json, and beside it what that cannot hold exactly."""
     from tokenloom._formats.tokenizer_json import serialize
 
-    stored: Arrays = {
-        "json": np.frombuffer(serialize(spec).encode(), np.uint8),
+    model, remainder = _split_model(spec.model)
+    return remainder | {
+        "json": np.frombuffer(serialize(replace(spec, model=model)).encode(), np.uint8),
         "added_ids": np.array([token.id for token in spec.added_tokens], np.int32),
     }
-    return stored | ({"scores": spec.model.scores} if isinstance(spec.model, Unigram) else {})
 
 
 def restore_spec(stored: Arrays, settings: Settings, origin: str) -> Spec:
@@ -134,13 +135,26 @@ def restore_spec(stored: Arrays, settings: Settings, origin: str) -> Spec:
 
     spec = parse(stored["json"].tobytes(), origin=origin)
     ids = zip(spec.added_tokens, stored["added_ids"].tolist(), strict=True)
-    model = spec.model
     return replace(
         spec,
-        model=replace(model, scores=stored["scores"]) if isinstance(model, Unigram) else model,
+        model=_join_model(spec.model, stored),
         added_tokens=tuple(replace(token, id=token_id) for token, token_id in ids),
         settings=settings,
     )
+
+
+def _split_model(model: Model) -> tuple[Model, Arrays]:
+    """A model that tokenizer.json can hold, and the arrays that complete it."""
+    if isinstance(model, HashedWordPiece):
+        remainder: Arrays = {"keys": model.pieces.keys, "unk_id": np.array([model.unk_id], "<i4")}
+        return WordPiece(pieces=Pieces.in_order([])), remainder
+    return model, {"scores": model.scores} if isinstance(model, Unigram) else {}
+
+
+def _join_model(model: Model, stored: Arrays) -> Model:
+    if "keys" in stored:
+        return HashedWordPiece(pieces=HashedPieces(stored["keys"]), unk_id=int(stored["unk_id"][0]))
+    return replace(model, scores=stored["scores"]) if isinstance(model, Unigram) else model
 
 
 def _view(data: NDArray[np.uint8], entry: dict[str, Any], origin: str) -> NDArray[Any]:

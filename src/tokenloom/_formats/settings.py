@@ -11,6 +11,7 @@ from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.keywords import MODEL_INPUTS, Keywords, check_keywords, refuse_inapplicable
 from tokenloom._formats.options import SourceOptions
 from tokenloom._spec import Spec
+from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.post_processors import BertProcessing, RobertaProcessing, TemplateProcessing
 from tokenloom._spec.settings import ROLES, Role, Settings
@@ -117,7 +118,7 @@ def _unknown_token(spec: Spec) -> str | None:
     model = spec.model
     if isinstance(model, Unigram):
         return None if model.unk_id is None else model.pieces.texts[model.unk_id]
-    return model.unk_token
+    return None if isinstance(model, HashedWordPiece) else model.unk_token
 
 
 def _template_has_type_ids(spec: Spec) -> bool:

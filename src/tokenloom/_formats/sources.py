@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tokenloom._errors import FormatError
+from tokenloom._formats import hash_text
 from tokenloom._formats.configuration import read_configuration
 from tokenloom._formats.conventions import Conventions, add_configured_tokens
 from tokenloom._formats.folders import needed_files
+from tokenloom._formats.hash_file import read_hash_file
 from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.keywords import Keywords, check_keywords, refuse_inapplicable
 from tokenloom._formats.live import read_object
@@ -20,6 +22,7 @@ from tokenloom._formats.settings import with_settings
 from tokenloom._formats.tokenizer_json.reader import load_document, read_document
 from tokenloom._formats.vocab_merges import merges_path, read_vocab_merges
 from tokenloom._formats.vocab_txt import read_vocab_txt
+from tokenloom._formats.vocabulary_file import VocabularyFile
 from tokenloom._spec import Spec
 
 Reader: TypeAlias = Callable[[Path, Conventions], Spec]
@@ -32,6 +35,8 @@ _HEAD_BYTES = 512
 def read_source(source: str | os.PathLike[str] | object, options: SourceOptions) -> Spec:
     """The spec of a hub name, a folder, a file or a live tokenizer, with its settings."""
     keywords = check_keywords(options)
+    if isinstance(source, VocabularyFile):
+        return source.spec(Conventions(keywords))
     if not isinstance(source, str | os.PathLike):
         with collector_paused():
             return read_object(source, keywords)
@@ -80,15 +85,17 @@ def _read_json(path: Path, conventions: Conventions) -> Spec:
 
 # A format is known by how its file starts, or failing that by its suffix. A new format, such as
 # one more kind of .txt, is a row here.
-_FORMATS: tuple[tuple[Reader, bytes | None, str], ...] = (
+_FORMATS: tuple[tuple[Reader, bytes | None, str | None], ...] = (
     (_read_json, rb'\s*\{\s*"[^\n]*":', ".json"),
     (read_rank_file, rb"[A-Za-z0-9+/]{2}== \d+\s", ".tiktoken"),
     (read_sentencepiece, rb"\n[^\n]\n[\x01-\x20][^\x15]+\x15", ".model"),
+    (read_hash_file, hash_text.START, None),
     (read_vocab_txt, None, ".txt"),
 )
 
 
-def _reader_for(path: Path) -> Reader:
+def read_head(path: Path) -> bytes:
+    """The first bytes of a file, once it is known to hold something."""
     if not path.is_file():
         raise FormatError(f"{path} is not a regular file")
     with path.open("rb") as file:
@@ -97,6 +104,11 @@ def _reader_for(path: Path) -> Reader:
         raise FormatError(f"{path} is empty. Download or save it again.")
     if head.startswith(b"version https://git-lfs"):
         raise FormatError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the file.")
+    return head
+
+
+def _reader_for(path: Path) -> Reader:
+    head = read_head(path)
     if head.startswith(b"#version") or path.name == "merges.txt":
         raise FormatError(f"{path} holds only merges. Load the vocab.json beside it.")
     for reader, start, _ in _FORMATS:
@@ -107,5 +119,5 @@ def _reader_for(path: Path) -> Reader:
             return reader
     raise FormatError(
         f"{path} is not a file that tokenloom reads: a tokenizer.json, vocab.txt, vocab.json, "
-        "SentencePiece .model, .tiktoken or .loom file"
+        "SentencePiece .model, .tiktoken, .loom or cuDF hash file"
     )

@@ -56,7 +56,7 @@ def with_added_tokens(spec: Spec, tokens: Iterable[AddedToken]) -> Spec:
         return spec
     added = {token.content: token for token in spec.added_tokens}
     known = spec.model.pieces.ids_of({token.content for token in wanted} - added.keys())
-    next_id = max([len(spec.model.pieces.texts), *(token.id + 1 for token in added.values())])
+    next_id = max([len(spec.model.pieces.ids), *(token.id + 1 for token in added.values())])
     for token in wanted:
         if earlier := added.get(token.content):
             token = replace(token, id=earlier.id, special=token.special or earlier.special)

@@ -8,6 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._spec.hashed import HashedWordPiece
+
 ID_LIMIT = 2**24 - 1  # Ids are below this; kIdLimit in native/tables.h.
 
 
@@ -72,4 +74,4 @@ class WordPiece:
     max_input_chars_per_word: int = 100
 
 
-Model: TypeAlias = BPE | Unigram | WordLevel | WordPiece
+Model: TypeAlias = BPE | HashedWordPiece | Unigram | WordLevel | WordPiece

@@ -1,10 +1,11 @@
 """The last step of the pipeline, which turns each word into ids."""
 
 from tokenloom._compiler.models.bpe import Bpe
+from tokenloom._compiler.models.hashed import HashedWordPiece
 from tokenloom._compiler.models.matching import Unigram, WordLevel, WordPiece
 from tokenloom._compiler.steps.char_maps import SpellBytes
 from tokenloom._compiler.steps.step import Step
-from tokenloom._spec import models
+from tokenloom._spec import hashed, models
 
 
 def lower_model(model: models.Model, pre_tokenizers: list[Step]) -> tuple[list[Step], Step]:
@@ -13,6 +14,8 @@ def lower_model(model: models.Model, pre_tokenizers: list[Step]) -> tuple[list[S
     BPE reads bytes as they are, rather than have a last step spell each as a character.
     """
     match model:
+        case hashed.HashedWordPiece():
+            return pre_tokenizers, HashedWordPiece(model)
         case models.Unigram():
             return pre_tokenizers, Unigram(model)
         case models.WordLevel():
