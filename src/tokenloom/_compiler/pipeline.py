@@ -11,6 +11,7 @@ from tokenloom._compiler.post_processing import template_of, trimmer_tables
 from tokenloom._compiler.steps.added_tokens import AddedTokens
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tables, Tree, flatten
+from tokenloom._errors import UnsupportedError
 from tokenloom._spec import AddedToken, Spec
 
 
@@ -61,6 +62,11 @@ def added_forms(spec: Spec, tables: Tables) -> dict[AddedToken, str]:
 def _token_finder(forms: dict[AddedToken, str], *, normalized: bool) -> AddedTokens | None:
     tokens: dict[str, AddedToken] = {}
     for token, form in forms.items():
-        if token.normalized == normalized and form:
+        if not form:
+            raise UnsupportedError(
+                f"the normalizer deletes all of the added token {token.content!a}, so it can "
+                "never be found; remove it, or add it with normalized=False"
+            )
+        if token.normalized == normalized:
             tokens.setdefault(form, token)
     return AddedTokens(tokens) if tokens else None
