@@ -1,16 +1,52 @@
 """Compares an encoder with the reference, field by field."""
 
 import functools
+import itertools
 import json
+import os
+from unittest import mock
+
+import numpy as np
 
 import tokenloom
-from support import tokenizer_json
+from support import reference, tokenizer_json
+from tokenloom import _core
+from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._spec.byte_level import ALPHABET
 
 
 @functools.cache
 def encoder(model):
     return tokenloom.load(tokenizer_json(model))
+
+
+def engine_variant(enc, simd, cache, threads):
+    """A fresh encoder over the same tables."""
+    with mock.patch.dict(os.environ, TOKENLOOM_SIMD=simd, TOKENLOOM_CACHE=str(cache)):
+        return tokenloom.TextEncoder(Tokenizer(enc._tokenizer.compiled, threads))
+
+
+def engine_variants(enc):
+    """A name and an encoder for each instruction set, cache setting and thread count."""
+    for simd, cache, threads in itertools.product(_core.instruction_sets(), (1, 0), (1, 2)):
+        name = f"TOKENLOOM_SIMD={simd} TOKENLOOM_CACHE={cache} threads={threads}"
+        yield name, engine_variant(enc, simd, cache, threads)
+
+
+def differing_rows(ours, theirs, field="ids"):
+    """The rows in which a field of two `Tokens` differs."""
+    flats = getattr(ours, field), getattr(theirs, field)
+    if np.array_equal(*flats) and np.array_equal(ours.row_splits, theirs.row_splits):
+        return []
+    rows = np.split(flats[0], ours.row_splits[1:-1]), np.split(flats[1], theirs.row_splits[1:-1])
+    return [i for i, pair in enumerate(zip(*rows, strict=True)) if not np.array_equal(*pair)]
+
+
+def reference_tokens(reference, texts):
+    """The reference's ids, without its template."""
+    rows = [each.ids for each in reference.encode_batch_fast(texts, add_special_tokens=False)]
+    ids = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
+    return tokenloom.Tokens(ids, np.cumsum([0, *map(len, rows)]))
 
 
 def rows_of(tokens):
@@ -39,13 +75,12 @@ class ShiftDetector:
     """Finds the texts on which the reference's offsets are shifted (docs/differences.md)."""
 
     def __init__(self, reference):
-        from tokenizers import Tokenizer
+        import tokenizers
 
-        self._reference = reference
         document = json.loads(reference.to_str())
         model = document["model"]
         self._deleters = [
-            Tokenizer.from_str(json.dumps(_bare(document, step))).normalizer
+            tokenizers.Tokenizer.from_str(json.dumps(_bare(document, step))).normalizer
             for step in _steps(document["normalizer"], "normalizers")
             if step["type"] == "Precompiled"
         ]
@@ -61,6 +96,11 @@ class ShiftDetector:
         )
 
 
+@functools.cache
+def shift_detector(model):
+    return ShiftDetector(reference(model))
+
+
 def _steps(section, key):
     return [] if section is None else section.get(key, [section])
 
@@ -70,13 +110,13 @@ def _bare(document, normalizer):
     return {"version": document["version"], "normalizer": normalizer, "model": model}
 
 
-def assert_equals_reference(enc, reference, texts, is_shifted):
+def assert_equals_reference(model, texts):
     """Ids with and without alignment, and everything that alignment adds."""
-    expected = reference.encode_batch(texts)
+    enc, expected = encoder(model), reference(model).encode_batch(texts)
     plain = enc.tokenize(texts, add_special_tokens=True).to_list()
     aligned = rows_of(enc.tokenize(texts, add_special_tokens=True, align=True))
     for text, ids, ours, theirs in zip(texts, plain, aligned, expected, strict=True):
         assert ids == theirs.ids, f"ids differ for {text!a}"
-        if ours["offsets"] != theirs.offsets and is_shifted(text):
+        if ours["offsets"] != theirs.offsets and shift_detector(model)(text):
             assert all(0 <= start <= end <= len(text) for start, end in ours.pop("offsets"))
         assert_same_row(ours, theirs, text)

@@ -1,5 +1,7 @@
 """Seeded text that is dense in what trips tokenizers."""
 
+import random
+
 FRAGMENTS = [
     *"aabbcdeisStxZ0129",
     *"      \n\n\t\r",
@@ -24,6 +26,11 @@ def random_text(rng, extra=(), most=14):
         else:
             parts.append(rng.choice(FRAGMENTS) * rng.choice([1, 1, 1, 1, 2, 3]))
     return "".join(parts)
+
+
+def random_texts(seed, count, extra=(), most=14):
+    rng = random.Random(seed)
+    return [random_text(rng, extra, most) for _ in range(count)]
 
 
 def random_char(rng):

@@ -1,0 +1,32 @@
+"""Runs the Python examples of the README and the docs.
+
+The blocks of one page share a namespace and run in order, in an empty folder.
+"""
+
+import re
+import sys
+import types
+
+import pytest
+from support import ROOT
+
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks_of(page):
+    """Each is preceded by blank lines, so that a traceback gives its line in the page."""
+    text = page.read_text(encoding="utf-8")
+    return ["\n" * text.count("\n", 0, found.start(1)) + found[1] for found in BLOCK.finditer(text)]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = types.ModuleType("example")  # Registered, so that what it defines can be pickled.
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for block in blocks_of(page):
+        try:
+            exec(compile(block, str(page), "exec"), vars(module))
+        except ModuleNotFoundError as error:
+            pytest.skip(f"needs {error.name}")
