@@ -166,11 +166,8 @@ def test_bare_vocabulary_of_each_family(tmp_path, model_type, model, configurati
 XLNET, ALBERT = "xlnet/spiece.model", "albert-base-v2/spiece.model"
 MISTRAL_V1 = "mistral/tokenizer.model.v1"
 MISTRAL_V3 = "mistral/mistral_instruct_tokenizer_240323.model.v3"
-# The model takes type ids and was trained with 3 on padding; transformers 5.27 has lost both.
-XLNET_TYPE_IDS = {
-    "model_inputs": ("input_ids", "token_type_ids", "attention_mask"),
-    "pad_type_id": 3,
-}
+# The model takes type ids, which transformers 5.27 gives only on request.
+XLNET_TYPE_IDS = {"model_inputs": ("input_ids", "token_type_ids", "attention_mask")}
 WITH_BOS = {"add_bos_token": True}
 LLAMA = WITH_BOS | {"tokenizer_class": "LlamaTokenizer"}
 GEMMA_ROLES = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "mask_token": None}

@@ -61,14 +61,15 @@ def rows_of(tokens):
     splits = tokens.row_splits.tolist()
     return [
         {name: values[start:end] for name, values in fields.items()}
-        for start, end in zip(splits, splits[1:], strict=False)
+        for start, end in itertools.pairwise(splits)
     ]
 
 
 def assert_same_row(ours, theirs, context, *, ignore=()):
     for name, values in ours.items():
         if name not in ignore:
-            assert values == getattr(theirs, name), f"{name} differ for {context!a}"
+            expected = getattr(theirs, name)
+            assert values == expected, f"{name} differ for {context!a}: {values} != {expected}"
 
 
 class ShiftDetector:

@@ -207,11 +207,15 @@ def random_tokenizer(rng, texts):
     normalized = [steps.normalizer.normalize_str(text) for text in texts]
     words = [word for text in normalized for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)]
     document["model"] = _model(rng, [word for word in words if word] or ["a"])
+    # The reference may never return on a token that normalizes to nothing, and picks at random
+    # between two that normalize alike (docs/differences.md).
+    contents = rng.sample(ADDED, rng.choice([0, 1, 2, 4]))
+    by_form = {steps.normalizer.normalize_str(content): content for content in contents}
     document["added_tokens"] = [
         {"id": 0, "content": content, **_flags(rng, "special", "normalized")}
         | {flag: rng.random() < 0.25 for flag in ("single_word", "lstrip", "rstrip")}
-        for content in rng.sample(ADDED, rng.choice([0, 1, 2, 4]))
-        if steps.normalizer.normalize_str(content)  # Else the reference may never return.
+        for form, content in by_form.items()
+        if form
     ]
     return document
 
@@ -240,15 +244,17 @@ def _has_unknown_units(document, reference, text):
         or model["continuing_subword_prefix"]
         or model["end_of_word_suffix"]
     ):
-        return "<unk>" in _strict(json.dumps(document)).encode(text).tokens
+        reference = _strict(json.dumps(document), reference.encode_special_tokens)
     return "<unk>" in reference.encode(text).tokens
 
 
 @functools.lru_cache(maxsize=1)
-def _strict(serialized):
+def _strict(serialized, encode_special_tokens):
     document = json.loads(serialized)
     document["model"] |= {"unk_token": "<unk>", "byte_fallback": False, "ignore_merges": False}
-    return Tokenizer.from_str(json.dumps(document))
+    tokenizer = Tokenizer.from_str(json.dumps(document))
+    tokenizer.encode_special_tokens = encode_special_tokens
+    return tokenizer
 
 
 def check_random_pipeline(seed, texts_per_pipeline=120):

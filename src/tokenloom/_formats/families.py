@@ -16,7 +16,6 @@ class Family:
     roles: dict[str, str] = field(default_factory=dict)
     has_type_ids: bool = False
     padding_side: Side | None = None
-    pad_type_id: int | None = None
 
 
 _END = "<|endoftext|>"
@@ -56,7 +55,6 @@ _MEMBERS = {
         _FAIRSEQ | {"sep": "<sep>", "cls": "<cls>"},
         has_type_ids=True,
         padding_side="left",
-        pad_type_id=3,
     ),
     "llama": Family("llama", "SentencePiece", "bos", _SENTENCE, padding_side="left"),
     "gemma gemma2 gemma3 gemma3_text": Family(

@@ -46,7 +46,7 @@ def with_settings(spec: Spec, conventions: Conventions) -> Spec:
             "padding_side", _SIDES, (family.padding_side if family else None) or stored.padding_side
         ),
         truncation_side=fields.choice("truncation_side", _SIDES, stored.truncation_side),
-        pad_type_id=(family.pad_type_id if family else None) or stored.pad_type_id,
+        pad_type_id=stored.pad_type_id,
         model_inputs=known_inputs(fields.get("model_input_names", list, usual_inputs)),
         model_max_length=configuration.model_max_length,
         model_type=conventions.model_type,
