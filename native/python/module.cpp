@@ -9,6 +9,7 @@
 namespace nb = nanobind;
 
 NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);  // An encoder that is still cached at exit is no leak.
   nb::exception<tokenloom::TableError>(module, "TableError", PyExc_ValueError);
   tokenloom::python::import_numpy();
   tokenloom::python::bind_builders(module);
