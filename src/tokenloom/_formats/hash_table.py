@@ -10,11 +10,11 @@ from tokenloom._spec.hashed import ID_BITS
 
 Numbers: TypeAlias = NDArray[np.uint64]
 
-PRIME = 281474976710677
+_PRIME = 281474976710677
 
 # A bin's coefficient is its multiplier, its addend and its size, from these bits up.
-MULTIPLIER_SHIFT, ADDEND_SHIFT = 16, 9
-ADDEND_LIMIT, SIZE_LIMIT = 128, 256
+_MULTIPLIER_SHIFT, _ADDEND_SHIFT = 16, 9
+ADDEND_LIMIT, _SIZE_LIMIT = 128, 256
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,7 +28,7 @@ class HashTable:
 
     @property
     def sizes(self) -> Numbers:
-        return self.coefficients % np.uint64(SIZE_LIMIT)
+        return self.coefficients % np.uint64(_SIZE_LIMIT)
 
     @property
     def keys(self) -> Numbers:
@@ -45,12 +45,17 @@ class HashTable:
         """What a lookup of each key reads: one slot's content, or 0 from an empty bin."""
         bins = self.bins_of(keys)
         coefficients, sizes = self.coefficients[bins], self.sizes[bins]
-        multipliers = coefficients >> np.uint64(MULTIPLIER_SHIFT)
-        addends = (coefficients >> np.uint64(ADDEND_SHIFT)) % np.uint64(ADDEND_LIMIT)
+        multipliers = coefficients >> np.uint64(_MULTIPLIER_SHIFT)
+        addends = (coefficients >> np.uint64(_ADDEND_SHIFT)) % np.uint64(ADDEND_LIMIT)
         places = self.offsets[bins] + spread(keys, multipliers, addends, np.maximum(sizes, 1))
         found = np.zeros_like(keys)
         found[sizes > 0] = self.slots[places[sizes > 0]]
         return found
+
+
+def coefficients_of(multipliers: Numbers, addends: Numbers, size: int) -> Numbers:
+    packed = multipliers << np.uint64(_MULTIPLIER_SHIFT) | addends << np.uint64(_ADDEND_SHIFT)
+    return packed | np.uint64(size)
 
 
 def spread(
@@ -58,4 +63,4 @@ def spread(
 ) -> Numbers:
     """The hash of both levels. The product wraps at 64 bits, as it does in cuDF."""
     a, b, n = (np.asarray(each, np.uint64) for each in (multiplier, addend, size))
-    return (keys * a + b) % np.uint64(PRIME) % n
+    return (keys * a + b) % np.uint64(_PRIME) % n

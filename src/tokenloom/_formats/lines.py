@@ -1,9 +1,25 @@
-"""The lines of a vocabulary file."""
+"""The first bytes of a vocabulary file, and its lines."""
 
 from itertools import repeat
 from pathlib import Path
 
+from tokenloom._errors import FormatError
 from tokenloom._formats.json_fields import decode_text
+
+_HEAD_BYTES = 512
+
+
+def read_head(path: Path) -> bytes:
+    """The first bytes of a file, once it is known to hold something."""
+    if not path.is_file():
+        raise FormatError(f"{path} is not a regular file")
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if not head:
+        raise FormatError(f"{path} is empty. Download or save it again.")
+    if head.startswith(b"version https://git-lfs"):
+        raise FormatError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the file.")
+    return head
 
 
 def read_lines(path: Path) -> list[str]:

@@ -14,6 +14,7 @@ from tokenloom._formats.folders import needed_files
 from tokenloom._formats.hash_file import read_hash_file
 from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.keywords import Keywords, check_keywords, refuse_inapplicable
+from tokenloom._formats.lines import read_head
 from tokenloom._formats.live import read_object
 from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.rank_file import read_rank_file
@@ -29,7 +30,6 @@ Reader: TypeAlias = Callable[[Path, Conventions], Spec]
 
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _FILE_NAME = re.compile(r"\.(json|txt|model|model\.v\d+\w*|tiktoken|loom)$", re.IGNORECASE)
-_HEAD_BYTES = 512
 
 
 def read_source(source: str | os.PathLike[str] | object, options: SourceOptions) -> Spec:
@@ -92,19 +92,6 @@ _FORMATS: tuple[tuple[Reader, bytes | None, str | None], ...] = (
     (read_hash_file, hash_text.START, None),
     (read_vocab_txt, None, ".txt"),
 )
-
-
-def read_head(path: Path) -> bytes:
-    """The first bytes of a file, once it is known to hold something."""
-    if not path.is_file():
-        raise FormatError(f"{path} is not a regular file")
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
-    if not head:
-        raise FormatError(f"{path} is empty. Download or save it again.")
-    if head.startswith(b"version https://git-lfs"):
-        raise FormatError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the file.")
-    return head
 
 
 def _reader_for(path: Path) -> Reader:

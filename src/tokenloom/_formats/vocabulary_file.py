@@ -7,23 +7,40 @@ from tokenloom._formats import hash_text
 from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.hash_file import spec_of_table
 from tokenloom._formats.hash_table import HashTable
+from tokenloom._formats.lines import read_head
 from tokenloom._formats.vocab_txt import read_tokens, spec_of_tokens
 from tokenloom._spec import Spec
+from tokenloom._spec.hashed import token_key
 
 
 class VocabularyFile:
     """It reads the file once, and never again."""
 
-    def __init__(self, path: Path, head: bytes) -> None:
-        """`head` is how the file starts."""
-        is_hashed = re.match(hash_text.START, head)
-        self._path = path
+    def __init__(self, path: Path) -> None:
+        is_hashed = re.match(hash_text.START, read_head(path))
+        self.path = path
         self._content = hash_text.parse_table(path) if is_hashed else read_tokens(path)
 
     def spec(self, conventions: Conventions) -> Spec:
         if isinstance(self._content, HashTable):
-            return spec_of_table(self._content, self._path, conventions)
-        return spec_of_tokens(self._content, self._path, conventions)
+            return spec_of_table(self._content, self.path, conventions)
+        return spec_of_tokens(self._content, self.path, conventions)
+
+    @property
+    def has_strings(self) -> bool:
+        return not isinstance(self._content, HashTable)
+
+    def __contains__(self, token: str) -> bool:
+        if isinstance(self._content, HashTable):
+            return token_key(token) in self._content.keys
+        return token in self._content
+
+    def tokens(self) -> list[str]:
+        if isinstance(self._content, HashTable):
+            raise ValueError(
+                f"{self.path} is a hash file, which holds no strings; give a vocab.txt"
+            )
+        return list(self._content)
 
     def __repr__(self) -> str:
-        return f"<the vocabulary read from {self._path}>"
+        return f"<the vocabulary read from {self.path}>"

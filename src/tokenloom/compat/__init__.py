@@ -1,0 +1,1 @@
+"""Replacements for the tokenizers of other libraries, one module for each."""

@@ -1,0 +1,15 @@
+"""A replacement for cuDF's subword tokenizer. docs/from-cudf.md lists the differences.
+
+It runs on the GPU if there is one, and otherwise on the CPU, with NumPy arrays.
+
+>>> tokenizer = SubwordTokenizer("vocab-hash.txt", max_length=8, stride=6)
+>>> tokens, masks, metadata = tokenizer.encode(["this is the", "best book"])
+>>> tokens.shape
+(2, 3)
+"""
+
+from tokenloom.compat.cudf._hashing import hash_vocab
+from tokenloom.compat.cudf._tokenizer import SubwordTokenizer, subword_tokenize
+from tokenloom.compat.cudf._vocabulary import load_vocabulary_file
+
+__all__ = ["SubwordTokenizer", "hash_vocab", "load_vocabulary_file", "subword_tokenize"]

@@ -1,0 +1,37 @@
+"""cuDF's rule for nulls: each is an empty string, but a column of nothing else has no rows."""
+
+import math
+from typing import Any
+
+from tokenloom._arrays.arrow import ArrowColumn
+from tokenloom._arrays.texts import as_column
+
+
+def without_nulls(series: Any) -> Any:
+    """A column for the encoder. One that is on the GPU stays there."""
+    if type(series).__module__.startswith("cudf."):
+        null_count = int(series.isna().sum())
+        if null_count == len(series):
+            return []
+        return series.fillna("") if null_count else series
+
+    column = as_column(series)
+    if isinstance(column, ArrowColumn) or set(map(type, column)) <= {str}:
+        return column
+    if all(map(_is_null, column)):
+        return []
+    return [_text(item, row) for row, item in enumerate(column)]
+
+
+def _text(item: object, row: int) -> str:
+    if isinstance(item, str):
+        return item
+    if _is_null(item):
+        return ""
+    raise TypeError(f"row {row}: expected a string or a null, not {type(item).__name__}")
+
+
+def _is_null(item: object) -> bool:
+    """pandas has three spellings of it."""
+    is_nan = isinstance(item, float) and math.isnan(item)
+    return item is None or is_nan or type(item).__name__ == "NAType"

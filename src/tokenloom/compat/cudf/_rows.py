@@ -1,0 +1,40 @@
+"""cuDF's three arrays, from an encoder's batch. The arithmetic suits NumPy and CuPy alike."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tokenloom._encoder.pad import Padding
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom.compat.cudf._columns import without_nulls
+from tokenloom.compat.cudf._options import Windows
+
+
+class Rows(NamedTuple):
+    tokens: Any
+    masks: Any
+    metadata: Any  # For each row, its string and the first and last column that it owns.
+
+
+def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Padding) -> Rows:
+    batch = encoder(
+        without_nulls(series),
+        max_length=windows.max_length,
+        overlap=windows.overlap,
+        add_special_tokens=windows.has_special_tokens,
+        padding=padding,
+    )
+    tokens, masks = (batch[name].astype(np.uint32) for name in ("input_ids", "attention_mask"))
+    tokens *= masks  # cuDF pads with 0, whichever token that is.
+    return Rows(tokens, masks, _metadata(np, batch.source_rows, batch.lengths, windows))
+
+
+def _metadata(xp: Any, strings: Any, lengths: Any, windows: Windows) -> Any:
+    """Neighbouring rows split their overlap, so that each token has exactly one owner."""
+    margin, overlap = int(windows.has_special_tokens), windows.overlap or 0
+    continues = strings[1:] == strings[:-1]
+    starts = xp.full(len(strings), margin)
+    starts[1:] += continues * (overlap // 2)
+    stops = xp.maximum(lengths - margin - 1, 0)
+    stops[:-1] -= continues * (overlap - overlap // 2)
+    return xp.stack([strings, starts, stops], axis=1).astype(np.uint32)

@@ -1,0 +1,39 @@
+"""cuDF's `return_tensors`: uint32 arrays, or int32 tensors on the device that holds them."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+
+def converter(kind: str) -> Callable[[Any], Any]:
+    """What turns a uint32 array of NumPy or CuPy into this kind."""
+    match kind:
+        case "cp":
+            return lambda array: array
+        case "np":
+            return lambda array: array if isinstance(array, np.ndarray) else array.get()
+        case "pt":
+            torch = _framework("torch", kind)
+            return lambda array: torch.from_dlpack(array.view(np.int32))
+        case "tf":
+            tensorflow = _framework("tensorflow", kind)
+            return lambda array: _to_tensorflow(tensorflow, array.view(np.int32))
+    raise NotImplementedError(f"return_tensors must be 'cp', 'np', 'pt' or 'tf', not {kind!r:.80}")
+
+
+def _to_tensorflow(tensorflow: Any, array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return tensorflow.convert_to_tensor(array)
+    return tensorflow.experimental.dlpack.from_dlpack(array.__dlpack__())
+
+
+def _framework(name: str, kind: str) -> Any:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"return_tensors={kind!r} needs {name}, which is not installed; "
+            "install it, or use return_tensors='cp'"
+        ) from error

@@ -1,0 +1,153 @@
+"""cuDF's three ways to call its tokenizer, each with its own arguments."""
+
+from typing import Any
+
+import numpy as np
+
+from tokenloom._encoder.pad import Padding, count
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import warn
+from tokenloom.compat.cudf._options import (
+    asks_for_truncation,
+    checked_padding,
+    flag,
+    suggesting_keywords,
+    windows_by_overlap,
+    windows_by_step,
+)
+from tokenloom.compat.cudf._rows import Rows, encode_rows
+from tokenloom.compat.cudf._tensors import converter
+from tokenloom.compat.cudf._vocabulary import Source, remembered
+
+_USUAL_LENGTH = 64
+
+
+class SubwordTokenizer:
+    """BERT's tokenizer, from a hash file, a vocab.txt or the result of `load_vocabulary_file`.
+
+    As cuDF shipped it, where `stride` is the overlap of two windows:
+
+    >>> tokenizer = SubwordTokenizer("vocab-hash.txt", do_lower_case=True)
+    >>> output = tokenizer(series, max_length=8, max_num_rows=2, truncation=True)
+
+    With the options of `subword_tokenize`, where `stride` is the step between two windows:
+
+    >>> tokenizer = SubwordTokenizer("vocab-hash.txt", max_length=8, stride=6)
+    >>> tokens, masks, metadata = tokenizer.encode(series)
+
+    A bool in second place is `do_lower_case`, which is another name for `do_lower` and is True
+    by default. `max_length`, `stride`, `do_truncate` and `padding` concern only `encode`.
+    """
+
+    __module__ = "tokenloom.compat.cudf"
+
+    @suggesting_keywords
+    def __init__(
+        self,
+        hash_file: Source,
+        max_length: int = _USUAL_LENGTH,
+        stride: int | None = None,
+        do_lower: bool | None = None,
+        do_truncate: bool = False,
+        max_rows_tensor: int = 500,
+        *,
+        do_lower_case: bool | None = None,
+        padding: Padding = "longest",
+    ) -> None:
+        cases = [do_lower, do_lower_case]
+        if isinstance(max_length, bool | np.bool_):
+            cases.append(bool(max_length))
+            max_length = _USUAL_LENGTH
+        stated = {flag("do_lower_case", case) for case in cases if case is not None}
+        if len(stated) > 1:
+            raise TypeError("do_lower and do_lower_case are one option; give it once")
+        self._lowercase = False not in stated
+        truncates = flag("do_truncate", do_truncate)
+        self._windows = windows_by_step(max_length, stride, truncates=truncates)
+        self._padding = checked_padding(padding)
+        self._vocabulary = remembered(hash_file)
+        self._encoder()  # So that a fault in the vocabulary shows here.
+
+    @suggesting_keywords
+    def encode(self, series: Any, *, padding: Padding | None = None) -> Rows:
+        """2-D uint32 `tokens, masks, metadata`, without special tokens.
+
+        Rows are as wide as the longest, unless `padding="max_length"`. A row of metadata holds
+        the position of the row's string, and the first and last column that the row owns.
+        """
+        padding = self._padding if padding is None else checked_padding(padding)
+        return encode_rows(self._encoder(), series, self._windows, padding)
+
+    @suggesting_keywords
+    def __call__(
+        self,
+        text: Any,
+        max_length: int,
+        max_num_rows: int | None = None,
+        add_special_tokens: bool = True,
+        padding: Padding = "max_length",
+        truncation: bool | str = False,
+        stride: int = 0,
+        return_tensors: str = "cp",
+        return_token_type_ids: bool = False,
+    ) -> dict[str, Any]:
+        """A dict of `input_ids`, `attention_mask` and `metadata`.
+
+        Without truncation a long string takes several rows, which share `stride` tokens.
+        `max_num_rows` is ignored, as it was by cuDF.
+        """
+        truncates, padding = asks_for_truncation(truncation), checked_padding(padding)
+        has_special_tokens = flag("add_special_tokens", add_special_tokens)
+        windows = windows_by_overlap(
+            max_length, stride, truncates=truncates, has_special_tokens=has_special_tokens
+        )
+        convert, encoder = converter(return_tensors), self._encoder()
+        if has_special_tokens and not {"cls", "sep"} <= encoder.vocab.special_tokens.keys():
+            raise ValueError(
+                f"{self._vocabulary.path} lacks [CLS] or [SEP]; pass add_special_tokens=False"
+            )
+        if not truncates:
+            warn("without truncation=True, a long string takes several rows; metadata tells whose")
+
+        rows = encode_rows(encoder, text, windows, padding)
+        output = {"input_ids": rows.tokens, "attention_mask": rows.masks, "metadata": rows.metadata}
+        if return_token_type_ids:
+            output["token_type_ids"] = rows.masks * 0
+        return {name: convert(array) for name, array in output.items()}
+
+    @suggesting_keywords
+    def decode(self, tokens: Any, masks: Any = None, *, skip_special_tokens: bool = True) -> Any:
+        """A string for each row of `tokens`, or of the whole result of `encode` or of a call.
+
+        The tokenizer must have been made from a vocab.txt: a hash file holds no strings.
+        """
+        if isinstance(tokens, Rows):
+            tokens, masks, _ = tokens
+        ids = tokens if masks is None else {"input_ids": tokens, "attention_mask": masks}
+        return self._encoder().decode_text(ids, skip_special_tokens=skip_special_tokens)
+
+    def _encoder(self) -> TextEncoder:
+        return self._vocabulary.encoder(lowercase=self._lowercase)
+
+
+@suggesting_keywords
+def subword_tokenize(
+    series: Any,
+    hash_file: Source,
+    max_length: int = _USUAL_LENGTH,
+    stride: int | None = None,
+    do_lower: bool = True,
+    do_truncate: bool = False,
+    max_num_strings: int = 100,
+    max_num_chars: int = 100_000,
+    max_rows_tensor: int = 500,
+) -> tuple[Any, Any, Any]:
+    """`Series.str.subword_tokenize`: flat uint32 `tokens, masks, metadata`.
+
+    Every row has `max_length` tokens and three numbers of metadata. `stride` is the step between
+    two windows, by default 48 or `max_length` if that is less. The three limits are ignored.
+    """
+    length = count("max_length", max_length)
+    tokenizer = SubwordTokenizer(hash_file, length, stride, do_lower, do_truncate)
+    tokens, masks, metadata = tokenizer.encode(series, padding="max_length")
+    return tokens.reshape(-1), masks.reshape(-1), metadata.reshape(-1)
