@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #define __global__
@@ -16,7 +17,9 @@ static thread_local HostIndex blockIdx, blockDim, threadIdx;
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
-inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
+inline unsigned atomicOr(unsigned* word, unsigned bits) {
+  return std::exchange(*word, *word | bits);
+}
 inline void atomicMax(long long* word, long long value) { *word = std::max(*word, value); }
 
 // Returns 0 if the caller's struct is not the size of the kernel's.

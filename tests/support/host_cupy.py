@@ -146,7 +146,9 @@ class _Device(nullcontext):
     id = 0
 
 
-_stream = SimpleNamespace(ptr=0, synchronize=lambda: None)
+_stream = SimpleNamespace(
+    ptr=0, synchronize=lambda: None, record=object, wait_event=lambda event: None
+)
 cuda = SimpleNamespace(
     is_available=lambda: True,
     Device=_Device,

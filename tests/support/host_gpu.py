@@ -19,7 +19,7 @@ from support import host_cupy
 from tokenloom._backends.cuda import device
 
 # So small that short texts cross every kind of boundary.
-TINY = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=4096, reach_bytes=600)
+TINY = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=4096, reach_bytes=450)
 FULL_SIZE = device.Geometry()
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom import _core
 
@@ -25,6 +26,14 @@ class ArrowColumn(_core.ArrowTexts):
             else:
                 width = 8 if pa.types.is_large_string(chunk.type) else 4
                 self.add_offsets(index[width * first : width * (end + 1)].view(f"i{width}"), *data)
+
+
+def arrow_strings(offsets: NDArray[np.int64], data: NDArray[np.uint8]) -> Any:
+    """A ChunkedArray over these buffers. Nothing checks that they hold UTF-8."""
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)])
 
 
 def read_arrow(source: Any) -> ArrowColumn | list[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.arrow import ArrowColumn, read_arrow
+from tokenloom._arrays.device_columns import is_on_device, row_count, to_arrow
 from tokenloom._arrays.ragged import splits_of
 
 Column: TypeAlias = list[Any] | tuple[Any, ...] | ArrowColumn
@@ -54,12 +55,38 @@ class Texts:
         return items
 
 
+class _DeviceTexts(Texts):
+    """Some of its columns are on a GPU. They are copied to the host only if `_columns` is read."""
+
+    __slots__ = ("given",)
+
+    def __init__(self, *given: Any) -> None:
+        self.given = given
+        self._sample_splits = self._word_splits = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_columns":
+            raise AttributeError(name)
+        self._columns = tuple(map(as_column, self.given))
+        return self._columns
+
+    def __len__(self) -> int:
+        return row_count(self.given[0])
+
+
+def given_columns(texts: Texts) -> tuple[Any, ...]:
+    """The columns, with those on a GPU left there."""
+    return texts.given if isinstance(texts, _DeviceTexts) else texts._columns
+
+
 def annotate(source: Any) -> Texts:
     """A string is one sentence, a list a batch, a list of lists a batch of segmented samples."""
     if type(source) is list and source and type(source[0]) is str:
         return Texts((source,))
     if isinstance(source, Texts):
         return source
+    if is_on_device(source):
+        return _DeviceTexts(source)
     column = as_column(source)
     if not _is_nested(column):
         return Texts((column,))
@@ -72,6 +99,8 @@ def annotate(source: Any) -> Texts:
 
 def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
     """The same as `annotate` of the list of pairs, without making that list."""
+    if is_on_device(firsts) or is_on_device(seconds):
+        return _DeviceTexts(*(c if is_on_device(c) else as_column(c) for c in (firsts, seconds)))
     columns = as_column(firsts), as_column(seconds)
     if any(map(_is_nested, columns)):
         return annotate(list_of_pairs(*columns))
@@ -101,6 +130,8 @@ def as_words(texts: Texts) -> Texts:
 
 
 def as_column(source: Any) -> Column:
+    if is_on_device(source):
+        return read_arrow(to_arrow(source))
     if isinstance(source, list | tuple | ArrowColumn):
         return source
     if isinstance(source, str):

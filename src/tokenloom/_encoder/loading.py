@@ -19,7 +19,7 @@ def load(
     source: str | os.PathLike[str] | object,
     *,
     threads: int | None = None,
-    device: Literal["cpu"] = "cpu",
+    device: Literal["cpu", "cuda"] = "cpu",
     **options: Unpack[SourceOptions],
 ) -> TextEncoder:
     """Read a tokenizer once, from a Hugging Face name, a folder, a file or a live tokenizer.
@@ -28,13 +28,14 @@ def load(
     >>> enc = tokenloom.load("vocab.txt", lowercase=True)
 
     threads: the most that one call uses; by default, every processor. Small calls use one.
+    device: "cuda" runs a WordPiece tokenizer on CuPy's current GPU; see docs/gpu.md.
     The other keywords say what the files do not; docs/loading.md lists them.
     """
     known = ["threads", "device", *SourceOptions.__annotations__]
     refuse_unknown_options(options, known, where="load()")
     threads = None if threads is None else count("threads", threads)
-    if device != "cpu":
-        raise ValueError(f"device must be 'cpu', not {device!r}")
+    if device not in ("cpu", "cuda"):
+        raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
     if path := loom.path_of(source):
         try:
             return TextEncoder(Tokenizer(_open_loom(path, options), threads, device))

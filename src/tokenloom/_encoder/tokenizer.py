@@ -35,8 +35,14 @@ class Tokenizer:
 
         threads = threads or available_threads()
         backend: Backend = CpuBackend(compiled.tables, threads)
-        self.backend = SplittingBackend(backend, split) if split else backend
         self.decoding = Decoding(compiled.decoding_tables, threads)
+        if device == "cuda":
+            from tokenloom._backends.cuda.backend import CudaBackend
+            from tokenloom._encoder.cuda_decoding import CudaDecoding
+
+            backend = CudaBackend(compiled.spec, compiled.tables, backend)
+            self.decoding = CudaDecoding(compiled.decoding_tables, threads, backend.device)
+        self.backend = SplittingBackend(backend, split) if split else backend
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":
         from tokenloom._formats.word_list import check_token

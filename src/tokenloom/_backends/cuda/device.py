@@ -20,11 +20,15 @@ class Geometry:
 
     span_bytes: int = 32  # Of text for each thread: one memory sector, and one word of a bitmap.
     block_threads: int = 128
-    chunk_bytes: int = 128 << 20  # Of text at a time. Each takes 4.4 bytes of working memory.
+    chunk_bytes: int = 128 << 20  # Of text at a time. Each takes 4.75 bytes of working memory.
     reach_bytes: int = 2048  # How far past its span a thread looks for the end of its last word.
 
 
 GEOMETRY = Geometry()
+
+
+class NeedsCpu(Exception):
+    """The kernels cannot do this call. The CPU will, or else will say what is wrong with it."""
 
 
 def is_available() -> bool:
@@ -83,11 +87,18 @@ class Device:
     def stream(self) -> Any:
         return self.cupy.cuda.get_current_stream()
 
-    def launch(self, kernel: str, threads: int, /, **fields: Any) -> None:
-        """Run a kernel of kernels.cu. `fields` are those of its struct, in the same order.
+    def check_holds(self, array: Array) -> None:
+        if array.size and array.device.id != self.number:
+            raise ValueError(
+                f"the input is on GPU {array.device.id}, but the encoder is on GPU {self.number}; "
+                f"move it, or load the encoder inside `with cupy.cuda.Device({array.device.id})`"
+            )
 
-        Each takes eight bytes: an integer, a contiguous array, None for a null pointer, or a tuple
-        of these for a struct within the struct.
+    def launch(self, kernel: str, threads: int, /, **fields: Any) -> None:
+        """Run a kernel of kernels.cu. `fields` fill its struct in order; their names only explain.
+
+        Each takes eight bytes: an integer, a contiguous array, or None for a null pointer. A tuple
+        stands for its items.
         """
         if threads == 0:
             return
