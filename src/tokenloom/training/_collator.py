@@ -1,0 +1,137 @@
+"""Pads rows that are already tokenized."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.tensors import TensorKind
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._encoder.pad import Pad
+from tokenloom._encoder.padding import _warn_once, check_width, layout_of
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._spec.settings import Side
+from tokenloom.training._fields import Fields, as_batch, joined, pad_value, read_fields, spread
+from tokenloom.training._labels import causal_targets
+from tokenloom.training._lengths import rounded_up
+from tokenloom.training._options import suggesting_options
+from tokenloom.training._views import rules_of
+
+_POSITIONS = ("start_positions", "end_positions")
+
+
+class Collator:
+    """Pads `input_ids`, `labels` and every other per-token field; serves as a `collate_fn`.
+
+    It takes `Tokens`, rows of ids, rows that are mappings, or one mapping of columns. It adds no
+    template and never cuts. `start_positions` and `end_positions` move with left padding.
+
+    padding, max_length, round_to, padding_side, return_tensors: as in a call of the encoder.
+    causal: add `labels` for next-token prediction, unless the rows have their own.
+    pad_values: by field. Names ending in "labels" default to -100, and unknown ones to 0.
+    per_row: fields that do not follow the tokens, such as a decoder's labels or a vector of
+        classes. They are padded on the right to their own longest.
+    """
+
+    __module__ = "tokenloom.training"
+
+    @suggesting_options
+    def __init__(
+        self,
+        enc: TextEncoder,
+        *,
+        padding: Literal[True, "longest", "max_length"] = "longest",
+        max_length: int | None = None,
+        round_to: int | None = None,
+        padding_side: Side | None = None,
+        return_tensors: TensorKind | None = None,
+        causal: bool = False,
+        pad_values: Mapping[str, float] | None = None,
+        per_row: Collection[str] = (),
+    ) -> None:
+        self._rules = rules_of(enc)
+        self._pad = Pad(
+            padding=padding,
+            max_length=max_length,
+            round_to=round_to,
+            padding_side=padding_side,
+            return_tensors=return_tensors,
+        )
+        layout = layout_of(self._pad, self._rules)
+        self._least_width, self._pad_left = layout.least_width, layout.pad_left
+        self._causal = causal
+        self._pad_values = dict(pad_values or {})
+        self._per_row = {per_row} if isinstance(per_row, str) else set(per_row)
+
+    def __call__(self, rows: Any) -> Batch:
+        settings = self._rules.settings
+        fields = read_fields(rows, settings, self._per_row)
+        self._check(fields)
+        lengths = fields.lengths
+        width = rounded_up(lengths.max(initial=self._least_width), self._pad.round_to or 1)
+        columns = np.arange(width)
+        filled = (columns[::-1] if self._pad_left else columns) < lengths[:, None]
+
+        inputs = {
+            name: spread(flat, filled, pad_value(name, settings, self._pad_values))
+            for name, flat in fields.per_token.items()
+        }
+        mask = inputs.get("attention_mask", filled)
+        if "attention_mask" in settings.model_inputs:
+            inputs["attention_mask"] = mask.astype(np.int64)
+        if self._causal:
+            if "labels" in fields.per_row:
+                raise ValueError("causal=True needs a label for each token; remove the rows' own")
+            inputs["labels"] = causal_targets(inputs.get("labels", inputs["input_ids"]), mask != 0)
+        for name, values in fields.per_row.items():
+            inputs[name] = self._stacked(name, values)
+            if name in _POSITIONS and self._pad_left:
+                positions = inputs[name].T
+                positions += np.where(positions < 0, 0, width - lengths)
+
+        batch = as_batch(inputs, self._pad.return_tensors)
+        source_rows = rows.source_rows if isinstance(rows, Tokens) else None
+        batch._extras = Extras(np.count_nonzero(mask, axis=1).astype(np.int64), source_rows)
+        batch._id_count = self._rules.id_count
+        check_width(batch, self._rules)
+        return batch
+
+    def _stacked(self, name: str, values: list[NDArray[Any]]) -> NDArray[Any]:
+        for number, value in enumerate(values):
+            if (value.ndim == 0) != (values[0].ndim == 0):
+                raise ValueError(
+                    f"row {number}: {name} has the shape {value.shape}, but row 0 has "
+                    f"{values[0].shape}; give a number in every row, or a sequence in every row"
+                )
+        if not values or values[0].ndim == 0:
+            return joined(name, [value[None] for value in values])
+        lengths = np.array([len(value) for value in values])
+        padding = pad_value(name, self._rules.settings, self._pad_values)
+        return spread(joined(name, values), np.arange(lengths.max()) < lengths[:, None], padding)
+
+    def _check(self, fields: Fields) -> None:
+        lengths, limit = fields.lengths, self._pad.max_length or self._least_width
+        if limit and lengths.max(initial=0) > limit:
+            raise ValueError(
+                f"row {lengths.argmax()}: its {lengths.max()} tokens pass max_length={limit}, and "
+                "a collator never cuts; pass max_length when you tokenize"
+            )
+        if self._lacks_type_ids(fields):
+            message = (
+                "these rows need token_type_ids but have none, so the model will see one segment; "
+                "add the field, or collate Tokens, as in collator(tokens[indices])"
+            )
+            _warn_once(self._rules, "type ids", message)
+
+    def _lacks_type_ids(self, fields: Fields) -> bool:
+        """Whether the template gives these rows a type id other than 0, which is the default."""
+        settings = self._rules.settings
+        if "token_type_ids" in fields.per_token or "token_type_ids" not in settings.model_inputs:
+            return False
+        if any(type_id for _, _, type_id in self._rules.template.single):
+            return bool(len(fields.lengths))
+        separator = settings.roles.get("sep")
+        ids = fields.per_token["input_ids"]
+        return separator is not None and int((ids == separator.id).sum()) > len(fields.lengths)

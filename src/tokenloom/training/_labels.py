@@ -1,0 +1,106 @@
+"""Labels for next-token prediction and for token classification."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.id_rows import IGNORED_LABEL, _on_host
+from tokenloom._arrays.tokens import Tokens
+from tokenloom.training._options import suggesting_options
+from tokenloom.training._views import AlignedRows, like
+
+
+def causal_labels(batch: Mapping[str, Any]) -> Any:
+    """The ids, with -100 on padding. They are not shifted: transformers' models do that.
+
+    Padding is found by the mask, so a real end token keeps its label even if it also pads.
+    """
+    if not isinstance(batch, Mapping) or not {"input_ids", "attention_mask"} <= batch.keys():
+        raise TypeError("causal_labels takes a padded batch with input_ids and an attention_mask")
+    ids, mask = _on_host(batch["input_ids"]), _on_host(batch["attention_mask"])
+    return like(batch["input_ids"], causal_targets(ids.astype(np.int64), mask != 0))
+
+
+def causal_targets(labels: NDArray[Any], real: NDArray[np.bool_]) -> NDArray[Any]:
+    """The token after left padding is ignored too, since padding would have to predict it."""
+    kept = real.copy()
+    kept[..., 1:] &= real[..., :-1]
+    return np.where(kept, labels, IGNORED_LABEL)
+
+
+@suggesting_options
+def token_labels(
+    rows: Batch | Tokens,
+    word_labels: Sequence[Sequence[int]],
+    *,
+    subwords: Literal["ignore", "repeat"] | Mapping[int, int] = "ignore",
+    segment: int = 0,
+) -> tuple[Any, list[tuple[int, int]]]:
+    """Put each word's label on its first token, and -100 on the template and padding.
+
+    Returns the labels (2-D for a `Batch`, a list of rows for `Tokens`) and the words that have no
+    token, as (sample, word): the normalizer removed them, or truncation did.
+
+    rows: encoded with `align=True`, and usually `is_split_into_words=True`.
+    subwords: what a word's later tokens get: -100, the same label, or the label that this mapping
+        gives, such as I-PER's for B-PER's. A label that it lacks is repeated.
+    segment: the text of a pair that the labels belong to.
+    """
+    if not isinstance(subwords, Mapping) and subwords not in ("ignore", "repeat"):
+        raise ValueError(f"subwords must be 'ignore', 'repeat' or a mapping; got {subwords!r:.80}")
+    view = AlignedRows(rows)
+    by_sample = view.per_sample(word_labels, "word_labels")
+    sample_cells: dict[int, list[NDArray[np.int64]]] = {source: [] for source in by_sample}
+    for source, row in view:
+        sample_cells[source].append(row.start + np.flatnonzero(view.sequence_ids[row] == segment))
+
+    labels = np.full(len(view.ids), IGNORED_LABEL, np.int64)
+    missing: list[tuple[int, int]] = []
+    for source, windows in sample_cells.items():
+        cells = np.concatenate(windows)
+        words = view.word_ids[cells]
+        given = _checked_labels(by_sample[source], words, source)
+        labels[cells] = _later_labels(given, subwords)[words]
+        firsts = _first_tokens(view, windows)
+        labels[firsts] = given[view.word_ids[firsts]]
+        absent = np.flatnonzero(np.bincount(words, minlength=len(given)) == 0)
+        missing += [(source, word) for word in absent.tolist()]
+
+    if isinstance(rows, Tokens):
+        return [labels[row] for _, row in view], missing
+    return like(rows["input_ids"], labels.reshape(tuple(rows["input_ids"].shape))), missing
+
+
+def _checked_labels(labels: Any, words: NDArray[Any], row: int) -> NDArray[np.int64]:
+    given = _on_host(labels)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
+        raise TypeError(f"row {row}: expected an integer label for each word, not {labels!r:.60}")
+    if words.max(initial=-1) >= len(given):
+        raise ValueError(
+            f"row {row}: it has {len(given)} labels but at least {words.max() + 1} words; give a "
+            "label for each, and encode lists of words with is_split_into_words=True"
+        )
+    return given.astype(np.int64)
+
+
+def _later_labels(labels: NDArray[np.int64], subwords: str | Mapping[int, int]) -> NDArray[Any]:
+    if isinstance(subwords, Mapping):
+        return np.array([subwords.get(label, label) for label in labels.tolist()], np.int64)
+    return labels if subwords == "repeat" else np.full_like(labels, IGNORED_LABEL)
+
+
+def _first_tokens(view: AlignedRows, windows: list[NDArray[np.int64]]) -> NDArray[Any]:
+    """The cells that begin a word. A window that opens inside a word does not begin it."""
+    firsts = [cells.compress(np.diff(view.word_ids[cells], prepend=-1)) for cells in windows]
+    if len(windows) == 1:
+        return firsts[0]
+    every = np.concatenate(firsts)
+    # A token's end and id identify it in every window; its start can move when it opens one.
+    every = every[np.argsort(view.offsets[every, 1], kind="stable")]
+    words, earliest = np.unique(view.word_ids[every], return_index=True)
+    true_first = every[earliest][np.searchsorted(words, view.word_ids[every])]
+    same_end = view.offsets[every, 1] == view.offsets[true_first, 1]
+    return every.compress(same_end & (view.ids[every] == view.ids[true_first]))
