@@ -3,10 +3,17 @@
 from tokenloom.training._answers import Answer, answer_positions, best_answers
 from tokenloom.training._collator import Collator
 from tokenloom.training._labels import causal_labels, token_labels
+from tokenloom.training._packed_collator import PackedCollator
+from tokenloom.training._packing import Packing
+from tokenloom.training._samplers import BucketSampler, TokenBudgetSampler
 
 __all__ = [
     "Answer",
+    "BucketSampler",
     "Collator",
+    "PackedCollator",
+    "Packing",
+    "TokenBudgetSampler",
     "answer_positions",
     "best_answers",
     "causal_labels",

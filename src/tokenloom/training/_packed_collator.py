@@ -1,0 +1,141 @@
+"""Lays rows end to end, in the form that transformers' padding-free path takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._arrays.ragged import splits_of
+from tokenloom._arrays.tensors import TensorKind
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._encoder.pad import Pad, count
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom.training._fields import as_batch, pad_value, read_fields, spread
+from tokenloom.training._lengths import Counts, rounded_up
+from tokenloom.training._options import suggesting_options
+from tokenloom.training._views import rules_of
+
+# These count positions from 2, the one after their padding id.
+_POSITIONS_FROM_TWO = (
+    "camembert",
+    "data2vec-text",
+    "longformer",
+    "mpnet",
+    "roberta",
+    "xlm-roberta",
+)
+
+
+class PackedCollator:
+    """Joins rows, or the items of a `Packing`, into one row; serves as a `collate_fn`.
+
+    `position_ids` restart with each piece, and `cu_seq_lens_q/k` and `max_length_q/k` give the
+    boundaries to FlashAttention. The batch has `use_cache=False` and no padding mask, because with
+    either a cache or that mask transformers lets the pieces attend to one another.
+
+    causal: labels default to the ids, and each piece's first label is -100. Turn it off for an
+        encoder, whose labels are kept as they are.
+    block_mask: add a 4-D `attention_mask` that keeps the pieces apart. An encoder needs it unless
+        it runs FlashAttention. Its size is the square of the width.
+    round_to: pad on the right to a multiple. The padding is a piece of its own, without labels.
+    first_position: 2 for the RoBERTa family and 0 for others, by default.
+    pad_values: as in `Collator`.
+    """
+
+    __module__ = "tokenloom.training"
+
+    @suggesting_options
+    def __init__(
+        self,
+        enc: TextEncoder,
+        *,
+        causal: bool = True,
+        block_mask: bool = False,
+        round_to: int | None = None,
+        first_position: int | None = None,
+        pad_values: Mapping[str, float] | None = None,
+        return_tensors: TensorKind | None = None,
+    ) -> None:
+        self._settings = rules_of(enc).settings
+        self._causal, self._block_mask = causal, block_mask
+        self._pad = Pad(round_to=round_to, return_tensors=return_tensors)
+        if first_position is None:
+            first_position = 2 if self._settings.model_type in _POSITIONS_FROM_TWO else 0
+        self._first_position = count("first_position", first_position, least=0)
+        self._pad_values = dict(pad_values or {})
+
+    def __call__(self, rows: Any) -> Batch:
+        fields = read_fields(_unpacked(rows), self._settings)
+        if fields.per_row:
+            raise ValueError(
+                f"{next(iter(fields.per_row))} has one value a row, which a packed row has no "
+                "place for; remove the field, or pad with a Collator"
+            )
+        flat, lengths = fields.per_token, fields.lengths
+        if "attention_mask" in flat:  # Rows that were padded before lose their padding.
+            real = flat.pop("attention_mask") != 0
+            flat = {name: values[real] for name, values in flat.items()}
+            lengths = np.diff(splits_of(real.astype(np.int64))[splits_of(lengths)])
+        lengths = lengths[lengths > 0]
+        if self._causal:
+            flat["labels"] = flat.get("labels", flat["input_ids"]).copy()
+            flat["labels"][splits_of(lengths)[:-1]] = IGNORED_LABEL
+
+        total = int(lengths.sum())
+        width = rounded_up(total, self._pad.round_to or 1)
+        filled = np.arange(width)[None] < total
+        inputs: dict[str, Any] = {
+            name: spread(values, filled, pad_value(name, self._settings, self._pad_values))
+            for name, values in flat.items()
+        }
+        inputs |= self._boundaries(_with_padding(lengths, width - total))
+        batch = as_batch(inputs, self._pad.return_tensors)
+        batch._extras = Extras(np.array([total]))
+        return batch
+
+    def _boundaries(self, lengths: Counts) -> dict[str, Any]:
+        splits, longest = splits_of(lengths), int(lengths.max(initial=0))
+        positions = np.arange(splits[-1]) - splits[:-1].repeat(lengths) + self._first_position
+        inputs = {
+            "position_ids": positions[None],
+            "cu_seq_lens_q": splits.astype(np.int32),
+            "cu_seq_lens_k": splits.astype(np.int32),
+            "max_length_q": longest,
+            "max_length_k": longest,
+            "use_cache": False,
+        }
+        if self._block_mask:
+            inputs["attention_mask"] = _block_mask(lengths, self._causal)
+        return inputs
+
+
+def _unpacked(rows: Any) -> Any:
+    """The rows, with each item of a Packing replaced by its pieces."""
+    if isinstance(rows, Tokens | Mapping | str):
+        return rows
+    return [piece for row in rows for piece in (row if _is_packed(row) else [row])]
+
+
+def _is_packed(row: Any) -> bool:
+    if not isinstance(row, list) or not row:
+        return False
+    return isinstance(row[0], Mapping | list | tuple) or getattr(row[0], "ndim", 0) > 0
+
+
+def _with_padding(lengths: Counts, padding: int) -> Counts:
+    """Padding is cut into pieces no longer than a real one, so its positions are in range."""
+    if not padding:
+        return lengths
+    whole, rest = divmod(padding, longest := int(lengths.max()))
+    return np.append(lengths, [longest] * whole + [rest] * bool(rest))
+
+
+def _block_mask(lengths: Counts, causal: bool) -> NDArray[np.float32]:
+    """Added to the attention scores, which is the one form that both eager and SDPA take."""
+    pieces = np.arange(len(lengths)).repeat(lengths)
+    visible = pieces == pieces[:, None]
+    visible = np.tril(visible) if causal else visible
+    return np.where(visible, np.float32(0), np.finfo(np.float32).min)[None, None]

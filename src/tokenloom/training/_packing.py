@@ -1,0 +1,102 @@
+"""Plans which rows share a packed row."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tokenloom._arrays.ragged import gather, splits_of
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._encoder.pad import count
+from tokenloom.training._best_fit import best_fit
+from tokenloom.training._lengths import Counts, lengths_of
+from tokenloom.training._options import checked_seed, suggesting_options
+from tokenloom.training._views import item_at
+
+
+class Packing:
+    """A dataset whose items are lists of rows that together fit `max_length`, by best fit.
+
+    Only a row longer than `max_length` is split. Empty rows are left out. Items come longest
+    pieces first, so shuffle them, and give them to a `PackedCollator`.
+
+    rows: `Tokens`, shards, rows of ids or rows with `input_ids`; or plain lengths, for `spans`.
+    seed: decides which of the rows of one length go together.
+    """
+
+    __module__ = "tokenloom.training"
+
+    @suggesting_options
+    def __init__(self, rows: Any, *, max_length: int, seed: int = 0) -> None:
+        if isinstance(rows, Mapping):
+            raise TypeError("Packing takes unpadded rows, such as the Tokens of enc.tokenize")
+        self._rows = list(rows) if isinstance(rows, Iterator) else rows
+        self._max_length = count("max_length", max_length)
+        random = np.random.default_rng(checked_seed(seed))
+        self._spans = _pieces(lengths_of(self._rows), self._max_length)
+        sizes = self._spans[:, 2] - self._spans[:, 1]
+        shuffled = random.permutation(len(sizes))
+        longest_first = shuffled[_stable_order(self._max_length - sizes[shuffled])]
+        bins = best_fit(sizes[longest_first], self._max_length)
+        self._order = longest_first[_stable_order(bins)]
+        self._splits = splits_of(np.bincount(bins))
+        self._token_count = int(sizes.sum())
+        self._type_ids = None
+        if isinstance(rows, Tokens) and "token_type_ids" in rows._rules.settings.model_inputs:
+            self._type_ids = Tokens(rows.type_ids, rows.row_splits)
+
+    @property
+    def fill(self) -> float:
+        """The share of `len(self) * max_length` cells that hold a token."""
+        return self._token_count / (len(self) * self._max_length) if len(self) else 1.0
+
+    def spans(self, index: int) -> list[tuple[int, int, int]]:
+        """The source row, first token and end of each piece of one packed row."""
+        index = range(len(self))[operator.index(index)]
+        pieces = self._order[self._splits[index] : self._splits[index + 1]]
+        return [(row, start, end) for row, start, end in self._spans[pieces].tolist()]
+
+    def __len__(self) -> int:
+        return len(self._splits) - 1
+
+    def __getitem__(self, index: int) -> list[Any]:
+        return [self._piece(*span) for span in self.spans(index)]
+
+    def __repr__(self) -> str:
+        return f"<Packing: {len(self)} rows of {self._max_length}, {self.fill:.1%} full>"
+
+    def _piece(self, number: int, start: int, end: int) -> Any:
+        row = item_at(self._rows, number)
+        if isinstance(row, Mapping):
+            length = len(row["input_ids"])
+            return {
+                name: values[start:end] if _has_length(values, length) else values
+                for name, values in row.items()
+            }
+        if isinstance(row, int | np.integer):
+            raise TypeError("this packing was planned from lengths alone; use its spans(index)")
+        if self._type_ids is not None:
+            return {
+                "input_ids": row[start:end],
+                "token_type_ids": self._type_ids[number][start:end],
+            }
+        return row[start:end]
+
+
+def _has_length(values: Any, length: int) -> bool:
+    is_sequence = isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0
+    return is_sequence and len(values) == length
+
+
+def _pieces(lengths: Counts, max_length: int) -> Counts:
+    """The row, start and end of each piece."""
+    counts = -(-lengths // max_length)
+    rows = np.arange(len(lengths)).repeat(counts)
+    starts = gather(np.zeros_like(counts), counts)[0] * max_length
+    return np.stack([rows, starts, np.minimum(starts + max_length, lengths[rows])], axis=1)
+
+
+def _stable_order(keys: Counts) -> Counts:
+    """NumPy sorts keys of 16 bits or fewer by radix, several times faster."""
+    return np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
