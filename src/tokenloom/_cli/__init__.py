@@ -11,6 +11,7 @@ from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
 from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
+from tokenloom._cli.stats import stats
 from tokenloom._cli.verify import verify
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ app.command()(with_model(decode))
 app.command()(with_model(show))
 app.command("compile")(with_model(compile_model))
 app.command()(with_model(verify))
+app.command()(with_model(stats))
 app.command()(with_model(shard))
 
 

@@ -1,0 +1,101 @@
+"""`tokenloom stats`: how long a corpus's rows are, and how much padding they would need."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import typer
+
+from tokenloom._cli import inputs
+from tokenloom._cli.common import naming_lines
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import FormatError
+from tokenloom._spec.hashed import HashedWordPiece
+from tokenloom._spec.models import Unigram
+
+if TYPE_CHECKING:
+    from tokenloom.corpus._reader import TextBatch
+
+
+def stats(
+    enc: TextEncoder,
+    files: inputs.Files = None,
+    max_length: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="Rows are cut to this before batching, and packed into rows of it.",
+            show_default="the model's limit, or the longest row",
+        ),
+    ] = None,
+    batch_size: Annotated[int, typer.Option(min=1, help="Rows in a batch.")] = 32,
+    max_tokens: Annotated[
+        int | None,
+        typer.Option(min=1, help="The token budget.", show_default="4096, or the widest row"),
+    ] = None,
+    round_to: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="A multiple to compare; repeat it.", show_default="1, 8, 64"),
+    ] = None,
+    pair_column: Annotated[
+        str | None, typer.Option(help="The column with each pair's second text.")
+    ] = None,
+    column: inputs.Column = None,
+    encoding: inputs.Encoding = "utf-8",
+    delimiter: inputs.Delimiter = None,
+    quotes: inputs.Quotes = None,
+    input_format: inputs.InputFormat = None,
+) -> None:
+    """Show the rows' lengths, the unknown rate, and the padding that each way of batching needs."""
+    from tokenloom._cli.census import Census
+    from tokenloom._cli.stats_report import print_report
+
+    census, unknown_id = Census(), _unknown_id(enc)
+    template = len(enc.tokenize([""], [""] if pair_column else None, add_special_tokens=True).ids)
+    if max_length is not None and max_length <= template:
+        raise ValueError(f"--max-length must be more than the template's {template} tokens")
+    batches = inputs.read_texts(
+        files,
+        column=column,
+        keep=[pair_column] if pair_column else [],
+        encoding=encoding,
+        delimiter=delimiter,
+        quotes=quotes,
+        input_format=input_format,
+    )
+    for batch in _naming_pair_column(batches):
+        with naming_lines(batch):
+            tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)
+        census.add(tokens.lengths + template)
+        census.text_tokens += len(tokens.ids)
+        if unknown_id is not None:
+            census.unknown_tokens += int(np.count_nonzero(tokens.ids == unknown_id))
+    if not census.rows_by_length:
+        raise ValueError("the input has no rows")
+
+    limit = max_length or enc.model_max_length or max(*census.rows_by_length, 1)
+    print_report(census, limit, unknown_id is not None, batch_size, max_tokens, round_to)
+
+
+def _unknown_id(enc: TextEncoder) -> int | None:
+    """What the model itself emits. The "unk" role can be the end token, as it is for GPT-2."""
+    model = enc._tokenizer.compiled.spec.model
+    if isinstance(model, Unigram | HashedWordPiece):
+        return model.unk_id
+    return None if model.unk_token is None else enc.vocab.token_to_id(model.unk_token)
+
+
+def _naming_pair_column(batches: Iterator["TextBatch"]) -> Iterator["TextBatch"]:
+    """The reader knows any further column as one of `shard --keep`."""
+    try:
+        yield from batches
+    except FormatError as error:
+        raise FormatError(str(error).replace("--keep", "--pair-column")) from None
+
+
+def _second_texts(batch: "TextBatch") -> Any:
+    texts = batch.kept[0].to_pylist()
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"row {row}: the pair's second text is {text!r:.60}, not a string")
+    return texts
