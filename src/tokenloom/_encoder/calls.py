@@ -26,6 +26,14 @@ class CallOptions(TextOptions, PadOptions, total=False):
     max_target_length: int | None
 
 
+class ChatOptions(PadOptions, total=False):
+    add_generation_prompt: bool
+    labels: bool
+    tools: Any
+    documents: Any
+    variables: dict[str, Any] | None
+
+
 class Call(NamedTuple):
     flags: int
     is_split_into_words: bool

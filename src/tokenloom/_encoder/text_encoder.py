@@ -9,7 +9,14 @@ from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder import stages as built_in
-from tokenloom._encoder.calls import Call, CallOptions, TokenizeOptions, plan_call, plan_tokenize
+from tokenloom._encoder.calls import (
+    Call,
+    CallOptions,
+    ChatOptions,
+    TokenizeOptions,
+    plan_call,
+    plan_tokenize,
+)
 from tokenloom._encoder.padding import check_width
 from tokenloom._encoder.stages import Stages
 from tokenloom._encoder.stream import Stream
@@ -86,6 +93,20 @@ class TextEncoder:
         if call.layout:
             return tokenizer.backend.finish(annotated, call.flags, call.layout)
         return tokenizer.backend.tokenize(annotated, call.flags, tokenizer.rules)
+
+    def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
+        """A `Batch` from a list of messages, or a list of those, through the model's chat template.
+
+        Message text never becomes a special token. The options of `Pad` shape the batch.
+
+        add_generation_prompt: end with what opens the assistant's next turn.
+        labels: add `labels`, which are -100 except on what the assistant writes.
+        tools, documents, variables: further input to the template.
+        """
+        from tokenloom._encoder.chat import encode_chats
+
+        batch = encode_chats(self._tokenizer, self._stages.process, conversations, options)
+        return self._stages.onehot(batch)
 
     def decode_text(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
         """A string for one row of ids, and a list of strings for several.
