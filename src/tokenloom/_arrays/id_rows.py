@@ -64,7 +64,7 @@ def _from_batch(batch: Mapping[str, Any]) -> IdRows:
 def _from_sequence(items: list[Any], ignored: int | None) -> IdRows:
     is_single = not items or _is_scalar(items[0])
     rows = [items] if is_single else items
-    if isinstance(rows[0], list | tuple) and (flat := _flatten_int_lists(rows, ignored)):
+    if isinstance(rows[0], list | tuple) and (flat := flatten_int_lists(rows, ignored)):
         return IdRows(*flat, is_single)
     if not is_single and (_is_score_list(rows[0]) or _has_two_integer_axes(rows[0])):
         return _from_array([_on_host(scores) for scores in rows])
@@ -73,7 +73,7 @@ def _from_sequence(items: list[Any], ignored: int | None) -> IdRows:
     return _without(IdRows(np.concatenate(arrays), splits, is_single), ignored)
 
 
-def _flatten_int_lists(
+def flatten_int_lists(
     rows: list[Any], ignored: int | None
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]] | None:
     try:

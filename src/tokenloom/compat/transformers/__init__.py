@@ -1,0 +1,8 @@
+"""Runs a tokenizer of `transformers` on tokenloom, with the same results.
+
+>>> tokenizer = wrap(AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"))
+"""
+
+from tokenloom.compat.transformers._wrapped import wrap
+
+__all__ = ["wrap"]

@@ -1,0 +1,166 @@
+"""Compiles a live backend, and compiles it again when it has been changed."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from tokenloom._arrays.template import Template
+from tokenloom._compiler.post_processing import template_of
+from tokenloom._encoder.compiled import Compiled
+from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._errors import UnsupportedError, warn
+from tokenloom._formats import read_source
+from tokenloom._formats.tokenizer_json import steps
+from tokenloom._formats.tokenizer_json.reader import load_document
+from tokenloom._spec import post_processors as post
+from tokenloom._spec.models import Unigram
+from tokenloom._spec.settings import Settings
+from tokenloom.compat.transformers._original import Snapshot, models, normalizers
+from tokenloom.compat.transformers._shifts import Shifts
+
+_MOST_FRAMES = 512  # Translation models have a post-processor for each language.
+_MODEL_OPTIONS = {
+    models.BPE: (
+        *("dropout", "unk_token", "fuse_unk", "byte_fallback", "ignore_merges"),
+        *("continuing_subword_prefix", "end_of_word_suffix"),
+    ),
+    models.Unigram: ("alpha", "nbest_size"),
+    models.WordLevel: ("unk_token",),
+    models.WordPiece: ("unk_token", "continuing_subword_prefix", "max_input_chars_per_word"),
+}
+
+
+class Frame(NamedTuple):
+    """What a post-processor puts around the text. Changing it needs no new tables."""
+
+    post_processor: Any  # A private copy.
+    template: Template
+    has_same_offsets: bool  # Whether it trims offsets as the tables do.
+    has_own_spellings: bool  # Whether it spells a token otherwise than the vocabulary.
+    plans: dict[tuple[Any, ...], Any]
+
+
+class Engine:
+    def __init__(self, backend: Any) -> None:
+        if getattr(backend.model, "alpha", None):
+            raise UnsupportedError("its Unigram model samples at random")
+        self.snapshot = Snapshot(backend)
+        self.spec = replace(read_source(self.snapshot, {}), settings=Settings())
+        added = {i: token.content for i, token in backend.get_added_tokens_decoder().items()}
+        if added != {token.id: token.content for token in self.spec.added_tokens}:
+            raise UnsupportedError("its added tokens would have other ids if it were saved")
+        self.core = Tokenizer(Compiled.of_spec(self.spec))
+        self._frames: dict[bytes | None, Frame] = {}
+
+    def frame(self, post_processor: Any) -> Frame:
+        state = _state(post_processor)
+        frame = self._frames.get(state)
+        if frame is None:
+            if len(self._frames) >= _MOST_FRAMES:
+                self._frames.clear()
+            frame = self._frames[state] = self._read_frame(post_processor, state)
+        return frame
+
+    @cached_property
+    def shifts(self) -> Shifts:
+        return Shifts(self.spec, self.core.compiled.tables)
+
+    @cached_property
+    def ids_spelled_by_text(self) -> frozenset[int]:
+        """Those for which the original's `tokens` gives the text that was matched."""
+        ids = {t.id for t in self.spec.added_tokens if t.lstrip or t.rstrip or t.normalized}
+        model = self.spec.model
+        if isinstance(model, Unigram) and model.unk_id is not None:
+            ids.add(model.unk_id)
+        return frozenset(ids)
+
+    def _read_frame(self, post_processor: Any, state: bytes | None) -> Frame:
+        document = load_document(b'{"step": %b}' % (state or b"null"), "the post-processor")
+        processors = steps.read_steps(document, "step", "processors", steps.read_post_processor)
+        template = template_of(replace(self.spec, post_processors=processors))
+        spelled = [self.core.compiled.pieces[i : i + 1] == [t] for t, i in _spellings(processors)]
+        return Frame(
+            post_processor=copy.deepcopy(post_processor),
+            template=template,
+            has_same_offsets=_trimming(processors) == _trimming(self.spec.post_processors),
+            has_own_spellings=not all(spelled),
+            plans={},
+        )
+
+
+class Follower:
+    """Keeps one tokenizer's engine in step with its backend, which any code may change.
+
+    Every call glances at what is quick to read. The rest (each added token's flags, and
+    SentencePiece's character map) is read after `expect_change`.
+    """
+
+    def __init__(self) -> None:
+        self._seen: tuple[object, object, Engine | None] = (None, None, None)
+        self._expects_change = False
+
+    def expect_change(self) -> None:
+        self._expects_change = True
+
+    def engine(self, backend: Any) -> Engine | None:
+        """None if the backend, as it is now, cannot be run exactly."""
+        last_glance, last_details, engine = self._seen
+        try:
+            glance = _glance(backend)
+            if glance == last_glance and not self._expects_change:
+                return engine
+            details = _state(backend.normalizer), repr(backend.get_added_tokens_decoder())
+        except Exception as error:  # All that `tokenizers` raises, as for a component in Python.
+            warn(f"this tokenizer runs as before, as it cannot describe itself: {error}")
+            return None
+        if (glance, details) != (last_glance, last_details):
+            try:
+                engine = Engine(backend)
+            except ValueError as error:
+                engine = None
+                warn(f"this tokenizer runs as before, as tokenloom cannot run it exactly: {error}")
+        self._seen = glance, details, engine
+        self._expects_change = False
+        return engine
+
+
+def _glance(backend: Any) -> tuple[object, ...]:
+    model = backend.model
+    return (
+        backend,
+        backend.get_vocab_size(True),
+        [getattr(model, name, None) for name in _MODEL_OPTIONS[type(model)]],
+        _glance_at_normalizer(backend.normalizer),
+        _state(backend.pre_tokenizer),
+        _state(backend.decoder),
+    )
+
+
+def _glance_at_normalizer(normalizer: Any) -> object:
+    if type(normalizer) is normalizers.Sequence:
+        return [_glance_at_normalizer(normalizer[i]) for i in range(len(normalizer))]
+    # A character map takes 400 µs to write out, and cannot be changed in place.
+    return "Precompiled" if type(normalizer) is normalizers.Precompiled else _state(normalizer)
+
+
+def _state(component: Any) -> bytes | None:
+    """Its JSON."""
+    return None if component is None else bytes(component.__getstate__())
+
+
+def _trimming(processors: tuple[post.PostProcessor, ...]) -> list[bool]:
+    trimmers = (p for p in processors if isinstance(p, post.ByteLevel | post.RobertaProcessing))
+    return [each.add_prefix_space for each in trimmers if each.trim_offsets]
+
+
+def _spellings(processors: tuple[post.PostProcessor, ...]) -> list[tuple[str, int]]:
+    spellings = []
+    for processor in processors:
+        if isinstance(processor, post.BertProcessing | post.RobertaProcessing):
+            spellings += [processor.cls, processor.sep]
+        elif isinstance(processor, post.TemplateProcessing):
+            for part in processor.single + processor.pair:
+                if isinstance(part, post.SpecialToken):
+                    spellings += zip(part.tokens, part.ids, strict=True)
+    return spellings

@@ -1,0 +1,79 @@
+"""What the drop-in takes from `transformers` and `tokenizers`."""
+
+import threading
+from functools import cached_property
+from typing import Any, NamedTuple
+
+try:
+    from tokenizers import Tokenizer, models, normalizers
+    from transformers import BatchEncoding, PreTrainedTokenizerBase, TokenizersBackend
+    from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
+except ImportError as error:
+    raise ImportError(
+        "tokenloom.compat.transformers needs transformers 5.27 or a later 5.x: "
+        "pip install 'tokenloom[transformers]'"
+    ) from error
+
+__all__ = [
+    "BatchEncoding",
+    "PaddingStrategy",
+    "PreTrainedTokenizerBase",
+    "Tokenizer",
+    "TokenizersBackend",
+    "TruncationStrategy",
+    "models",
+    "normalizers",
+]
+
+
+def share_unigram(model: Any, copied: Any) -> None:
+    """A copy goes through JSON, whose reader can be off by one bit in a score, and so in a tie."""
+    if isinstance(model, models.Unigram):
+        copied.model = model
+
+
+class CallState(NamedTuple):
+    """What a backend is set to for one call."""
+
+    post_processor: Any
+    truncation: dict[str, Any] | None
+    padding: dict[str, Any] | None
+    split_special_tokens: bool
+    add_special_tokens: bool
+    is_split_into_words: bool
+
+
+class Snapshot:
+    """A backend as it was, to answer later for a call made then. It is rebuilt on first use."""
+
+    def __init__(self, backend: Any) -> None:
+        self._description: bytes = backend.to_str().encode()
+        self._model = backend.model
+        self._lock = threading.Lock()
+
+    def to_str(self) -> str:
+        return self._description.decode()
+
+    def encodings(self, samples: list[Any], state: CallState) -> list[Any]:
+        with self._lock:
+            backend = self._backend
+            backend.post_processor = state.post_processor
+            backend.encode_special_tokens = state.split_special_tokens
+            backend.no_truncation()
+            backend.no_padding()
+            if state.truncation:
+                backend.enable_truncation(**state.truncation)
+            if state.padding:
+                backend.enable_padding(**state.padding)
+            encodings: list[Any] = backend.encode_batch(
+                samples,
+                add_special_tokens=state.add_special_tokens,
+                is_pretokenized=state.is_split_into_words,
+            )
+            return encodings
+
+    @cached_property
+    def _backend(self) -> Any:
+        backend = Tokenizer.from_buffer(self._description)
+        share_unigram(self._model, backend)
+        return backend

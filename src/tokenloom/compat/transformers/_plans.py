@@ -1,0 +1,98 @@
+"""Turns the options of a call into a layout, if the original treats them as we do."""
+
+from typing import Any, NamedTuple
+
+from tokenloom._arrays.template import FIXED, RowRules
+from tokenloom._backends.backend import SPLIT_SPECIAL
+from tokenloom._backends.rows import Layout
+from tokenloom._encoder.pad import count
+from tokenloom._spec.settings import Settings
+from tokenloom.compat.transformers._engine import Frame
+from tokenloom.compat.transformers._original import CallState
+
+_MOST_PLANS = 256
+# The backend's own names.
+_TRUNCATION = ("max_length", "stride", "strategy", "direction")
+_PADDING = ("length", "pad_to_multiple_of", "direction", "pad_token", "pad_id", "pad_type_id")
+
+
+class Request(NamedTuple):
+    truncation: tuple[Any, ...] | None  # The values of _TRUNCATION.
+    padding: tuple[Any, ...] | None  # The values of _PADDING.
+    segments: int
+    add_special_tokens: bool
+    is_split_into_words: bool
+    split_special_tokens: bool
+    overflows: bool
+    type_ids: bool
+    attention_mask: bool
+
+
+class Plan(NamedTuple):
+    layout: Layout
+    flags: int
+    fixed_width: int | None  # The original does not widen the other rows for one that is longer.
+    overflows: bool
+    state: CallState
+
+
+def plan_for(request: Request, frame: Frame) -> Plan | None:
+    try:
+        plan: Plan | None = frame.plans[request]
+    except KeyError:
+        if len(frame.plans) >= _MOST_PLANS:
+            frame.plans.clear()
+        plan = frame.plans[request] = _plan(request, frame)
+    return plan
+
+
+def _plan(request: Request, frame: Frame) -> Plan | None:
+    cut = dict(zip(_TRUNCATION, request.truncation or (), strict=False))
+    pad = dict(zip(_PADDING, request.padding or (), strict=False))
+    parts = frame.template.parts(request.segments, special_tokens=request.add_special_tokens)
+    slots = [(segment, type_id) for segment, _, type_id in parts if segment != FIXED]
+    if sorted(segment for segment, _ in slots) != list(range(request.segments)):
+        return None
+    if cut:
+        if cut["max_length"] - (len(parts) - len(slots)) <= cut["stride"]:
+            return None  # With no room for text, the original panics or does not cut at all.
+        if cut["stride"] and not request.overflows:
+            return None  # It may panic over windows that nobody asked for.
+        if request.overflows and request.type_ids and any(a != b for a, b in slots):
+            return None  # Its later windows miss the template's type ids.
+
+    inputs = {"token_type_ids": request.type_ids, "attention_mask": request.attention_mask}
+    settings = Settings(
+        pad_type_id=pad.get("pad_type_id", 0),
+        model_inputs=tuple(name for name, is_wanted in inputs.items() if is_wanted),
+    )
+    length = pad.get("length")
+    round_to = count("pad_to_multiple_of", pad.get("pad_to_multiple_of") or 1)
+    layout = Layout(
+        rules=RowRules(frame.template, settings),
+        add_special_tokens=request.add_special_tokens,
+        truncation=cut.get("strategy"),
+        max_length=count("max_length", cut.get("max_length", 0), least=0),
+        overlap=cut.get("stride") if request.overflows else None,
+        truncate_left=cut.get("direction") == "left",
+        padded=bool(pad),
+        least_width=count("max_length", length or 0, least=0),
+        round_to=round_to,
+        pad_left=pad.get("direction") == "left",
+        pad_id=pad.get("pad_id", 0),
+    )
+    state = CallState(
+        frame.post_processor,
+        cut or None,
+        pad or None,
+        request.split_special_tokens,
+        request.add_special_tokens,
+        request.is_split_into_words,
+    )
+    return Plan(
+        layout=layout,
+        flags=SPLIT_SPECIAL if request.split_special_tokens else 0,
+        fixed_width=None if length is None else -(-length // round_to) * round_to,
+        overflows=request.overflows,
+        state=state,
+    )
