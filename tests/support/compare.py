@@ -121,3 +121,10 @@ def assert_equals_reference(model, texts):
         if ours["offsets"] != theirs.offsets and shift_detector(model)(text):
             assert all(0 <= start <= end <= len(text) for start, end in ours.pop("offsets"))
         assert_same_row(ours, theirs, text)
+
+
+def as_lists(batch):
+    """All that a `Batch` holds, in a form that `==` compares."""
+    extras = ("lengths", "source_rows", "offsets", "word_ids", "sequence_ids")
+    arrays = batch | {name: getattr(batch, name) for name in extras if hasattr(batch, name)}
+    return {name: array.tolist() for name, array in arrays.items()}
