@@ -48,7 +48,9 @@ CONTAINERS = {
     "polars": lambda texts: _polars(texts, "String"),
     "polars category": lambda texts: _polars(texts, "Categorical"),
     "datasets": lambda texts: _dataset(texts)["text"],
-    "datasets reordered": lambda texts: _dataset(texts[::-1]).select(range(len(texts))[::-1])["text"],
+    "datasets reordered": lambda texts: _dataset(texts[::-1]).select(range(len(texts))[::-1])[
+        "text"
+    ],
     "arrow dictionary": lambda texts: pa.array(texts, pa.string()).dictionary_encode(),
     **{f"arrow {k}": lambda texts, k=k: pa.array(texts, k) for k in ARROW_TYPES},
     **{f"arrow {k} slice": lambda texts, k=k: _arrow_slice(texts, k) for k in ARROW_TYPES},
@@ -114,14 +116,13 @@ def test_an_empty_batch_has_no_rows(bert):
         (["a", b"b"], None, TypeError, "row 1: .*bytes"),
         (["a", "b"], ["c", 4], TypeError, "row 1: .*int"),
         ([("a", "b"), ("c", "d"), ("e", None)], None, TypeError, "row 2: .*None"),
-        ([["a"], []], None, ValueError, "row 1: .*empty list"),
         (["a", "b", "c\ud83d"], None, ValueError, "row 2: .*surrogate"),
         (["a", "b"], ["c", "😀\udc00"], ValueError, "row 1: .*surrogate"),
         (["a", "b"], ["c"], ValueError, "2 texts but 1 pair"),
         (None, None, TypeError, "not None"),
         (b"bytes", None, TypeError, "not bytes"),
         ({"text": ["a"]}, None, TypeError, "not dict"),
-        (pa.array([1, 2]), None, TypeError, "row 0: .*int"),
+        (pa.array([1, 2]), None, TypeError, "row 0: expected a string"),
         (pa.table({"text": ["a"]}), None, TypeError, r"pick one of \['text'\]"),
     ],
 )
@@ -130,6 +131,11 @@ def test_bad_input(bert, texts, pairs, error, message):
     for call in (bert, bert.tokenize, bert.replace(annotate=lambda x: x), with_split):
         with pytest.raises(error, match=message):
             call(texts, pairs)
+
+
+def test_a_sample_without_a_segment_has_no_template(bert):
+    with pytest.raises(ValueError, match=r"row 1: .*empty list"):
+        bert([["a"], []])
 
 
 def test_invalid_utf8_in_an_arrow_column(bert):

@@ -117,7 +117,7 @@ def test_a_newer_format_asks_for_an_upgrade(small):
 
 def test_a_file_cut_short(small):
     content = small.read_bytes()
-    for size in (0, 1, 8, 100, len(content) // 2, len(content) - 1):
+    for size in (1, 8, 100, len(content) // 2, len(content) - 1):
         small.write_bytes(content[:size])
         with pytest.raises(FormatError, match=r"small\.loom is damaged"):
             tokenloom.load(small)
@@ -127,10 +127,11 @@ def test_a_file_cut_short(small):
     ("content", "message"),
     [
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "git lfs pull"),
+        (b"", "is empty"),
         (b"<html>Not found</html>", "header of a .loom file"),
         (safetensors.numpy.save({"weight": np.zeros(2)}), "header of a .loom file"),
     ],
-    ids=["pointer", "page", "weights"],
+    ids=["pointer", "empty", "page", "weights"],
 )
 def test_another_kind_of_file(small, content, message):
     small.write_bytes(content)

@@ -177,7 +177,7 @@ def test_a_wrong_option(bert, options, error, message):
 
 
 def test_tokenize_takes_no_padding_option(bert):
-    with pytest.raises(TypeError, match="tokenize.. has no option 'round_to'"):
+    with pytest.raises(TypeError, match=r"tokenize\(\) has no option 'round_to'"):
         bert.tokenize("a", round_to=8)
 
 

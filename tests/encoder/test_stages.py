@@ -81,7 +81,7 @@ def test_repr_shows_the_pipeline(bert):
         ("annotate", None),
         ("annotate", {"text": "a"}),
         ("annotate", [1, 2]),
-        ("annotate", ["a", None]),
+        ("annotate", [{"text": "a"}]),
         ("process", None),
         ("process", [[1]]),
         ("decode", "a"),

@@ -18,7 +18,7 @@ def test_labels_are_padded_on_the_right_with_minus_100(t5):
 
 
 def test_targets_have_a_limit_of_their_own(t5):
-    assert t5(SOURCES, targets=TARGETS, max_length=2)["labels"].shape == (2, 5)
+    assert t5(SOURCES, targets=TARGETS, max_length=2)["labels"].shape == (2, 6)
     batch = t5(SOURCES, targets=TARGETS, max_target_length=3)
     assert batch["labels"][1].tolist() == finished(t5, TARGETS, max_length=3)[1]
     batch = t5(SOURCES, targets=TARGETS, max_length=9, max_target_length=7, padding="max_length")

@@ -48,7 +48,7 @@ class Texts:
     def to_list(self) -> list[Any]:
         """The samples as Python objects, in a form that `annotate` reads back."""
         columns = [strings_of(column) for column in self._columns]
-        items = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+        items = columns[0] if len(columns) == 1 else _zipped(*columns)
         for splits in (self._word_splits, self._sample_splits):
             if splits is not None:
                 items = [items[start:end] for start, end in pairwise(splits.tolist())]
@@ -108,7 +108,10 @@ def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
 
 
 def list_of_pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:
-    left, right = strings_of(as_column(firsts)), strings_of(as_column(seconds))
+    return _zipped(strings_of(as_column(firsts)), strings_of(as_column(seconds)))
+
+
+def _zipped(left: list[Any], right: list[Any]) -> list[tuple[Any, Any]]:
     if len(left) != len(right):
         raise ValueError(
             f"there are {len(left)} texts but {len(right)} pairs; pass one pair for each text"

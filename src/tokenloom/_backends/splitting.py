@@ -8,7 +8,7 @@ import numpy as np
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.texts import Texts, strings_of
+from tokenloom._arrays.texts import Texts
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._backends.backend import Backend
 from tokenloom._backends.rows import Layout
@@ -31,8 +31,10 @@ class SplittingBackend:
     def _words(self, texts: Texts) -> Texts:
         if texts._word_splits is not None:
             return texts
-        columns = [strings_of(column) for column in texts._columns]
-        segments = list(chain.from_iterable(zip(*columns, strict=True)))
+        columns = texts._columns
+        segments = Texts(columns).to_list()
+        if len(columns) > 1:
+            segments = list(chain.from_iterable(segments))
         groups = texts._sample_splits
         if groups is None:
             groups = np.arange(0, len(segments) + 1, len(columns))

@@ -1,5 +1,6 @@
 """The command line. Each command has a file of its own."""
 
+import io
 import os
 import sys
 
@@ -30,6 +31,8 @@ app.command()(with_model(shard))
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For what a terminal cannot show.
     try:
         try:
             app(prog_name="tokenloom")

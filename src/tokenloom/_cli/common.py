@@ -74,9 +74,8 @@ def explain(error: BaseException) -> str:
     message = message.replace("lowercase=True", "--lowercase")
     message = message.replace("lowercase=False", "--no-lowercase")
     keywords = "|".join([*_LOAD_OPTIONS, "max_length"])
-    message = re.sub(
-        rf"\b({keywords})=(\s?)", lambda found: f"--{found[1].replace('_', '-')} ", message
-    )
+    outside_paths = rf"(?<![\w/.-])({keywords})=(?!\w*[/.]\w)\s?"
+    message = re.sub(outside_paths, lambda found: f"--{found[1].replace('_', '-')} ", message)
     return "\n".join(map(printable, message.split("\n")))
 
 

@@ -18,5 +18,5 @@ def compile_model(
 ) -> None:
     """Save a tokenizer as a .loom file, which loads in milliseconds."""
     enc.save(out)
-    size = out.stat().st_size / 1e6
+    size = out.expanduser().stat().st_size / 1e6
     print(f"Wrote {printable(str(out))}: {len(enc.vocab):,} ids, {size:.1f} MB")

@@ -1,7 +1,8 @@
 """`tokenloom verify`: compares our ids with the reference's, on the user's own text."""
 
+import os
+from collections.abc import Iterator
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import typer
@@ -26,7 +27,8 @@ def verify(
     input_format: inputs.InputFormat = None,
 ) -> None:
     """Check that the ids equal those of Hugging Face tokenizers on your own text."""
-    reference, name = _reference(enc, Path(context.params["model"]))
+    model = os.path.expanduser(context.params["model"])  # noqa: PTH111 (as load does)
+    reference, name = _reference(enc, model)
     texts = ids = 0
     for batch in inputs.read_texts(
         files,
@@ -39,10 +41,12 @@ def verify(
         with naming_lines(batch):
             ours = enc.tokenize(batch.texts, add_special_tokens=True).to_list()
         strings = batch.texts.to_pylist()
-        for row, theirs in enumerate(reference.encode_batch_fast(strings)):
-            if ours[row] != theirs.ids:
+        for row, theirs in enumerate(_ids_of(reference, strings)):
+            if isinstance(theirs, str):
+                raise ValueError(f"{batch.where(row)}: {name} fails on this text ({theirs})")
+            if ours[row] != theirs:
                 print(f"{printable(batch.where(row))}: the ids differ from those of {name}")
-                _show_difference(enc, strings[row], ours[row], theirs.ids)
+                _show_difference(enc, strings[row], ours[row], theirs)
                 raise typer.Exit(1)
         texts, ids = texts + len(ours), ids + sum(map(len, ours))
     if not texts:
@@ -50,7 +54,7 @@ def verify(
     print(f"All {ids:,} ids of {texts:,} texts equal those of {name}.")
 
 
-def _reference(enc: TextEncoder, model: Path) -> tuple[Any, str]:
+def _reference(enc: TextEncoder, model: str) -> tuple[Any, str]:
     """It reads the file itself if it can. Any other source reaches it as we would save it."""
     from tokenloom._formats.tokenizer_json import serialize
 
@@ -65,13 +69,29 @@ def _reference(enc: TextEncoder, model: Path) -> tuple[Any, str]:
         )
     name = f"tokenizers {tokenizers.__version__}"
     try:
-        reference = tokenizers.Tokenizer.from_file(str(model))
+        reference = tokenizers.Tokenizer.from_file(model)
     except Exception:  # It raises nothing narrower.
         reference = tokenizers.Tokenizer.from_str(serialize(enc._tokenizer.compiled.spec))
         name += ", given the tokenizer as tokenloom read it"
     reference.no_padding()
     reference.no_truncation()
     return reference, name
+
+
+def _ids_of(reference: Any, texts: list[str]) -> Iterator[list[int] | str]:
+    """The ids of each text, or why the reference fails on it."""
+    try:
+        encodings = reference.encode_batch_fast(texts)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Its panics are not Exceptions.
+        if len(texts) == 1:
+            yield str(error)
+            return
+        for text in texts:
+            yield from _ids_of(reference, [text])
+    else:
+        yield from (each.ids for each in encodings)
 
 
 def _show_difference(enc: TextEncoder, text: str, ours: list[int], theirs: list[int]) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 from tokenloom._arrays.template import RowRules
 from tokenloom._backends.backend import ALIGN, SPLIT_SPECIAL
 from tokenloom._backends.rows import Layout
-from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, overridden
+from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, one_of, overridden
 from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.stages import stage_name
 from tokenloom._errors import refuse_unknown_options
@@ -52,7 +52,7 @@ def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
             f"{stage_name(process)}; set it on a Pad inside that stage"
         )
     layout = layout_of(process, rules) if type(process) is Pad else None
-    return Call(_flags(options), bool(options.get("is_split_into_words")), layout, process)
+    return Call(_flags(options), _is_set(options, "is_split_into_words"), layout, process)
 
 
 def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
@@ -62,13 +62,17 @@ def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
     layout = layout_of(pad, rules, padded=False)
     finishes = layout.add_special_tokens or layout.truncation
     return Call(
-        _flags(options), bool(options.get("is_split_into_words")), layout if finishes else None
+        _flags(options), _is_set(options, "is_split_into_words"), layout if finishes else None
     )
 
 
 def _flags(options: dict[str, Any]) -> int:
-    align, split_special = options.get("align"), options.get("split_special_tokens")
+    align, split_special = _is_set(options, "align"), _is_set(options, "split_special_tokens")
     return (ALIGN if align else 0) | (SPLIT_SPECIAL if split_special else 0)
+
+
+def _is_set(options: dict[str, Any], name: str) -> bool:
+    return bool(one_of(name, options.get(name), None, True, False))
 
 
 # What transformers calls them.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.pad import count
 
 
@@ -70,7 +71,7 @@ def one_hot(batch: Any, depth: int | None = None, *, dense: bool = False) -> Any
 def _encode(ids: Any, depth: int | None, dense: bool) -> Any:
     if depth is None:
         raise TypeError("one_hot needs the size of the vocabulary here: pass depth=len(enc.vocab)")
-    encoded = OneHot(ids if hasattr(ids, "shape") else np.asarray(ids), count("depth", depth))
+    encoded = OneHot(_indices(ids), count("depth", depth))
     indices = encoded.indices
     if 0 not in indices.shape and not 0 <= indices.min() <= indices.max() < depth:
         raise ValueError(
@@ -78,3 +79,14 @@ def _encode(ids: Any, depth: int | None, dense: bool) -> Any:
             f"{int(indices.max())}"
         )
     return encoded.dense() if dense else encoded
+
+
+def _indices(ids: Any) -> Any:
+    if isinstance(ids, Tokens):
+        raise TypeError("one_hot needs rows of one length: pad them first, or pass tokens.ids")
+    if not hasattr(ids, "shape"):
+        ids = np.asarray(ids)
+        ids = ids if ids.size else ids.astype(np.int64)
+    if "int" not in str(ids.dtype):  # As NumPy, CuPy, JAX and torch all spell it.
+        raise TypeError(f"one_hot needs integer ids, not {ids.dtype}")
+    return ids

@@ -83,18 +83,18 @@ def _checked(name: str, value: Any) -> Any:
         case "max_length" | "round_to" | "overlap":
             return None if value is None else count(name, value, least=int(name != "overlap"))
         case "truncation":
-            return _one_of(
+            return one_of(
                 name, value, None, True, False, "longest_first", "only_first", "only_second"
             )
         case "padding" if value is False or value == "do_not_pad":
             raise ValueError("a Batch is always padded; for rows as they are, use enc.tokenize")
         case "padding":
-            return _one_of(name, "longest" if value is True else value, "longest", "max_length")
+            return one_of(name, "longest" if value is True else value, "longest", "max_length")
         case "add_special_tokens":
-            return _one_of(name, value, True, False)
+            return one_of(name, value, True, False)
         case "return_tensors":
-            return _one_of(name, value, None, *TENSOR_KINDS)
-    return _one_of(name, value, None, "left", "right")
+            return one_of(name, value, None, *TENSOR_KINDS)
+    return one_of(name, value, None, "left", "right")
 
 
 def count(name: str, value: Any, *, least: int = 1) -> int:
@@ -106,7 +106,7 @@ def count(name: str, value: Any, *, least: int = 1) -> int:
     return operator.index(value)
 
 
-def _one_of(name: str, value: Any, *choices: Any) -> Any:
+def one_of(name: str, value: Any, *choices: Any) -> Any:
     if value not in choices:
         named = ", ".join(repr(choice) for choice in choices if choice is not None)
         raise ValueError(f"{name} must be one of {named}; got {value!r:.80}")

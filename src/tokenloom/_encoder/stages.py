@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom._arrays.id_rows import IdRows
-from tokenloom._arrays.texts import Texts, annotate
+from tokenloom._arrays.texts import Texts, annotate, given_columns
 from tokenloom._encoder.pad import Pad
 
 if TYPE_CHECKING:
@@ -74,10 +74,15 @@ def stage_name(stage: Callable[[Any], Any]) -> str:
 
 
 def checked_texts(result: Any) -> Texts:
+    """The first item tells what kind the stage returns. A later bad one is a bad row."""
     try:
-        return annotate(result)
+        texts = annotate(result)
+        first = given_columns(texts)[0]
+        if isinstance(first, list | tuple) and first and not isinstance(first[0], str):
+            raise TypeError(f"row 0: expected a string, not {first[0]!r:.80}")
     except TypeError as error:
         raise TypeError(f"the annotate stage must return Texts or strings: {error}") from None
+    return texts
 
 
 def checked_mapping(result: Any) -> Any:

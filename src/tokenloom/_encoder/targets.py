@@ -5,7 +5,7 @@ from typing import Any
 
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
-from tokenloom._arrays.texts import annotate
+from tokenloom._arrays.texts import annotate, as_words
 from tokenloom._backends.backend import ALIGN
 from tokenloom._encoder.calls import Call
 from tokenloom._encoder.pad import Pad, count, overridden
@@ -24,7 +24,7 @@ def add_labels(
     """Targets take the model's template, and are padded on the right with -100."""
     if not isinstance(call.process, Pad):
         raise TypeError("targets= needs a Pad as the process stage; add labels in your own stage")
-    texts = annotate(targets)
+    texts = as_words(annotate(targets)) if call.is_split_into_words else annotate(targets)
     if len(texts) != samples:
         raise ValueError(f"there are {samples} texts but {len(texts)} targets; pass one for each")
     limit = None if max_length is None else count("max_target_length", max_length)

@@ -80,6 +80,10 @@ class TextEncoder:
         if targets is not None:
             limit = options.get("max_target_length")
             add_labels(batch, targets, limit, len(annotated), call, tokenizer)
+        elif options and options.get("max_target_length") is not None:
+            raise TypeError(
+                "max_target_length= limits only targets=; pass those, or use max_length"
+            )
         return self._stages.onehot(batch)
 
     def tokenize(self, texts: Any, pairs: Any = None, **options: Unpack[TokenizeOptions]) -> Tokens:
@@ -162,7 +166,7 @@ class TextEncoder:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compiled `.loom` file, or a `tokenizer.json` for other tools. Not the stages."""
-        self._tokenizer.save(Path(path))
+        self._tokenizer.save(Path(path).expanduser())
 
     def __repr__(self) -> str:
         lines = [f"tokenize={self._tokenizer.describe()}"]

@@ -45,12 +45,12 @@ class Tokenizer:
         self.backend = SplittingBackend(backend, split) if split else backend
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":
-        from tokenloom._formats.word_list import check_token
+        from tokenloom._formats.word_list import check_tokens
 
         checked_flags = {name: bool(value) for name, value in flags.items()}
         tokens = [
-            AddedToken(id=0, content=check_token(text, f"row {row}"), **checked_flags)
-            for row, text in enumerate([texts] if isinstance(texts, str) else texts)
+            AddedToken(id=0, content=text, **checked_flags)
+            for text in check_tokens([texts] if isinstance(texts, str) else texts)
         ]
         compiled = Compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
         return Tokenizer(compiled, self.threads, self.device, self.split)

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
+from tokenloom._formats.lines import read_head
 from tokenloom._spec import Spec
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
 from tokenloom._spec.models import Model, Pieces, Unigram, WordPiece
@@ -87,9 +88,8 @@ def to_bytes(sections: dict[str, Arrays], settings: Settings) -> bytes:
 
 
 def open_file(path: Path) -> Loom:
+    read_head(path)
     with path.open("rb") as file:
-        if path.stat().st_size == 0:
-            raise damaged(str(path), "it is empty")
         return from_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(path))
 
 

@@ -15,11 +15,9 @@ def read_word_list(
     """A repeated word keeps its first id. `symbols` are by role; pad and unk are required."""
     if isinstance(words, str):
         raise TypeError("words must be a list of words, not one string; split it first")
-    if isinstance(words, set | frozenset):
-        raise TypeError("a set gives other ids in each run; pass sorted(words)")
     named = {role: s for role, s in symbols.items() if s is not None or role in ("pad", "unk")}
-    listed = [check_token(word, f"row {row}") for row, word in enumerate(words)]
-    tokens = {role: check_token(symbol, f"{role}_token") for role, symbol in named.items()}
+    listed = check_tokens(words)
+    tokens = {role: _check_token(symbol, f"{role}_token") for role, symbol in named.items()}
     ids = {word: i for i, word in enumerate(dict.fromkeys([*listed, *tokens.values()]))}
     if len(ids) > ID_LIMIT:
         raise ValueError(f"{len(ids):,} words are past the limit of {ID_LIMIT:,}")
@@ -33,7 +31,9 @@ def read_word_list(
     return Spec(
         model=WordLevel(pieces=Pieces.in_order(list(ids)), unk_token=tokens["unk"]),
         added_tokens=tuple(
-            AddedToken(id=role.id, content=role.token, special=True, normalized=False)
+            AddedToken(
+                id=role.id, content=role.token, special=True, normalized=False, single_word=True
+            )
             for role in dict.fromkeys(roles.values())
         ),
         pre_tokenizers=(Plain("WhitespaceSplit"),) if splits_at_spaces else (),
@@ -42,7 +42,14 @@ def read_word_list(
     )
 
 
-def check_token(token: object, where: str) -> str:
+def check_tokens(tokens: Iterable[object]) -> list[str]:
+    """Tokens that are to be numbered in their order."""
+    if isinstance(tokens, set | frozenset):
+        raise TypeError("a set gives other ids in each run; pass sorted() of it")
+    return [_check_token(token, f"row {row}") for row, token in enumerate(tokens)]
+
+
+def _check_token(token: object, where: str) -> str:
     if not isinstance(token, str):
         raise TypeError(f"{where}: a token must be a string, not {token!r:.80}")
     if not token:
