@@ -12,6 +12,8 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
+from collections import deque
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,6 +22,9 @@ import numpy as np
 
 _RUBBISH = 0xA5
 _seeds = itertools.count()
+
+# How often the host has waited for the device, and which stream was last told to wait for which.
+log = SimpleNamespace(synchronizations=0, waits=deque(maxlen=16))
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -31,7 +36,9 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         self._owner = memptr
 
     def get(self, stream=None):
-        return self._host.copy()
+        log.synchronizations += 1
+        with nullcontext() if self._host.flags.c_contiguous else _streams.current:  # As in CuPy.
+            return self._host.copy()
 
     @property
     def data(self):
@@ -73,10 +80,10 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return len(self._host)
 
     def __int__(self):
-        return int(self._host)
+        return int(self.get())
 
     def __bool__(self):
-        return bool(self._host)
+        return bool(self.get())
 
     def __repr__(self):
         return repr(self._host)
@@ -146,14 +153,54 @@ class _Device(nullcontext):
     id = 0
 
 
-_stream = SimpleNamespace(
-    ptr=0, synchronize=lambda: None, record=object, wait_event=lambda event: None
-)
+class Stream:
+    """As in CuPy, leaving `with` goes back to the enclosing `with`, whatever `use` has chosen."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, *, non_blocking=False):
+        self.ptr = next(self._numbers)
+
+    @classmethod
+    def from_external(cls, other):
+        stream = cls()
+        _, stream.ptr = other.__cuda_stream__()
+        return stream
+
+    def __enter__(self):
+        _streams.entered.append(self)
+        return self.use()
+
+    def __exit__(self, *error):
+        _streams.entered.pop()
+        _streams.entered[-1].use()
+
+    def use(self):
+        _streams.current = self
+        return self
+
+    def record(self):
+        return SimpleNamespace(stream=self.ptr)
+
+    def wait_event(self, event):
+        log.waits.append((self.ptr, event.stream))
+
+    def synchronize(self):
+        log.synchronizations += 1
+
+
+class _Streams(threading.local):
+    def __init__(self):
+        self.current, self.entered = Stream.null, [Stream.null]
+
+
+Stream.null = Stream()
+_streams = _Streams()
 cuda = SimpleNamespace(
     is_available=lambda: True,
     Device=_Device,
-    Stream=SimpleNamespace(null=_stream),
-    get_current_stream=lambda: _stream,
+    Stream=Stream,
+    get_current_stream=lambda: _streams.current,
     UnownedMemory=lambda ptr, size, owner: SimpleNamespace(ptr=ptr, owner=owner),
     MemoryPointer=lambda memory, offset: SimpleNamespace(ptr=memory.ptr + offset, mem=memory),
 )

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from support import host_cupy
-from tokenloom._backends.cuda import device
+from tokenloom._backends.cuda import backend, device
 
 # So small that short texts cross every kind of boundary.
 TINY = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=4096, reach_bytes=450)
@@ -27,6 +27,9 @@ FULL_SIZE = device.Geometry()
 class Usage:
     uploads: int = 0  # Of a tokenizer's tables.
     launches: Counter = field(default_factory=Counter)  # By kernel.
+    streams: set = field(default_factory=set)  # The addresses of those that kernels ran on.
+    hard_rows: int = 0  # That the kernels left to the CPU.
+    cpu_calls: int = 0  # That went to the CPU whole.
 
 
 @contextmanager
@@ -34,6 +37,7 @@ def watched_gpu(geometry):
     """Whatever `import cupy` gives, with this geometry and with its use counted."""
     usage = Usage()
     upload_tables, launch = device.Device.upload_tables, device.Device.launch
+    mend_rows = backend.mend_rows
 
     def counted_upload(self, *tables):
         usage.uploads += 1
@@ -41,9 +45,19 @@ def watched_gpu(geometry):
 
     def counted_launch(self, kernel, threads, /, **fields):
         usage.launches[kernel] += 1
+        usage.streams.add(self.stream().ptr)
         launch(self, kernel, threads, **fields)
 
+    def counted_mending(gpu, cpu, column, ragged, rows, flags):
+        usage.hard_rows += len(rows)
+        return mend_rows(gpu, cpu, column, ragged, rows, flags)
+
+    def counted_refusal(self):
+        usage.cpu_calls += 1
+
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "mend_rows", counted_mending)
+        patch.setattr(device.NeedsCpu, "__init__", counted_refusal)
         patch.setattr(device, "GEOMETRY", geometry)
         patch.setattr(device.Device, "upload_tables", counted_upload)
         patch.setattr(device.Device, "launch", counted_launch)

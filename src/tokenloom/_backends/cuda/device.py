@@ -76,13 +76,16 @@ class Device:
         """
         cuda = self.cupy.cuda
         with cuda.Device(self.number):
+            stream = callers = self.stream()
             if tensor_kind == "pt" and (torch := import_module("torch")).cuda.is_available():
                 stream = cuda.Stream.from_external(torch.cuda.current_stream(self.number))
-                stream.wait_event(self.stream().record())
+                stream.wait_event(callers.record())
+            # Leaving any `with stream`, and CuPy has its own, forgets what `stream.use()` chose.
+            try:
                 with stream:
                     yield
-            else:
-                yield
+            finally:
+                callers.use()
 
     def stream(self) -> Any:
         return self.cupy.cuda.get_current_stream()

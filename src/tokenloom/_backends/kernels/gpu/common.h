@@ -1,8 +1,8 @@
 // What the kernels of this folder share.
 //
 // A kernel is a struct of arguments with a `run(thread)` method. Every field takes eight bytes, so
-// that Device.launch can fill the struct without knowing its layout. No thread waits for another
-// or reads what another writes in the same launch, so any order of threads gives the same result.
+// that Device.launch can fill the struct without knowing its layout. No thread waits for another,
+// and within a launch threads meet only in atomics, whose order does not change the result.
 #pragma once
 
 #include "../portable.h"

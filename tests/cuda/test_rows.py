@@ -1,0 +1,95 @@
+"""Templates, truncation, windows and padding, against the CPU's."""
+
+import json
+import random
+
+import pytest
+from support.gpu_parity import Twins
+
+import tokenloom
+
+_CHOICES = {
+    "max_length": [None, 1, 2, 3, 4, 7, 8, 9, 12, 13, 20],
+    "truncation": [None, None, "only_first", "only_second"],
+    "overlap": [None, None, 0, 1, 2],
+    "padding": ["longest", "longest", "max_length"],
+    "round_to": [None, None, 8],
+    "padding_side": ["left", "right"],
+    "truncation_side": ["left", "right"],
+    "add_special_tokens": [True, True, False],
+    "align": [True, False],
+}
+
+
+def compare_random_calls(twins, gpu, calls):
+    """The CPU must be asked only for an error's message."""
+    rng = random.Random(0)
+    batches = 0
+    for _ in range(calls):
+        options = {name: rng.choice(values) for name, values in _CHOICES.items()}
+        count = rng.randint(1, 4)
+        columns = [
+            [" ".join(rng.choices("abcdefg", k=rng.randrange(12))) for _ in range(count)]
+            for _ in range(rng.choice([1, 2]))
+        ]
+        if rng.random() < 0.3:
+            columns = [list(zip(*columns, strict=True))]
+        gpu.cpu_calls = 0
+        if not isinstance(twins.pad(*columns, **options), Exception):
+            batches += 1
+            assert gpu.cpu_calls == 0, (columns, options)
+    assert batches > calls // 3
+
+
+def test_random_options(bert, gpu):
+    compare_random_calls(bert, gpu, 600)
+
+
+def test_an_unusual_template(bert, gpu, tmp_path):
+    path = tmp_path / "tokenizer.json"
+    bert.cpu.save(path)
+    a, b = ({"Sequence": {"id": name, "type_id": t}} for name, t in (("A", 1), ("B", 3)))
+    end = {"SpecialToken": {"id": "E", "type_id": 2}}
+    template = {
+        "type": "TemplateProcessing",
+        "single": [a, end, a],
+        "pair": [b, end, a],
+        "special_tokens": {"E": {"id": "E", "ids": [3, 2], "tokens": ["[SEP]", "[CLS]"]}},
+    }
+    document = json.loads(path.read_text(encoding="utf-8")) | {"post_processor": template}
+    path.write_text(json.dumps(document))
+    compare_random_calls(Twins(tokenloom.load(path, pad_token="[MASK]")), gpu, 150)
+
+
+def test_the_width_is_the_longest_rows_after_one_pass(bert, gpu):
+    batch = bert.gpu(["a", "a b c", "a b"], max_length=64)
+    assert batch["attention_mask"].get().tolist() == [[1, 1, 1, 0, 0], [1] * 5, [1, 1, 1, 1, 0]]
+    assert set(gpu.launches.values()) == {1}
+
+
+def test_only_the_models_inputs_are_made(vocab_txt, gpu):
+    twins = Twins(tokenloom.load(vocab_txt, lowercase=False, model_inputs=["input_ids"]))
+    assert list(twins.pad(["a", "a b"], align=True)) == ["input_ids"]
+
+
+def test_mixed_numbers_of_segments_are_laid_out_by_the_cpu(bert, gpu):
+    batch = bert.pad([["a", "b c", "d"], ["e"]], max_length=7, align=True)
+    assert batch["input_ids"].shape == (2, 7)
+    assert gpu.cpu_calls == 1
+
+
+def test_targets(bert):
+    batch = bert.pad(["a b c d e", "f"], targets=["a", "b c"], max_length=5, overlap=1)
+    assert batch["labels"].get()[:, -1].tolist() == [-100, -100, 3]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options"),
+    [
+        (["a"] * 3, {"padding": "max_length", "max_length": 2**30}),
+        ([("a " * 40_000, "a " * 40_000)], {"max_length": 7, "overlap": 1}),
+    ],
+    ids=["cells", "windows"],
+)
+def test_a_batch_past_the_limit_is_refused(bert, texts, options):
+    assert "limit of 2**31" in str(bert.pad(texts, **options))
