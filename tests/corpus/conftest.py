@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,7 @@ def expected(reference):
 def corpus(tmp_path, monkeypatch):
     """The hard texts as JSON Lines, in the working folder."""
     monkeypatch.chdir(tmp_path)
+    warnings.filterwarnings("ignore", ".*empty")  # Some of them are. pytest restores the filters.
     rows = [json.dumps({"n": n, "text": text}) + "\n" for n, text in enumerate(HARD_TEXTS)]
     Path("corpus.jsonl").write_text("".join(rows))
     return Path("corpus.jsonl")

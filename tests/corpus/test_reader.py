@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -64,6 +65,7 @@ def test_every_format_gives_the_cells_as_written(write):
         write("a.TSV", table(rows, delimiter="\t")),
         write("a.jsonl", jsonl),
         write("a.jsonl.gz", gzip.compress(jsonl[:50]) + gzip.compress(jsonl[50:])),
+        write("a.jsonl.bz2", bz2.compress(jsonl)),
         write("a.jsonl.xz", lzma.compress(jsonl)),
         write("a.csv.zst", pa.compress(table(rows).encode(), "zstd", asbytes=True)),
         *["a.parquet", "file.arrow", "stream.arrow"],
@@ -111,6 +113,14 @@ def test_quotes_in_tsv(write):
     assert (texts(quoted), texts(quoted, quotes=False)) == (["ok"], ['"ok"'])
 
 
+def test_stray_quotes_in_tsv_never_join_rows_in_silence(write):
+    name = write("a.tsv", 'n\ttext\n1\t"Hello\n2\tthere\n3\tfriend"\n')
+    with pytest.raises(FormatError, match=r"a.tsv, line 2: .*--no-quotes.*--quotes"):
+        texts(name)
+    assert texts(name, quotes=False) == ['"Hello', "there", 'friend"']
+    assert texts(name, quotes=True) == ["Hello\n2\tthere\n3\tfriend"]
+
+
 def test_text_has_one_document_a_line(write):
     name = write("a.txt", "\ufeffone\r\n\nthree\rstill\u2028three\n  \nlast")
     assert texts(name) == ["one", "", "three\rstill\u2028three", "  ", "last"]
@@ -140,6 +150,7 @@ def test_another_encoding_is_named_and_then_read(write, encoding):
         ("a.jsonl", '{"text": "a"}\n{"Text": "b"}\n', "line 2: has no key 'text'"),
         ("a.jsonl", '{"text": "a"}\n{"text": "\\ud800"}\n', "line 2: .*surrogate"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b", "text": "c"}\n', "line 2: .*twice"),
+        ("a.jsonl", '{"text": "a"}\n```\n', "line 2: is not valid JSON.*near '```'"),
         ("a.jsonl", '{"text": "a"}\nnull\n', "line 2: is null"),
         ("a.jsonl", '{"text": "a"}\n{"text": "\\udc00"}\n', "line 2: .*surrogate"),
         ("a.jsonl", '{"text": "a"}\n7\n', "line 2: is a number"),

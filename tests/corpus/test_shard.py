@@ -94,6 +94,21 @@ def test_csv_cells_are_text_and_an_empty_one_is_an_empty_document(enc, reference
     assert rows("out") == [reference.encode(cell, add_special_tokens=False).ids for cell in cells]
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "line\n" * 50 + " \n\n", "a.txt, line 51: .*empty.*: 2 of 52"),
+        ("a.csv", "id,text,n\n1,a,2\nTotal,,2\n", "a.csv, line 3: .*empty.*: 1 of 2"),
+        ("a.csv", "text\na\n\nb\n", "a.csv, line 3: .*empty.*: 1 of 3"),
+        ("a.jsonl", "", "a.jsonl is an empty file"),
+    ],
+)
+def test_what_is_empty_is_pointed_out(enc, corpus, name, content, message):
+    Path(name).write_text(content)
+    with pytest.warns(UserWarning, match=f"^{message}"):
+        shard(enc, name, "out", shard_size=100)
+
+
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(("content", "result"), [("", []), ("\n\n", [[], []])])
 def test_inputs_without_tokens(enc, corpus, format, content, result):

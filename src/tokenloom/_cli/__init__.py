@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 
 import typer
 
@@ -33,6 +34,7 @@ app.command()(with_model(shard))
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For what a terminal cannot show.
+    warnings.formatwarning = lambda text, *_, **__: f"tokenloom: warning: {explain(text)}\n"
     try:
         try:
             app(prog_name="tokenloom")

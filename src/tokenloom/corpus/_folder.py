@@ -107,35 +107,25 @@ class OutputFolder:
 
     def _write_manifest(self, request: Json, tasks: Sequence[Task], receipts: list[Json]) -> None:
         shards = [shard for receipt in receipts for shard in receipt["shards"]]
-        rejected_rows = sum(receipt["rejected_rows"] for receipt in receipts)
-        if rejected_rows:
-            with staged(self.path / _manifest.REJECTS_NAME, self._state) as file:
-                for reject in self._rejects(tasks, receipts):
-                    file.write(json.dumps(reject).encode() + b"\n")
+        done = list(zip(tasks, receipts, _lines_before_parts(tasks, receipts), strict=True))
+        empty = (_placed(r["first_empty"], before) for _, r, before in done if r["first_empty"])
         manifest = {
             **request,
-            **{count: sum(shard[count] for shard in shards) for count in _manifest.COUNTS},
-            "rejected_rows": rejected_rows,
+            **{count: sum(shard[count] for shard in shards) for count in _manifest.SHARD_COUNTS},
+            **{count: sum(task[count] for task in receipts) for count in _manifest.TASK_COUNTS},
+            "first_empty": next(empty, None),
             "shards": [shard for shard in shards if shard["files"]],
         }
+        if manifest["rejected_rows"]:
+            with staged(self.path / _manifest.REJECTS_NAME, self._state) as file:
+                for task, receipt, lines_before in done:
+                    for reject in self._rejects(task) if receipt["rejected_rows"] else ():
+                        file.write(json.dumps(_placed(reject, lines_before)).encode() + b"\n")
         write_json(self.path / _manifest.NAME, manifest, self._state)
 
-    def _rejects(self, tasks: Sequence[Task], receipts: list[Json]) -> Iterator[Json]:
-        """A task counts lines from the start of its part; only now are those before it known."""
-        lines_so_far = 0
-        for task, receipt in zip(tasks, receipts, strict=True):
-            lines_before = []
-            for part, lines in zip(task.parts, receipt["lines"], strict=True):
-                lines_before.append(lines_so_far if part.span.start else 0)
-                lines_so_far = lines_before[-1] + lines
-            if not receipt["rejected_rows"]:
-                continue
-            with self.rejects_path(task).open("rb") as rejects:
-                for reject in map(json.loads, rejects):
-                    part_number = reject.pop("part")
-                    if "line" in reject:
-                        reject["line"] += lines_before[part_number]
-                    yield reject
+    def _rejects(self, task: Task) -> Iterator[Json]:
+        with self.rejects_path(task).open("rb") as rejects:
+            yield from map(json.loads, rejects)
 
     def _finished(self, request: Json) -> Json | None:
         if not (self.path / _manifest.NAME).exists():
@@ -181,3 +171,22 @@ class OutputFolder:
 
     def _record(self, task: Task, name: str, receipt: Json) -> None:
         write_json(self._state / task.name / name, receipt, self._state / task.name)
+
+
+def _lines_before_parts(tasks: Sequence[Task], receipts: list[Json]) -> Iterator[list[int]]:
+    """A task counts lines from the start of each part; only at the end are those before known."""
+    lines_so_far = 0
+    for task, receipt in zip(tasks, receipts, strict=True):
+        lines_before = []
+        for part, lines in zip(task.parts, receipt["lines"], strict=True):
+            lines_before.append(lines_so_far if part.span.start else 0)
+            lines_so_far = lines_before[-1] + lines
+        yield lines_before
+
+
+def _placed(row: Json, lines_before: list[int]) -> Json:
+    """A row as its task noted it, with the line counted from the start of the file."""
+    placed = {key: value for key, value in row.items() if key != "part"}
+    if "line" in placed:
+        placed["line"] += lines_before[row["part"]]
+    return placed

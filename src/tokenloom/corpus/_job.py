@@ -8,6 +8,7 @@ import operator
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -117,7 +118,7 @@ def shard(
     run_tasks = functools.partial(_run_on_ray, ray_address) if engine == "ray" else _run_here
     show = sys.stderr.isatty() if progress is None else progress
     try:
-        return _run(job, plan, request, own_tasks, run_tasks, show)
+        manifest = _run(job, plan, request, own_tasks, run_tasks, show)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -125,6 +126,9 @@ def shard(
             error.errno,
             f"cannot write to {out}: {error.strerror}. Make room; the same command then continues.",
         ) from None
+    if manifest and manifest["first_empty"]:
+        _warn_of_empty_documents(manifest)
+    return manifest
 
 
 def _run(
@@ -185,6 +189,16 @@ def _described(encoder: TextEncoder) -> Json:
         "vocab_size": len(encoder.vocab),
         "functions": [getattr(one, "__qualname__", type(one).__qualname__) for one in own],
     }
+
+
+def _warn_of_empty_documents(manifest: Json) -> None:
+    first = manifest["first_empty"]
+    unit = "line" if "line" in first else "row"
+    warnings.warn(
+        f"{first['file']}, {unit} {first[unit]}: the text is empty or only white space. Such "
+        f"documents are kept: {manifest['empty_documents']:,} of {manifest['documents']:,}.",
+        stacklevel=3,
+    )
 
 
 def _refuse_earlier_rejects(job: Job, receipts: Iterable[Json | None]) -> None:
@@ -256,4 +270,6 @@ def _sources(files: PathLike | Iterable[PathLike], reading: ReadOptions, out: Pa
                 f"{source.name} can be read only once, so a job on it could not be resumed. "
                 "Save it to a file first."
             )
+    if empty := [source.name for source in sources if not source.size]:
+        warnings.warn(f"{empty[0]} is an empty file ({len(empty):,} in all).", stacklevel=3)
     return sources

@@ -13,8 +13,9 @@ Json = dict[str, Any]
 NAME = "manifest.json"
 REJECTS_NAME = "rejects.jsonl"
 HEADING = {"format": "tokenloom-shards", "version": 1}
-COUNTS = ("documents", "empty_documents", "sequences", "tokens", "dropped_tokens")
-_SECTIONS = ("tokenizer", "options", "inputs", "shards", "rejected_rows", *COUNTS)
+SHARD_COUNTS = ("documents", "sequences", "tokens", "dropped_tokens")
+TASK_COUNTS = ("rejected_rows", "empty_documents")
+_SECTIONS = ("tokenizer", "options", "inputs", "shards", "first_empty", *SHARD_COUNTS, *TASK_COUNTS)
 
 
 def read(folder: Path) -> Json:

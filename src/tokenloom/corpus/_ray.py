@@ -96,6 +96,7 @@ def _connection(address: str | None) -> Iterator[Any]:
             ray.init(
                 "local",
                 num_gpus=0,
+                resources={"TPU": 0},  # On finding one, Ray would query a metadata service.
                 include_dashboard=False,
                 object_store_memory=_OBJECT_STORE_BYTES,
                 logging_level="error",

@@ -69,7 +69,8 @@ class _TaskRun:
         self._on_progress = on_progress
         self._workspace = job.folder.workspace(task)
         self._lines = [0] * len(task.parts)
-        self._rejected_rows = 0
+        self._counts = dict.fromkeys(_manifest.TASK_COUNTS, 0)
+        self._first_empty: Json | None = None
         self._finished_shards: dict[str, Json | None] = {}
 
     def run(self) -> None:
@@ -83,36 +84,49 @@ class _TaskRun:
             pieces = stack.enter_context(_ahead(map(self._tokenized, pieces)))
             for name, group in itertools.groupby(pieces, lambda piece: piece.shard_name):
                 shards.append(self._finished_shards[name] or self._write(name, group))
-        receipt = {"shards": shards, "lines": self._lines, "rejected_rows": self._rejected_rows}
-        job.folder.record_task(self._task, receipt)
+        receipt = {"shards": shards, "lines": self._lines, "first_empty": self._first_empty}
+        job.folder.record_task(self._task, receipt | self._counts)
 
     def _read(self, rejects: StagedFile | None) -> Iterator[tuple[Part, TextBatch]]:
         size_read = 0
         for number, part in enumerate(self._task.parts):
             _refuse_if_changed(part)
             for batch in open_reader(part.source, self._job.reading).read(part.span):
-                for bad in batch.bad_rows:
-                    if rejects is None:
-                        raise FormatError(
-                            f"{_place(part, batch, bad.position)}: {bad.reason}. With "
-                            "--skip-bad-rows the job goes on, and lists such rows in a file."
-                        )
-                    content = bad.content.decode(errors="backslashreplace")
-                    reject = {"part": number, "file": batch.file, batch.unit: bad.position}
-                    reject |= {"reason": bad.reason, "content": content}
-                    rejects.write(json.dumps(reject).encode() + b"\n")
-                self._rejected_rows += len(batch.bad_rows)
+                self._note_bad_rows(number, batch, rejects)
+                self._note_empty_documents(number, batch)
                 self._lines[number] = batch.lines_read
                 self._on_progress(size_read + batch.share_read * part.span.size)
                 yield part, batch
             _refuse_if_changed(part)
             size_read += part.span.size
 
+    def _note_bad_rows(self, number: int, batch: TextBatch, rejects: StagedFile | None) -> None:
+        for bad in batch.bad_rows:
+            if rejects is None:
+                raise FormatError(
+                    f"{_place(self._task.parts[number], batch, bad.position)}: {bad.reason}. "
+                    "With --skip-bad-rows the job goes on, and lists such rows in a file."
+                )
+            reject = {"part": number, "file": batch.file, batch.unit: bad.position}
+            reject |= {
+                "reason": bad.reason,
+                "content": bad.content.decode(errors="backslashreplace"),
+            }
+            rejects.write(json.dumps(reject).encode() + b"\n")
+        self._counts["rejected_rows"] += len(batch.bad_rows)
+
+    def _note_empty_documents(self, number: int, batch: TextBatch) -> None:
+        """They are kept, but often stand for a row of totals, a stray line or the wrong column."""
+        positions = batch.positions[batch.blank_rows()]
+        self._counts["empty_documents"] += len(positions)
+        if len(positions) and not self._first_empty:
+            self._first_empty = {"part": number, "file": batch.file, batch.unit: int(positions[0])}
+
     def _cut(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Piece]:
         """A shard ends with the document that fills it. Each counts a byte more than its text."""
         number, room = 0, self._job.shard_size
         for part, batch in batches:
-            ends = _text_offsets(batch.texts) + np.arange(len(batch.texts) + 1)
+            ends = batch.byte_offsets() + np.arange(len(batch.texts) + 1)
             start = 0
             while start < len(batch.texts):
                 stop = min(int(np.searchsorted(ends, int(ends[start]) + room)), len(batch.texts))
@@ -147,7 +161,7 @@ class _TaskRun:
 
     def _write(self, name: str, pieces: Iterable[_Piece]) -> Json:
         job = self._job
-        shard: Json = {"name": name, **dict.fromkeys(_manifest.COUNTS, 0)}
+        shard: Json = {"name": name, **dict.fromkeys(_manifest.SHARD_COUNTS, 0)}
         files: dict[str, StagedFile] = {}
         with contextlib.ExitStack() as stack:
 
@@ -181,7 +195,6 @@ class _TaskRun:
             assert piece.rows is not None
             rows = packer.pack(piece.rows) if packer else piece.rows
             counts["documents"] += len(piece.rows)
-            counts["empty_documents"] += int((np.diff(_text_offsets(piece.batch.texts)) == 0).sum())
             counts["sequences"] += len(rows)
             counts["tokens"] += len(rows.ids)
             counts["dropped_tokens"] = len(packer.left_over) if packer else 0
@@ -199,13 +212,6 @@ class _TaskRun:
                     f"fit the {field.type} that all files together need: {error}"
                 ) from None
         return columns
-
-
-def _text_offsets(texts: Any) -> Any:
-    """Of a large_string array, which is what every reader gives."""
-    if not len(texts):
-        return np.zeros(1, np.int64)
-    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
 
 def _place(part: Part, batch: TextBatch, position: int) -> str:

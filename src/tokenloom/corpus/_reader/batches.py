@@ -47,6 +47,20 @@ class TextBatch:
     def where(self, row: int) -> str:
         return self.place(int(self.positions[row]))
 
+    def byte_offsets(self) -> NDArray[np.int64]:
+        """Where each text starts in its buffer, and where the last one ends."""
+        texts = self.texts
+        if not len(texts):
+            return np.zeros(1, np.int64)
+        return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+    def blank_rows(self) -> NDArray[np.bool_]:
+        """Which texts hold nothing but white space."""
+        import pyarrow.compute as pc
+
+        is_space: NDArray[np.bool_] = pc.utf8_is_space(self.texts).to_numpy(zero_copy_only=False)
+        return is_space | (np.diff(self.byte_offsets()) == 0)
+
     def slice(self, start: int, stop: int) -> "TextBatch":
         """These good rows alone."""
         return replace(

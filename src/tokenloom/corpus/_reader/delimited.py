@@ -117,8 +117,10 @@ class DelimitedReader:
                 f"{header.lines_above[0][:60]!r} on",
                 stacklevel=2,
             )
+        self._quoting_is_guessed = False
         if options.quotes is None and header.syntax.delimiter == "\t":
             self._choose_quoting(header)
+            self._quoting_is_guessed = True
 
     def spans(self, size: int) -> list[Span]:
         """One: from the middle of a file, nobody can tell whether a line feed is inside quotes."""
@@ -198,7 +200,7 @@ class DelimitedReader:
                 continue
             if found := self._sound_row.match(data, start):
                 row = found.group()
-                if reason := not is_text and self._file.undecodable(row):
+                if reason := (not is_text and self._file.undecodable(row)) or self._doubt(row):
                     rows.bad.append(BadRow(_line(block, start), reason, row.rstrip(b"\r\n")))
                 elif self._width == 1 or row != self._header_row:  # Joined files repeat it.
                     rows.sound.append(row)
@@ -213,6 +215,17 @@ class DelimitedReader:
             start = end
         rows.end = start
         return rows
+
+    def _doubt(self, row: bytes) -> str | None:
+        """Two stray quotes in an unquoted TSV file make one sound row of all the lines between."""
+        if not self._quoting_is_guessed or self._width == 1 or row.count(b"\n") == 1:
+            return None
+        if any(line.count(b"\t") != self._width - 1 for line in row.splitlines() if line):
+            return None
+        return (
+            "starts a quoted cell of several lines, each of which is also a row by itself. "
+            "Give --no-quotes if quotes are ordinary text in this file, or else --quotes"
+        )
 
     def _fault(self, data: bytes, start: int) -> tuple[int, str]:
         """Where the bad row at `start` ends, and what is wrong with it."""

@@ -146,7 +146,10 @@ class JsonLinesReader:
             record = json.loads(line.decode("utf-8-sig"), object_pairs_hook=self._object)
         except json.JSONDecodeError as error:
             reason = error.msg.removesuffix(" at")
-            raise _BadLine(f"is not valid JSON: {reason} at column {error.colno}") from None
+            near = error.doc[max(0, error.pos - 15) : error.pos + 15].strip()
+            raise _BadLine(
+                f"is not valid JSON: {reason} at column {error.colno}, near {near!r}"
+            ) from None
         except (RecursionError, ValueError) as error:
             raise _BadLine(f"is JSON that cannot be read: {error}") from None
         if not isinstance(record, dict):
