@@ -43,6 +43,16 @@ def test_reading_options_and_ranks(model, reference, corpus):
     assert Shards("out")[0].tolist() == reference.encode('"é"').ids
 
 
+def test_a_warning_is_one_line_and_pandas_stays_unloaded(model, corpus):
+    corpus.write_text('{"text": "a"}\n{"text": ""}\n')
+    without_pandas = "import atexit, sys; atexit.register(lambda: print('pandas' in sys.modules))"
+    command = [sys.executable, "-c", f"{without_pandas}; {TOKENLOOM[2]}", "shard", model, corpus]
+    done = subprocess.run([*command, "--out", "out"], capture_output=True, text=True, check=True)
+    [warning] = done.stderr.splitlines()
+    assert warning.startswith("tokenloom: warning: corpus.jsonl, line 2: the text is empty")
+    assert done.stdout.endswith("False\n")
+
+
 def test_a_terminal_gets_a_progress_bar_and_an_error_without_a_traceback(model, corpus):
     corpus.write_text('{"text": "a"}\n{"text": "b\n')
     ours, theirs = pty.openpty()

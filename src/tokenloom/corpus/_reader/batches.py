@@ -54,12 +54,13 @@ class TextBatch:
             return np.zeros(1, np.int64)
         return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
-    def blank_rows(self) -> NDArray[np.bool_]:
+    def blank_rows(self) -> NDArray[np.intp]:
         """Which texts hold nothing but white space."""
         import pyarrow.compute as pc
 
-        is_space: NDArray[np.bool_] = pc.utf8_is_space(self.texts).to_numpy(zero_copy_only=False)
-        return is_space | (np.diff(self.byte_offsets()) == 0)
+        # Not to_numpy, which imports pandas: that takes as long as tokenizing 30 MB.
+        is_space = np.from_dlpack(pc.utf8_is_space(self.texts).cast(pa.uint8()))
+        return np.flatnonzero(is_space | (np.diff(self.byte_offsets()) == 0))
 
     def slice(self, start: int, stop: int) -> "TextBatch":
         """These good rows alone."""
