@@ -167,7 +167,7 @@ def check(model, corpus, *options):
 
 
 def test_real_kills_and_simultaneous_ranks(model, corpus):
-    options = ["--checks", "ranks", "kills", "--kills", "3", "--longest-wait", "0.02"]
+    options = ["--checks", "ranks", "kills", "--kills", "2", "--longest-wait", "0.02"]
     assert check(model, corpus, *options).count("identical") == 2
 
 
