@@ -2,15 +2,15 @@
 
     python benchmarks/shard.py --corpus FOLDER
 
-Inputs are the English corpus repeated to each size. Repeated text stays in the chunk cache, which
-flatters us, so the first row is the corpus once. Each run is a fresh process, timed from a loaded
-tokenizer and finished imports to files on disk. Needs datasets and tokenizers 0.23.3.
+Speed is compared on the English corpus, once: repeated text would stay in the chunk cache, which
+flatters us. Growth is one run on that corpus repeated to each size. Each run is a fresh process,
+timed from a loaded tokenizer and finished imports to files on disk, and its ids are checked.
+Needs datasets and tokenizers 0.23.3, and free disk space of twice the largest size.
 """
 
 import itertools
 import json
 import shutil
-import statistics
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -29,6 +29,7 @@ ALLOWED_GROWTH = 1.1  # Of memory, and of time per byte, from the smallest input
 
 
 def with_tokenloom(job: dict[str, Any], out: Path) -> tuple[float, Iterable[Any]]:
+    import pyarrow.compute
     import pyarrow.json  # noqa: F401
 
     import tokenloom
@@ -114,8 +115,8 @@ def entrants(job: dict[str, Any], threads: int, *, with_peers: bool) -> list[Ent
 
 def growth(outcomes: list[Outcome]) -> str:
     ours = [outcome.entrants[0] for outcome in outcomes]
-    peaks = [max(run["peak_bytes"] for run in entrant.runs) / 1e6 for entrant in ours]
-    seconds = [statistics.median(run["seconds"] for run in entrant.runs) for entrant in ours]
+    peaks = [entrant.runs[0]["peak_bytes"] / 1e6 for entrant in ours]
+    seconds = [entrant.runs[0]["seconds"] for entrant in ours]
     rows = [
         [outcome.label, *map(tables.number, [time, outcome.figure(outcome.entrants[0]), peak])]
         for outcome, time, peak in zip(outcomes, seconds, peaks, strict=True)
@@ -126,7 +127,7 @@ def growth(outcomes: list[Outcome]) -> str:
         f"Time per byte grows {ours[-1].cost / ours[0].cost:.2f}×": ours[-1].cost
         <= ALLOWED_GROWTH * ours[0].cost,
     }
-    table = tables.markdown(["Input", "Seconds", "MB/s", "Highest peak memory, MB"], rows)
+    table = tables.markdown(["Input", "Seconds", "MB/s", "Peak memory, MB"], rows)
     lines = [f"{claim}: {'met' if met else '**missed**'}." for claim, met in verdicts.items()]
     return f"{table}\n\n{' '.join(lines)}"
 
@@ -141,9 +142,13 @@ def main() -> None:
         "--sizes",
         nargs="+",
         type=float,
-        default=[200, 600, 2000],
-        help="in MB; datasets.map runs on the first only (default: 200 600 2000)",
+        default=[200, 2000],
+        help="in MB (default: 200 2000)",
     )
+    parser.add_argument(
+        "--compare-sizes", action="store_true", help="run datasets.map on these too, which is slow"
+    )
+    parser.set_defaults(repeats=3)
     parser.add_argument("--scratch", type=Path, help="where inputs and outputs are written")
     given = parser.parse_args()
     tokenizer = inputs.Inputs(given).tokenizer(given.model)
@@ -163,16 +168,17 @@ def main() -> None:
                 f"{paths['input'].stat().st_size / 1e6:,.0f} MB, {'repeated' if size else 'once'}"
             )
             print(label, file=sys.stderr)
-            racing = entrants(job, given.threads, with_peers=len(outcomes) < 2)
-            processes.race(racing, repeats=given.repeats, threads=given.threads)
+            racing = entrants(job, given.threads, with_peers=not size or given.compare_sizes)
+            processes.race(racing, repeats=1 if size else given.repeats, threads=given.threads)
             if not racing[0].correct:
                 sys.exit(f"tokenloom: {racing[0].error or 'other ids than the reference'}")
             outcomes.append(Outcome(label, racing, "MB/s", TARGET_RATIO))
+    compared = [outcome for outcome in outcomes if len(outcome.entrants) > 1]
     print(f"{tables.machine()}. {given.model}, {given.threads} cores, median of {given.repeats}.")
-    print(f"\n### JSON Lines to shards\n\n{tables.comparison(outcomes[:2])}")
+    print(f"\n### JSON Lines to shards\n\n{tables.comparison(compared)}")
     print(f"\n### As the input grows\n\n{growth(outcomes[1:])}")
     if given.json:
-        tables.write_json(given.json, {"speed": outcomes[:2], "growth": outcomes[1:]})
+        tables.write_json(given.json, {"speed": compared, "growth": outcomes[1:]})
 
 
 if __name__ == "__main__":
