@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from support.gpu_parity import Twins
+from support.gpu_parity import Twins, assert_same_batch
 
 import tokenloom
 
@@ -76,6 +76,17 @@ def test_mixed_numbers_of_segments_are_laid_out_by_the_cpu(bert, gpu):
     batch = bert.pad([["a", "b c", "d"], ["e"]], max_length=7, align=True)
     assert batch["input_ids"].shape == (2, 7)
     assert gpu.cpu_calls == 1
+
+
+def test_pad_in_a_stage_of_ones_own_gives_the_same_batch(bert):
+    pad, texts = tokenloom.Pad(max_length=4, overlap=1), ["a b c d", "e"]
+    batch = bert.gpu.replace(process=lambda tokens: pad(tokens))(texts)
+    assert_same_batch(batch, bert.cpu.replace(process=pad)(texts))
+
+
+def test_one_hot(bert):
+    ours, theirs = (tokenloom.one_hot(enc(["a b"]), dense=True) for enc in (bert.gpu, bert.cpu))
+    assert_same_batch(ours, theirs)
 
 
 def test_targets(bert):

@@ -1,7 +1,8 @@
 """Where a model wants its special tokens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tokenloom._spec.settings import Settings
 
@@ -41,7 +42,7 @@ class Template:
 class RowRules:
     """All that laying out rows needs of a model. `Tokens` carry it, so that `Pad` works alone."""
 
-    __slots__ = ("formats", "id_count", "settings", "template", "warned")
+    __slots__ = ("formats", "id_count", "settings", "template", "to_device", "warned")
 
     def __init__(self, template: Template, settings: Settings, id_count: int | None = None) -> None:
         self.id_count = id_count
@@ -49,6 +50,8 @@ class RowRules:
         self.settings = settings
         self.formats: dict[object, object] = {}  # What call options have resolved to before.
         self.warned: set[object] = set()
+        # On a GPU: turns a NumPy array into a kind of tensor there. A pickle leaves it behind.
+        self.to_device: Callable[..., Any] | None = None
 
     def __reduce__(self) -> tuple[type["RowRules"], tuple[object, ...]]:
         return RowRules, (self.template, self.settings, self.id_count)

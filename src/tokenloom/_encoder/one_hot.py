@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.device_columns import as_cupy, is_device_array
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.pad import count
 
@@ -26,7 +28,7 @@ class OneHot:
         return (*self.indices.shape, self.depth)
 
     def dense(self, dtype: DTypeLike = np.float32) -> Any:
-        """The full array; a torch tensor on the same device if the indices are one."""
+        """The full array; on the indices' device if they are a torch tensor or a CuPy array."""
         if hasattr(self.indices, "scatter_"):
             import torch
 
@@ -34,6 +36,9 @@ class OneHot:
             return self.indices.new_zeros(self.shape, dtype=kind).scatter_(
                 -1, self.indices[..., None].long(), 1
             )
+        if is_device_array(self.indices):
+            indices = as_cupy(self.indices)[..., None]
+            return (indices == import_module("cupy").arange(self.depth)).astype(dtype)
         array = np.zeros(self.shape, dtype)
         np.put_along_axis(array, np.asarray(self.indices)[..., None], 1, axis=-1)
         return array

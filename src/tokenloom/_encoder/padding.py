@@ -1,6 +1,7 @@
 """Decides what a Pad's options mean for one model, and applies them to tokens."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,6 +28,8 @@ def layout_of(pad: Pad, rules: RowRules, *, padded: bool = True) -> Layout:
 
 def pad_tokens(pad: Pad, tokens: Tokens) -> Batch:
     layout = layout_of(pad, tokens._rules)
+    if to_device := tokens._rules.to_device:
+        layout = replace(layout, to_tensor=partial(to_device, kind=pad.return_tensors))
     batch = (
         _pad_finished(tokens, layout) if tokens._finish else layout.batch(layout.lay_out(tokens))
     )

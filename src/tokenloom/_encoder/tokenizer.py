@@ -42,6 +42,7 @@ class Tokenizer:
 
             backend = CudaBackend(compiled.spec, compiled.tables, backend)
             self.decoding = CudaDecoding(compiled.decoding_tables, threads, backend.device)
+            self.rules.to_device = backend.device.send
         self.backend = SplittingBackend(backend, split) if split else backend
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":

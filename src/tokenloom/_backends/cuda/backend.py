@@ -1,6 +1,8 @@
 """The Backend that runs on a GPU. Whatever the kernels cannot do exactly goes to the CPU's."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -34,34 +36,27 @@ class CudaBackend:
 
     def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:
         with self.device.current():
-            try:
+            with suppress(NeedsCpu):
                 return _on_host(self._columns(texts, flags), texts._sample_splits, rules)
-            except NeedsCpu:
-                pass
             return self._cpu.tokenize(texts, flags, rules)
 
     def finish(self, texts: Texts, flags: int, layout: Layout) -> Tokens:
         """Tokens live on the host, so their template is added there rather than copied."""
         with self.device.current():
-            try:
+            with suppress(NeedsCpu):
                 tokens = _on_host(self._columns(texts, flags), texts._sample_splits, layout.rules)
                 return layout.finished_tokens(layout.lay_out(tokens))
-            except NeedsCpu:
-                pass
             return self._cpu.finish(texts, flags, layout)
 
     def pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
         device, kind = self.device, layout.return_tensors
         with device.current(kind):
-            try:
+            with suppress(NeedsCpu):
                 batch = self._pad(texts, flags, layout)
-            except NeedsCpu:
-                batch = None
-            if batch is None:
-                batch = self._cpu.pad(texts, flags, replace(layout, to_tensor=None))
-                batch.update({name: device.upload(array) for name, array in batch.items()})
-            batch.update({name: device.as_tensor(array, kind) for name, array in batch.items()})
-        return batch
+                batch.update({name: device.as_tensor(array, kind) for name, array in batch.items()})
+                return batch
+            sending = replace(layout, to_tensor=partial(device.send, kind=kind))
+            return self._cpu.pad(texts, flags, sending)
 
     def _pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
         step = _segments_per_sample(texts._sample_splits)

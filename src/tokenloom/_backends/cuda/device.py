@@ -129,6 +129,13 @@ class Device:
         """Turn counts that follow a zero into splits, in place."""
         self.cupy.cumsum(counts, dtype=counts.dtype, out=counts)
 
+    def send(self, array: NDArray[Any], kind: str | None) -> Any:
+        """A result that the CPU made, as the GPU would have returned it."""
+        if kind == "np":
+            return array
+        with self.current(kind):
+            return self.as_tensor(self.upload(array), kind)
+
     def as_tensor(self, array: Array, kind: str | None) -> Any:
         if kind == "np":
             return array.get()
