@@ -7,5 +7,6 @@ namespace tokenloom::python {
 
 void bind_builders(nanobind::module_& module);
 void bind_engine(nanobind::module_& module);
+void bind_masking(nanobind::module_& module);
 
 }  // namespace tokenloom::python

@@ -16,4 +16,5 @@ NB_MODULE(_core, module) {
   tokenloom::python::bind_engine(module);
   tokenloom::python::bind_decoder(module);
   tokenloom::python::bind_id_lists(module);
+  tokenloom::python::bind_masking(module);
 }

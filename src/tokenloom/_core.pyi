@@ -104,3 +104,18 @@ def build_word_slots(arguments: _Tables, /) -> NDArray[np.uint32]: ...
 def resolve_merges(arguments: _Tables, /) -> NDArray[np.uint32]: ...
 def build_merge_table(arguments: _Tables, /) -> tuple[NDArray[np.uint16], NDArray[np.uint64]]: ...
 def build_whole_chars(arguments: _Tables, /) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...
+def mask_words(
+    ids: NDArray[np.int64],
+    row_splits: NDArray[np.int64],
+    word_starts: NDArray[np.bool_],
+    run_starts: NDArray[np.bool_],
+    row_keys: NDArray[np.uint64],
+    rate: float,
+    most_predictions: int,
+    span_bounds: NDArray[np.int64],
+    masked_below: int,
+    changed_below: int,
+    mask_id: int,
+    replacements: NDArray[np.int64],
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The places of the chosen ids, and what stands in for each."""

@@ -3,6 +3,7 @@
 from tokenloom.training._answers import Answer, answer_positions, best_answers
 from tokenloom.training._collator import Collator
 from tokenloom.training._labels import causal_labels, token_labels
+from tokenloom.training._masking.masked_lm import MaskedLM
 from tokenloom.training._packed_collator import PackedCollator
 from tokenloom.training._packing import Packing
 from tokenloom.training._samplers import BucketSampler, TokenBudgetSampler
@@ -11,6 +12,7 @@ __all__ = [
     "Answer",
     "BucketSampler",
     "Collator",
+    "MaskedLM",
     "PackedCollator",
     "Packing",
     "TokenBudgetSampler",

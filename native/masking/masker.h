@@ -1,0 +1,59 @@
+// Chooses the words to hide in a row, and what the model sees in their place.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace tokenloom {
+
+// Shares are given as bounds on a uniform 32-bit draw, so each is at most 2^32.
+struct MaskRecipe {
+  double rate;
+  uint32_t most_predictions;
+  // A draw below the first gives a span of one word, below the second of two. Empty: no spans.
+  std::span<const int64_t> span_bounds;
+  int64_t masked_below;
+  int64_t changed_below;  // Draws from `masked_below` up to this give a random replacement.
+  int64_t mask_id;
+  std::span<const int64_t> replacements;  // Not empty if any draw asks for one.
+};
+
+// The tokens of one row that may be hidden. All three have the same size, which is below 2^32.
+struct MaskableRow {
+  std::span<const int64_t> ids;
+  std::span<const bool> word_starts;
+  std::span<const bool> run_starts;  // No word or span reaches across one.
+};
+
+struct HiddenTokens {
+  std::vector<int64_t> places;
+  std::vector<int64_t> stand_ins;
+};
+
+class RowDraws;
+
+class Masker {
+ public:
+  explicit Masker(const MaskRecipe& recipe) : recipe_(recipe) {}
+
+  // Appends to `hidden`, counting places from `origin`. Only `key` and the row decide the result.
+  void mask(const MaskableRow& row, uint64_t key, int64_t origin, HiddenTokens& hidden);
+
+ private:
+  struct Span {
+    uint32_t first_word, end_word;
+  };
+
+  void find_words(const MaskableRow& row);
+  void tile_with_spans(const MaskableRow& row, RowDraws& draws);
+  uint32_t span_length(RowDraws& draws) const;
+  uint32_t budget(size_t tokens) const;
+  int64_t stand_in(int64_t id, RowDraws& draws) const;
+
+  MaskRecipe recipe_;
+  std::vector<uint32_t> word_splits_;
+  std::vector<Span> spans_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,247 @@
+"""The collator for masked language modelling."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Any, Unpack
+
+import numpy as np
+
+from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.tensors import from_numpy
+from tokenloom._arrays.texts import Texts, strings_of
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._backends.rows import Layout
+from tokenloom._encoder.calls import plan_call
+from tokenloom._encoder.pad import Pad, PadOptions, count, overridden
+from tokenloom._encoder.padding import check_width
+from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import refuse_unknown_options
+from tokenloom.training._masking.candidates import Candidates, Flags, changes
+from tokenloom.training._masking.epoch import SharedEpoch
+from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples
+from tokenloom.training._masking.recipe import Recipe, epoch_key
+from tokenloom.training._masking.segmenters import SegmenterOption, checked_segmenter
+from tokenloom.training._masking.stored_rows import StoredRows
+from tokenloom.training._masking.stored_words import StoredWords
+from tokenloom.training._masking.words import Located, WordFinder
+from tokenloom.training._options import checked_seed
+
+_PAIR_LABELS = ("next_sentence_label", "sentence_order_label")
+
+
+class MaskedLM:
+    """Texts or stored tokens to a masked `Batch` with `labels`. It serves as a `collate_fn`.
+
+    >>> masker = MaskedLM(enc, whole_word=True, max_length=128, return_tensors="pt")
+    >>> masker.set_epoch(1)
+    >>> loss = model(**masker(texts)).loss
+
+    rate: the share of each row's text tokens to predict.
+    whole_word: choose words, not tokens.
+    segmenter: finds the words of Chinese: "rjieba", a function from text to words, or None.
+    spans: the weights of spans of 1, 2, 3... words, or tokens without `whole_word`.
+    max_predictions: the most in one row.
+    mask_share, random_share: how many chosen tokens become the mask token, and a random token.
+    seed: with the epoch and an example's ids, it decides that example's mask.
+
+    The other options are those of a call to the encoder. Rows of bare ids keep the tokens that
+    they have: they get the template only if `add_special_tokens=True` is given here.
+    """
+
+    __module__ = "tokenloom.training"
+
+    def __init__(
+        self,
+        enc: TextEncoder,
+        *,
+        rate: float = 0.15,
+        whole_word: bool = False,
+        segmenter: SegmenterOption = "rjieba",
+        spans: Iterable[float] | None = None,
+        max_predictions: int | None = None,
+        mask_share: float = 0.8,
+        random_share: float = 0.1,
+        seed: int = 0,
+        is_split_into_words: bool = False,
+        split_special_tokens: bool = False,
+        **options: Unpack[PadOptions],
+    ) -> None:
+        if not isinstance(enc, TextEncoder):
+            raise TypeError(
+                f"MaskedLM takes an encoder, not {type(enc).__name__}; pass it to tokenloom.load"
+            )
+        _refuse_unknown(options)
+        if type(enc.stages.process) is not Pad:
+            raise TypeError("MaskedLM pads rows itself; pass an encoder whose process is a Pad")
+        if callable(segmenter) and not whole_word:
+            raise ValueError("a segmenter is used only for whole words; pass whole_word=True")
+        self._enc = enc
+        self._recipe = Recipe(
+            enc._tokenizer,
+            rate=rate,
+            max_predictions=max_predictions,
+            spans=spans,
+            mask_share=mask_share,
+            random_share=random_share,
+        )
+        self._seed = checked_seed(seed)
+        self._epoch = SharedEpoch()
+        self._whole_word = bool(whole_word)
+        self._finder = WordFinder(enc, checked_segmenter(segmenter))
+        pad = overridden(enc.stages.process, dict(options))
+        self._tensor_kind = pad.return_tensors or "np"
+        self._pad = overridden(pad, {"return_tensors": "np"})
+        self._adds_template_to_ids = bool(options.get("add_special_tokens"))
+        self._text_options = {
+            "align": self._whole_word or spans is not None,
+            "is_split_into_words": is_split_into_words,
+            "split_special_tokens": split_special_tokens,
+        }
+        self._plan()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Call before each pass over the data, for new masks. It reaches a loader's workers."""
+        self._epoch.cell.value = count("epoch", epoch, least=0)
+
+    def __call__(self, examples: Any, pairs: Any = None) -> Batch:
+        """Examples are texts, pairs, `Tokens`, rows of ids, or dataset rows with either."""
+        if isinstance(examples, Tokens) and pairs is None:
+            if examples._rules.id_count is not None:
+                return self._as_tensors(self._of_tokens(examples), None)
+            examples = list(examples)  # No encoder made them, so they are rows of ids.
+        found = sort_examples(examples, pairs)
+        if isinstance(found, TextExamples):
+            return self._as_tensors(self._of_texts(found), found.rows)
+        return self._as_tensors(self._of_rows(found), found)
+
+    def __getstate__(self) -> dict[str, Any]:
+        rebuilt = ("_call", "_layout", "_to_tensor", "_stored_rows", "_stored_words")
+        return {name: value for name, value in vars(self).items() if name not in rebuilt}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._plan()
+
+    def _plan(self) -> None:
+        self._call = plan_call(self._text_options, self._pad, self._enc._tokenizer.rules)
+        assert self._call.layout
+        self._layout: Layout = self._call.layout
+        self._to_tensor = from_numpy(self._tensor_kind)
+        self._stored_rows = StoredRows(
+            self._layout, self._recipe.kinds.is_text, adds_template=self._adds_template_to_ids
+        )
+
+    @cached_property
+    def _stored_words(self) -> StoredWords:
+        return StoredWords(self._finder)
+
+    def _of_texts(self, examples: TextExamples) -> Batch:
+        texts = self._enc._annotate(examples.texts, examples.pairs, self._call)
+        batch = self._enc._tokenizer.backend.pad(texts, self._call.flags, self._layout)
+        check_width(batch, self._layout.rules)
+        candidates = self._candidates(batch)
+        starts = self._text_words(batch, candidates, texts, examples) if self._whole_word else None
+        return self._masked(batch, candidates, starts)
+
+    def _of_tokens(self, tokens: Tokens) -> Batch:
+        if tokens._rules.id_count != self._layout.rules.id_count:
+            raise ValueError("another tokenizer made these Tokens; give MaskedLM that encoder")
+        has_word_ids = tokens._alignment is not None
+        too_long = (
+            self._layout.truncation and tokens.lengths.max(initial=0) > self._layout.max_length
+        )
+        if tokens._finish and too_long:
+            return self._of_refitted(self._stored_rows.of_finished(tokens), has_word_ids)
+        return self._of_stored(self._pad(tokens), has_word_ids)
+
+    def _of_rows(self, rows: list[Row]) -> Batch:
+        return self._of_refitted(self._stored_rows.of_rows(rows), "word_ids" in rows[0])
+
+    def _of_refitted(self, tokens: Tokens, has_word_ids: bool) -> Batch:
+        """Their alignment only carries what masking needs, so the batch does not show it."""
+        batch = self._of_stored(self._pad(tokens), has_word_ids)
+        batch._extras = Extras(batch.lengths, batch.source_rows)
+        return batch
+
+    def _of_stored(self, batch: Batch, has_word_ids: bool) -> Batch:
+        candidates, starts = self._candidates(batch), None
+        if self._whole_word:
+            given = changes(batch.word_ids.ravel()[candidates.cells]) if has_word_ids else None
+            if given is not None and self._call.is_split_into_words:
+                starts = given | candidates.run_starts
+            else:
+                starts = self._stored_words.word_starts(candidates, given)
+        return self._masked(batch, candidates, starts)
+
+    def _candidates(self, batch: Batch) -> Candidates:
+        ids, segments = batch["input_ids"], batch._extras.sequence_ids
+        rows, width = ids.shape
+        allowed = self._recipe.kinds.is_text[ids]
+        if segments is not None:
+            allowed &= segments >= 0
+            segments = segments.ravel()
+        else:
+            columns = np.arange(width)
+            allowed &= (columns[::-1] if self._layout.pad_left else columns) < batch.lengths[
+                :, None
+            ]
+        return Candidates.of(ids.ravel(), np.arange(rows + 1) * width, allowed.ravel(), segments)
+
+    def _text_words(
+        self, batch: Batch, candidates: Candidates, texts: Texts, examples: TextExamples
+    ) -> Flags:
+        cells = candidates.cells
+        new_word_id = changes(batch.word_ids.ravel()[cells])
+        if self._call.is_split_into_words:
+            return new_word_id | candidates.run_starts
+        columns = [strings_of(each) for each in texts._columns]
+        strings = list(chain.from_iterable(zip(*columns, strict=True)))
+        groups = texts._sample_splits
+        firsts = np.arange(len(texts) + 1) * len(columns) if groups is None else groups
+
+        def locate() -> Located:
+            samples = batch.source_rows.repeat(np.diff(candidates.row_splits))
+            offsets = batch.offsets.reshape(-1, 2).take(cells, axis=0)
+            return Located(firsts[samples] + batch.sequence_ids.ravel()[cells], *offsets.T)
+
+        def row_of_text(number: int) -> int:
+            return int(firsts.searchsorted(number, "right")) - 1
+
+        return self._finder.word_starts(
+            new_word_id, candidates.run_starts, strings, locate, row_of_text, examples.words
+        )
+
+    def _masked(self, batch: Batch, candidates: Candidates, word_starts: Flags | None) -> Batch:
+        ids, key = batch["input_ids"], epoch_key(self._seed, self._epoch.cell.value)
+        keys = np.full(len(ids), key, np.uint64)
+        labels = self._recipe.apply(ids.reshape(-1), candidates, word_starts, keys)
+        batch["labels"] = labels.reshape(ids.shape)
+        return batch
+
+    def _as_tensors(self, batch: Batch, rows: list[Row] | None) -> Batch:
+        for name in _PAIR_LABELS:
+            if rows and name in rows[0]:
+                batch[name] = np.array(list(map(int, column(rows, name))))[batch.source_rows]
+        if self._to_tensor:
+            batch.update({name: self._to_tensor(array) for name, array in batch.items()})
+        return batch
+
+
+# What transformers calls them.
+_OTHER_SPELLINGS = {
+    "mlm_probability": "rate",
+    "whole_word_mask": "whole_word",
+    "mask_replace_prob": "mask_share",
+    "random_replace_prob": "random_share",
+    "pad_to_multiple_of": "round_to",
+}
+
+
+def _refuse_unknown(options: Iterable[str]) -> None:
+    for name in _OTHER_SPELLINGS.keys() & set(options):
+        raise TypeError(
+            f"MaskedLM() has no option {name!r}. Did you mean {_OTHER_SPELLINGS[name]!r}?"
+        )
+    known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *PadOptions.__annotations__]
+    refuse_unknown_options(options, known, where="MaskedLM()")
