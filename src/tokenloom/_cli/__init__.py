@@ -11,6 +11,7 @@ from tokenloom._cli.common import explain, with_model
 from tokenloom._cli.compile import compile_model
 from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
+from tokenloom._cli.pretraining_data import pretraining_data
 from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
 from tokenloom._cli.stats import stats
@@ -29,6 +30,7 @@ app.command("compile")(with_model(compile_model))
 app.command()(with_model(verify))
 app.command()(with_model(stats))
 app.command()(with_model(shard))
+app.command()(with_model(pretraining_data))
 
 
 def main() -> None:

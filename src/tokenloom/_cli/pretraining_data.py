@@ -1,0 +1,152 @@
+"""`tokenloom pretraining-data`: from documents to BERT's pretraining examples."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tokenloom._cli import inputs
+from tokenloom._encoder.text_encoder import TextEncoder
+
+if TYPE_CHECKING:
+    from tokenloom.training._pretraining.job import Progress
+
+_MASKING = "Masking"
+
+
+def pretraining_data(
+    enc: TextEncoder,
+    files: inputs.Files = None,
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The Parquet file to write.")],
+    max_length: Annotated[
+        int, typer.Option(help="The most tokens in an example, template included.")
+    ] = 128,
+    pairs: Annotated[
+        Literal["next-sentence", "sentence-order"],
+        typer.Option(help="Half the pairs end with another document's text, or are swapped."),
+    ] = "next-sentence",
+    short_rate: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The share of examples with a random, shorter limit."),
+    ] = 0.1,
+    dupe_factor: Annotated[
+        int, typer.Option(min=1, help="How many times each document is cut and masked anew.")
+    ] = 5,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same examples.")] = 0,
+    line_documents: Annotated[
+        bool, typer.Option("--line-documents", help="Each line of plain text is a document.")
+    ] = False,
+    rate: Annotated[
+        float, typer.Option(help="The share of tokens to predict.", rich_help_panel=_MASKING)
+    ] = 0.15,
+    max_predictions: Annotated[
+        int | None, typer.Option(min=1, help="The most in one example.", rich_help_panel=_MASKING)
+    ] = None,
+    whole_word: Annotated[
+        bool, typer.Option("--whole-word", help="Choose whole words.", rich_help_panel=_MASKING)
+    ] = False,
+    segmenter: Annotated[
+        Literal["rjieba", "spaces", "none"],
+        typer.Option(
+            help="What finds Chinese words; spaces is for text that is already segmented.",
+            rich_help_panel=_MASKING,
+        ),
+    ] = "rjieba",
+    spans: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WEIGHTS",
+            help="The weights of spans of 1, 2, 3... words, such as 4,3,2,1.",
+            rich_help_panel=_MASKING,
+        ),
+    ] = None,
+    column: inputs.Column = None,
+    encoding: inputs.Encoding = "utf-8",
+    delimiter: inputs.Delimiter = None,
+    quotes: inputs.Quotes = None,
+    input_format: inputs.InputFormat = None,
+) -> None:
+    """Turn documents into masked sentence pairs for BERT's pretraining, as Parquet.
+
+    Plain text has a sentence a line and a blank line between documents. Else a row is a document.
+    """
+    from tokenloom._cli.documents import lines_of_documents
+    from tokenloom.corpus._reader.options import format_of
+    from tokenloom.training._pretraining.job import Job, Options
+
+    if segmenter == "spaces" and not whole_word:
+        raise ValueError("--segmenter is used only for whole words; give --whole-word")
+    out = out.expanduser()
+    _check_replaceable(out)
+    options = Options(
+        max_length=max_length,
+        pairs=pairs,
+        short_rate=short_rate,
+        dupe_factor=dupe_factor,
+        rate=rate,
+        max_predictions=max_predictions,
+        whole_word=whole_word,
+        segmenter=segmenter,
+        spans=None if spans is None else _weights(spans),
+        seed=seed,
+    )
+    job = Job(enc, options)
+
+    def has_sentence_lines(file: str) -> bool:
+        kind = input_format or ("csv" if delimiter else format_of(file) or "text")
+        return kind == "text" and not line_documents
+
+    batches = inputs.read_texts(
+        files,
+        column=column,
+        encoding=encoding,
+        delimiter=delimiter,
+        quotes=quotes,
+        input_format=input_format,
+    )
+    with _progress_bar() as progress:
+        totals = job.run(lines_of_documents(batches, has_sentence_lines), out, progress)
+    false_kind = "a random next sentence" if pairs == "next-sentence" else "swapped segments"
+    typer.echo(
+        f"Wrote {out}. Documents: {totals.documents:,}. Examples: {totals.examples:,}, "
+        f"{totals.false_pairs / totals.examples:.1%} with {false_kind}. "
+        f"Tokens: {totals.tokens:,}, {totals.predictions / totals.tokens:.1%} to predict."
+    )
+
+
+def _check_replaceable(out: Path) -> None:
+    """Only this command's own output is ever replaced, so no input can be lost."""
+    import pyarrow.parquet
+
+    if out.exists() and not out.is_file():
+        raise ValueError(f"{out} is not a file; give --out a name such as examples.parquet")
+    if out.exists() and out.stat().st_size:
+        try:
+            metadata = pyarrow.parquet.read_schema(out).metadata or {}
+        except pyarrow.ArrowInvalid:
+            metadata = {}
+        if b'"pretraining-data"' not in metadata.get(b"tokenloom", b""):
+            raise ValueError(f"{out} exists and is not pretraining data; give another --out")
+
+
+def _weights(spans: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, spans.split(",")))
+    except ValueError:
+        raise ValueError(f"--spans takes weights such as 4,3,2,1, not {spans!r}") from None
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Progress"]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -1,0 +1,111 @@
+"""Cuts documents into pairs of segments. A pair is only its places until it is written."""
+
+import random
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokenloom.training._pretraining.marks import INSIDE, SENTENCE
+from tokenloom.training._pretraining.store import TokenStore
+
+
+class Pair(NamedTuple):
+    first_start: int
+    first_end: int
+    second_start: int
+    second_end: int
+    label: int  # 0 if the second follows the first in its document.
+    key: int  # Random: it decides the pair's mask and its place in the file.
+
+
+class PairCutter:
+    """A pair has at most `room` tokens, which any two words must fit. No cut splits a word."""
+
+    def __init__(
+        self, store: TokenStore, *, room: int, short_rate: float, swaps: bool, seed: int
+    ) -> None:
+        """With `swaps`, label 1 means two segments swapped; else, a second from elsewhere."""
+        self._store = store
+        self._room = room
+        self._short_rate = short_rate
+        self._swaps = swaps
+        # Only `random()` is promised to give the same numbers in every version of Python.
+        self._random = random.Random(str(seed)).random
+
+    def pairs(self, document: int) -> Iterator[Pair]:
+        """Each call cuts the document anew."""
+        start, document_end = self._store.document(document)
+        while start < document_end:
+            marks = self._window(start, document_end)
+            is_short = self._random() < self._short_rate
+            length = _pair_length(
+                marks, 2 + self._below(self._room - 1) if is_short else self._room
+            )
+            cuts = _sentence_places(marks, length) or _word_places(marks, length)
+            if not cuts:  # One word is left.
+                return
+            cut = cuts[self._below(len(cuts))]
+            middle, end = start + cut, start + length
+            label, key = self._below(2), self._below(2**53)
+            if label and self._swaps:
+                yield Pair(middle, end, start, middle, 1, key)
+            elif label and (
+                other := self._elsewhere(document, length - cut, marks[cut], marks[length])
+            ):
+                yield Pair(start, middle, *other, 1, key)
+                # The unused text opens the next pair, unless it is the document's last few words.
+                if marks[cut] == SENTENCE or end < document_end:
+                    end = middle
+            else:
+                yield Pair(start, middle, middle, end, 0, key)
+            start = end
+
+    def _elsewhere(
+        self, document: int, length: int, opening: int, closing: int
+    ) -> tuple[int, int] | None:
+        """Text of another document, like the true second in its length and its kinds of edge.
+
+        None if the word that was drawn is longer than that.
+        """
+        other = self._below(self._store.document_count - 1)
+        document_start, document_end = self._store.document(other + (other >= document))
+        latest = document_start + self._below(max(document_end - length - document_start, 0) + 1)
+        earliest = max(document_start, latest - self._room)
+        start = earliest + _last_edge(self._store.marks(earliest, latest + 1), 0, opening)
+        marks = self._window(start, document_end)
+        size = _last_edge(marks[: length + 1], 1, closing)
+        return (start, start + size) if size else None
+
+    def _window(self, start: int, document_end: int) -> bytes:
+        """The marks of as many tokens as fit a pair, and of whatever follows them."""
+        end = start + self._room + 1
+        marks = self._store.marks(start, min(end, document_end))
+        return marks + bytes([SENTENCE]) if end > document_end else marks
+
+    def _below(self, size: int) -> int:
+        return int(self._random() * size)
+
+
+def _pair_length(marks: bytes, target: int) -> int:
+    """As many whole words as fit the target, but two if there are two."""
+    length = _last_edge(marks[: target + 1], 0, INSIDE)
+    if _last_edge(marks[: max(length, 1)], 0, INSIDE) > 0:
+        return length
+    return _word_places(marks, len(marks))[:2][-1]
+
+
+def _last_edge(marks: bytes, least: int, like: int) -> int:
+    """The last start of a word, or of a sentence if `like` is one and there is any."""
+    if like == SENTENCE and (place := marks.rfind(SENTENCE, least)) >= 0:
+        return place
+    return len(marks.rstrip(bytes([INSIDE]))) - 1
+
+
+def _sentence_places(marks: bytes, end: int) -> list[int]:
+    places, place = [], 0
+    while (place := marks.find(SENTENCE, place + 1, end)) > 0:
+        places.append(place)
+    return places
+
+
+def _word_places(marks: bytes, end: int) -> list[int]:
+    return [place for place in range(1, end) if marks[place] != INSIDE]
