@@ -16,6 +16,7 @@ from support import HARD_TEXTS
 import tokenloom
 from tokenloom import FormatError
 from tokenloom.corpus import BatchTokenizer, Shards, shard
+from tokenloom.training import BucketSampler, Collator
 
 EOS = 1
 FORMATS = ["megatron", "parquet"]
@@ -204,6 +205,18 @@ def test_random_access(enc, corpus, expected, format, monkeypatch):
     assert shards[0].dtype == np.int32
     with pytest.raises(IndexError):
         shards[len(shards)]
+
+
+def test_shards_feed_a_sampler_and_a_collator(enc, corpus, expected):
+    shard(enc, corpus, "out", shard_size=5000, append_eos=True)
+    shards, found = Shards("out"), {}
+    for indices in BucketSampler(shards, batch_size=16):
+        batch = Collator(enc, return_tensors="np")([shards[index] for index in indices])
+        for index, ids, mask in zip(
+            indices, batch["input_ids"], batch["attention_mask"], strict=True
+        ):
+            found[index] = ids[mask == 1].tolist()
+    assert found == {index: [*ids, EOS] for index, ids in enumerate(expected)}
 
 
 def test_the_reader_notices_damage(enc, corpus):

@@ -4,10 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from tokenloom._cli import app
-from tokenloom.corpus import Shards
+from tokenloom.corpus import Shards, shard
 
 TOKENLOOM = [sys.executable, "-c", "from tokenloom._cli import main; main()"]
 
@@ -51,6 +52,16 @@ def test_a_warning_is_one_line_and_pandas_stays_unloaded(model, corpus):
     [warning] = done.stderr.splitlines()
     assert warning.startswith("tokenloom: warning: corpus.jsonl, line 2: the text is empty")
     assert done.stdout.endswith("False\n")
+
+
+def test_ray_failing_to_start_is_explained(enc, corpus, monkeypatch):
+    def time_out(*_, **__):
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr(pytest.importorskip("ray"), "init", time_out)
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    with pytest.raises(ChildProcessError, match=r"(?s)timed out.*--engine local"):
+        shard(enc, corpus, "out", engine="ray")
 
 
 def test_a_terminal_gets_a_progress_bar_and_an_error_without_a_traceback(model, corpus):

@@ -93,17 +93,27 @@ def _connection(address: str | None) -> Iterator[Any]:
         stack.callback(ray.shutdown)
         if address == "local":
             stack.enter_context(on_loopback())
-            ray.init(
-                "local",
-                num_gpus=0,
-                resources={"TPU": 0},  # On finding one, Ray would query a metadata service.
-                include_dashboard=False,
-                object_store_memory=_OBJECT_STORE_BYTES,
-                logging_level="error",
-            )
+            _start_private_instance(ray)
         else:
             ray.init(address, logging_level="error")
         yield ray
+
+
+def _start_private_instance(ray: Any) -> None:
+    try:
+        ray.init(
+            "local",
+            num_gpus=0,
+            resources={"TPU": 0},  # On finding one, Ray would query a metadata service.
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level="error",
+        )
+    except Exception as error:  # A bare one, when an overloaded machine starts a node too slowly.
+        raise ChildProcessError(
+            f"Ray could not start: {error}\nTry again, or give --engine local, which writes the "
+            "same shards."
+        ) from error
 
 
 @contextlib.contextmanager
