@@ -6,7 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
-from support import HARD_TEXTS, HUB_MODELS, data, hub_file, hub_name
+from support import HARD_TEXTS, HUB_MODELS, corpus, data, hub_file, hub_name
+from support.compare import ShiftDetector, assert_same_rows
+from support.random_text import random_texts
 
 import tokenloom
 
@@ -61,6 +63,28 @@ def test_xlnet_from_its_sentencepiece_model(tmp_path):
     batch = enc(["a", "a a a"], ["a", "a"])
     assert batch["input_ids"][0].tolist() == [5, 5, 24, 4, 24, 4, 3]
     assert batch["token_type_ids"][0].tolist() == [0, 0, 0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("model_type", "source"),
+    [
+        ("albert", "albert-base-v2/spiece.model"),
+        ("llama", "mistral/tokenizer.model.v1"),
+        ("mistral", "mistral/mistral_instruct_tokenizer_240323.model.v3"),
+    ],
+)
+def test_alignment_from_a_sentencepiece_model(tmp_path, model_type, source):
+    pytest.importorskip("sentencepiece")
+    name = "spiece.model" if model_type == "albert" else "tokenizer.model"
+    shutil.copyfile(data(f"tokenizers/{source}"), tmp_path / name)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+    configuration = {"add_bos_token": True} if name == "tokenizer.model" else {}
+    if model_type == "llama":
+        configuration["tokenizer_class"] = "LlamaTokenizer"
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(configuration))
+    theirs = transformers.AutoTokenizer.from_pretrained(tmp_path).backend_tokenizer
+    texts = [*HARD_TEXTS, *random_texts(4, 500, ["<s>", "[INST]", "[MASK]"]), *corpus("multi", 20)]
+    assert_same_rows(tokenloom.load(tmp_path), theirs, texts, ShiftDetector(theirs))
 
 
 def test_windows_for_question_answering():

@@ -112,13 +112,17 @@ def _bare(document, normalizer):
 
 
 def assert_equals_reference(model, texts):
+    assert_same_rows(encoder(model), reference(model), texts, lambda t: shift_detector(model)(t))
+
+
+def assert_same_rows(enc, tokenizer, texts, is_shifted):
     """Ids with and without alignment, and everything that alignment adds."""
-    enc, expected = encoder(model), reference(model).encode_batch(texts)
+    expected = tokenizer.encode_batch(texts)
     plain = enc.tokenize(texts, add_special_tokens=True).to_list()
     aligned = rows_of(enc.tokenize(texts, add_special_tokens=True, align=True))
     for text, ids, ours, theirs in zip(texts, plain, aligned, expected, strict=True):
         assert ids == theirs.ids, f"ids differ for {text!a}"
-        if ours["offsets"] != theirs.offsets and shift_detector(model)(text):
+        if ours["offsets"] != theirs.offsets and is_shifted(text):
             assert all(0 <= start <= end <= len(text) for start, end in ours.pop("offsets"))
         assert_same_row(ours, theirs, text)
 
