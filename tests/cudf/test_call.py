@@ -8,6 +8,8 @@ from support import data
 
 from tokenloom.compat.cudf import SubwordTokenizer
 
+pytestmark = pytest.mark.usefixtures("gpu")
+
 
 def lists(output):
     return {name: array.tolist() for name, array in output.items()}

@@ -8,6 +8,8 @@ from support.cudf_model import windows
 
 from tokenloom.compat.cudf import SubwordTokenizer, subword_tokenize
 
+pytestmark = pytest.mark.usefixtures("gpu")
+
 EXAMPLES = ["This is a test.", "", "This is a test. This is a tést."]
 
 
@@ -190,6 +192,12 @@ def test_padding_is_0_whichever_token_that_is(tmp_path):
 def test_a_row_that_is_not_text_is_named(hash_file, row):
     with pytest.raises(TypeError, match="row 1: expected a string or a null"):
         SubwordTokenizer(hash_file).encode([None, row])
+
+
+def test_a_table_is_not_a_column(hash_file):
+    table = pytest.importorskip("pandas").DataFrame({"text": ["a"]})
+    with pytest.raises(TypeError, match="one column of text"):
+        SubwordTokenizer(hash_file).encode(table)
 
 
 @pytest.mark.parametrize(

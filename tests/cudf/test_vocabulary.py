@@ -22,7 +22,7 @@ def builds(monkeypatch):
     return specs
 
 
-def test_100_calls_need_no_file_and_one_build(either_file, builds):
+def test_100_calls_need_no_file_one_build_and_one_upload(either_file, builds, gpu):
     vocabulary = load_vocabulary_file(either_file)
     either_file.unlink()
     for length in range(3, 103):
@@ -31,6 +31,9 @@ def test_100_calls_need_no_file_and_one_build(either_file, builds):
         output = SubwordTokenizer(vocabulary, True)(["best"], length, 1, truncation=True)
         assert output["input_ids"][0, :3].tolist() == [2, 14, 3]
     assert len(builds) == 1
+    if gpu:
+        assert gpu.uploads == 1
+        assert gpu.launches["write_cells"] == 300
 
 
 def test_load_takes_it_in_either_case(either_file):
@@ -51,7 +54,7 @@ def test_a_path_is_read_again_only_when_its_file_changes(vocab_txt, builds):
     assert subword_tokenize(["best"], str(vocab_txt), 1)[0].tolist() == [1]
 
 
-def test_a_pickled_tokenizer_needs_no_file(either_file):
+def test_a_pickled_tokenizer_needs_no_file(either_file, gpu):
     content = pickle.dumps(SubwordTokenizer(either_file, 1, do_lower=False))
     either_file.unlink()
     assert pickle.loads(content).encode(["This is"])[0].tolist() == [[17], [8]]

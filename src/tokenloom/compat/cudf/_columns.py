@@ -4,16 +4,18 @@ import math
 from typing import Any
 
 from tokenloom._arrays.arrow import ArrowColumn
+from tokenloom._arrays.device_columns import is_on_device
 from tokenloom._arrays.texts import as_column
 
 
 def without_nulls(series: Any) -> Any:
     """A column for the encoder. One that is on the GPU stays there."""
+    if getattr(series, "ndim", 1) > 1:
+        raise TypeError(f"expected one column of text, not a table of shape {series.shape}")
+    if is_on_device(series):
+        return series if isinstance(series, tuple) else _filled(series)
     if type(series).__module__.startswith("cudf."):
-        null_count = int(series.isna().sum())
-        if null_count == len(series):
-            return []
-        return series.fillna("") if null_count else series
+        series = series.to_arrow()  # Too old to lend its buffers, and it cannot be iterated.
 
     column = as_column(series)
     if isinstance(column, ArrowColumn) or set(map(type, column)) <= {str}:
@@ -21,6 +23,13 @@ def without_nulls(series: Any) -> Any:
     if all(map(_is_null, column)):
         return []
     return [_text(item, row) for row, item in enumerate(column)]
+
+
+def _filled(series: Any) -> Any:
+    null_count = int(series.isna().sum())
+    if null_count == len(series):
+        return []
+    return series.fillna("") if null_count else series
 
 
 def _text(item: object, row: int) -> str:

@@ -1,9 +1,11 @@
 """cuDF's three arrays, from an encoder's batch. The arithmetic suits NumPy and CuPy alike."""
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tokenloom._arrays.batch import Batch
 from tokenloom._encoder.pad import Padding
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom.compat.cudf._columns import without_nulls
@@ -26,11 +28,18 @@ def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Pa
     )
     tokens, masks = (batch[name].astype(np.uint32) for name in ("input_ids", "attention_mask"))
     tokens *= masks  # cuDF pads with 0, whichever token that is.
-    return Rows(tokens, masks, _metadata(np, batch.source_rows, batch.lengths, windows))
+    return Rows(tokens, masks, _metadata(batch, windows))
 
 
-def _metadata(xp: Any, strings: Any, lengths: Any, windows: Windows) -> Any:
+def _metadata(batch: Batch, windows: Windows) -> Any:
     """Neighbouring rows split their overlap, so that each token has exactly one owner."""
+    xp: Any = np if isinstance(batch["input_ids"], np.ndarray) else import_module("cupy")
+    extras = getattr(batch._extras, "on_device", batch._extras)  # A Batch would fetch them.
+    lengths = xp.asarray(extras.lengths)
+    strings = (
+        xp.arange(len(lengths)) if extras.source_rows is None else xp.asarray(extras.source_rows)
+    )
+
     margin, overlap = int(windows.has_special_tokens), windows.overlap or 0
     continues = strings[1:] == strings[:-1]
     starts = xp.full(len(strings), margin)

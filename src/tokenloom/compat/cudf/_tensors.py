@@ -1,10 +1,19 @@
 """cuDF's `return_tensors`: uint32 arrays, or int32 tensors on the device that holds them."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+
+from tokenloom._encoder.text_encoder import TextEncoder
+
+
+def stream_for(kind: str, encoder: TextEncoder) -> AbstractContextManager[None]:
+    """On a GPU, results have to be allocated on the stream that will read them."""
+    device = getattr(encoder._tokenizer.backend, "device", None)
+    return device.current(kind) if device else nullcontext()
 
 
 def converter(kind: str) -> Callable[[Any], Any]:

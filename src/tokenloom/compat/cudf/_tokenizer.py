@@ -16,7 +16,7 @@ from tokenloom.compat.cudf._options import (
     windows_by_step,
 )
 from tokenloom.compat.cudf._rows import Rows, encode_rows
-from tokenloom.compat.cudf._tensors import converter
+from tokenloom.compat.cudf._tensors import converter, stream_for
 from tokenloom.compat.cudf._vocabulary import Source, remembered
 
 _USUAL_LENGTH = 64
@@ -109,11 +109,12 @@ class SubwordTokenizer:
         if not truncates:
             warn("without truncation=True, a long string takes several rows; metadata tells whose")
 
-        rows = encode_rows(encoder, text, windows, padding)
-        output = {"input_ids": rows.tokens, "attention_mask": rows.masks, "metadata": rows.metadata}
-        if return_token_type_ids:
-            output["token_type_ids"] = rows.masks * 0
-        return {name: convert(array) for name, array in output.items()}
+        with stream_for(return_tensors, encoder):
+            tokens, masks, metadata = encode_rows(encoder, text, windows, padding)
+            output = {"input_ids": tokens, "attention_mask": masks, "metadata": metadata}
+            if return_token_type_ids:
+                output["token_type_ids"] = masks * 0
+            return {name: convert(array) for name, array in output.items()}
 
     @suggesting_keywords
     def decode(self, tokens: Any, masks: Any = None, *, skip_special_tokens: bool = True) -> Any:

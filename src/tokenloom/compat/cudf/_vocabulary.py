@@ -2,9 +2,11 @@
 
 import os
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tokenloom._backends import cuda
 from tokenloom._encoder.loading import load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError
@@ -16,15 +18,19 @@ class LoadedVocabulary(VocabularyFile):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._encoders: dict[tuple[bool, str], TextEncoder] = {}
+        self._encoders: dict[tuple[bool, int | None], TextEncoder] = {}  # By case and GPU.
+        self._has_gpu: bool | None = None  # Asked once: a failed import is slow.
 
     def encoder(self, *, lowercase: bool) -> TextEncoder:
-        device: Any = "cpu"
-        if (lowercase, device) not in self._encoders:
-            self._encoders[lowercase, device] = self._compile(lowercase, device)
-        return self._encoders[lowercase, device]
+        """On CuPy's current GPU, if there is one."""
+        if self._has_gpu is None:
+            self._has_gpu = cuda.is_available()
+        key = lowercase, import_module("cupy").cuda.Device().id if self._has_gpu else None
+        if key not in self._encoders:
+            self._encoders[key] = self._compile(lowercase)
+        return self._encoders[key]
 
-    def _compile(self, lowercase: bool, device: Any) -> TextEncoder:
+    def _compile(self, lowercase: bool) -> TextEncoder:
         if self.has_strings and "[UNK]" not in self:
             raise FormatError(
                 f"{self.path} is neither a hash file nor a vocab.txt with a line '[UNK]'. If its "
@@ -33,7 +39,7 @@ class LoadedVocabulary(VocabularyFile):
             )
         return load(
             self,
-            device=device,
+            device="cuda" if self._has_gpu else "cpu",
             lowercase=lowercase,
             model_inputs=["input_ids", "attention_mask"],
             # cuDF kept these two whole, as well as BERT's five.
@@ -43,7 +49,7 @@ class LoadedVocabulary(VocabularyFile):
 
     def __getstate__(self) -> dict[str, Any]:
         """The process that unpickles it may have another device."""
-        return vars(self) | {"_encoders": {}}
+        return vars(self) | {"_encoders": {}, "_has_gpu": None}
 
 
 Source: TypeAlias = str | os.PathLike[str] | LoadedVocabulary
