@@ -121,6 +121,12 @@ def test_sentence_order_uses_each_token_once_and_needs_one_document():
     assert 0.35 < np.mean([row["sentence_order_label"] for row in rows]) < 0.65
 
 
+def test_long_words_in_short_documents_do_not_tilt_the_labels():
+    name = write([["a b"], ["xylophonist snowboarding"]] * 100)
+    rows = run(name, "--whole-word", model="bert")
+    assert np.mean([row["next_sentence_label"] for row in rows]) == pytest.approx(0.5, abs=0.04)
+
+
 def test_short_examples_and_the_cap():
     name = write([[sentence] * 100 for sentence in MIXED])
     for rate, least, most in (

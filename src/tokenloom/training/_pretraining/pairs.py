@@ -7,6 +7,9 @@ from typing import NamedTuple
 from tokenloom.training._pretraining.marks import INSIDE, SENTENCE
 from tokenloom.training._pretraining.store import TokenStore
 
+_MOST_DRAWS = 20
+_Range = tuple[int, int]
+
 
 class Pair(NamedTuple):
     first_start: int
@@ -48,9 +51,7 @@ class PairCutter:
             label, key = self._below(2), self._below(2**53)
             if label and self._swaps:
                 yield Pair(middle, end, start, middle, 1, key)
-            elif label and (
-                other := self._elsewhere(document, length - cut, marks[cut], marks[length])
-            ):
+            elif label and (other := self._false_second(document, marks, cut, length)):
                 yield Pair(start, middle, *other, 1, key)
                 # The unused text opens the next pair, unless it is the document's last few words.
                 if marks[cut] == SENTENCE or end < document_end:
@@ -59,21 +60,24 @@ class PairCutter:
                 yield Pair(start, middle, middle, end, 0, key)
             start = end
 
-    def _elsewhere(
-        self, document: int, length: int, opening: int, closing: int
-    ) -> tuple[int, int] | None:
-        """Text of another document, like the true second in its length and its kinds of edge.
+    def _false_second(self, document: int, marks: bytes, cut: int, end: int) -> _Range | None:
+        """None, very rarely, if every word drawn is too long for what the first leaves."""
+        for _ in range(_MOST_DRAWS):
+            start, stop = self._elsewhere(document, end - cut, marks[cut], marks[end])
+            if cut + stop - start <= self._room:
+                return start, stop
+        return None
 
-        None if the word that was drawn is longer than that.
-        """
+    def _elsewhere(self, document: int, length: int, opening: int, closing: int) -> _Range:
+        """Words of another document, like the true second in their length and kinds of edge."""
         other = self._below(self._store.document_count - 1)
         document_start, document_end = self._store.document(other + (other >= document))
         latest = document_start + self._below(max(document_end - length - document_start, 0) + 1)
         earliest = max(document_start, latest - self._room)
         start = earliest + _last_edge(self._store.marks(earliest, latest + 1), 0, opening)
         marks = self._window(start, document_end)
-        size = _last_edge(marks[: length + 1], 1, closing)
-        return (start, start + size) if size else None
+        size = _last_edge(marks[: length + 1], 1, closing) or _word_places(marks, len(marks))[0]
+        return start, start + size
 
     def _window(self, start: int, document_end: int) -> bytes:
         """The marks of as many tokens as fit a pair, and of whatever follows them."""
