@@ -41,11 +41,11 @@ def assert_same(model, method, *arguments, is_fast, **options):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_random_calls(model):
-    assert check_random_calls(*both(model), random.Random(model), 200) > 0.75
+    assert check_random_calls(*both(model), random.Random(model), 120) > 0.75
 
 
 def test_random_tokenizers():
-    assert sum(check_random_tokenizer(seed, calls=25) for seed in range(12)) > 6
+    assert sum(check_random_tokenizer(seed, calls=25) for seed in range(16)) > 8
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -94,6 +94,8 @@ class Encoding:
 
     @property
     def sequence_ids(self) -> Any:
+        if self._call.frame.post_processor is None:  # Then it counts padding as text.
+            return self._original.sequence_ids
         return self._optional(self._call.aligned.rows.sequence_ids)
 
     def __getattr__(self, name: str) -> Any:

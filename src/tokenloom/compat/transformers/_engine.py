@@ -119,7 +119,8 @@ class Follower:
                 engine = Engine(backend)
             except ValueError as error:
                 engine = None
-                warn(f"this tokenizer runs as before, as tokenloom cannot run it exactly: {error}")
+                reason = str(error).removeprefix(f"the {Snapshot.__name__} object: ")
+                warn(f"this tokenizer runs as before, as tokenloom cannot run it exactly: {reason}")
         self._seen = glance, details, engine
         self._expects_change = False
         return engine

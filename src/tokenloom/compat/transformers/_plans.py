@@ -60,6 +60,8 @@ def _plan(request: Request, frame: Frame) -> Plan | None:
             return None  # It may panic over windows that nobody asked for.
         if request.overflows and request.type_ids and any(a != b for a, b in slots):
             return None  # Its later windows miss the template's type ids.
+        if request.overflows and frame.post_processor is None:
+            return None  # Its later windows lose track of the sequences.
 
     inputs = {"token_type_ids": request.type_ids, "attention_mask": request.attention_mask}
     settings = Settings(
