@@ -7,6 +7,7 @@ import pytest
 from support.gpu_parity import Twins, assert_same_batch
 
 import tokenloom
+from tokenloom.training import MaskedLM
 
 _CHOICES = {
     "max_length": [None, 1, 2, 3, 4, 7, 8, 9, 12, 13, 20],
@@ -87,6 +88,14 @@ def test_pad_in_a_stage_of_ones_own_gives_the_same_batch(bert):
 def test_one_hot(bert):
     ours, theirs = (tokenloom.one_hot(enc(["a b"]), dense=True) for enc in (bert.gpu, bert.cpu))
     assert_same_batch(ours, theirs)
+
+
+def test_masking_gives_the_cpus_arrays(bert):
+    texts = ["unknowing words are masked whole", "a b c d e f"] * 4
+    ours, theirs = (
+        MaskedLM(enc, whole_word=True, rate=0.4, seed=0)(texts) for enc in (bert.gpu, bert.cpu)
+    )
+    assert {k: v.tolist() for k, v in ours.items()} == {k: v.tolist() for k, v in theirs.items()}
 
 
 def test_targets(bert):

@@ -1,6 +1,5 @@
 """Where the results live, and columns that are already on the GPU."""
 
-import functools
 import pickle
 import sys
 from importlib import import_module
@@ -23,13 +22,6 @@ on_a_gpu = pytest.mark.parametrize(
 
 class Series(cudf_series.Series):
     """With the two methods that cuDF documents for nulls."""
-
-    def to_pylibcudf(self):
-        """It keeps its buffers for as long as it lives, as in cuDF."""
-        self._column, metadata = super().to_pylibcudf()
-        for column in (self._column, self._column.child(0)):
-            column.data = functools.cache(column.data)
-        return self._column, metadata
 
     def isna(self):
         return import_module("cupy").asarray(np.asarray(self._values.is_null()))

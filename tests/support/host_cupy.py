@@ -33,7 +33,6 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, shape, dtype=float, memptr=None):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         self._host = _memory_at(memptr, size).view(dtype).reshape(shape)
-        self._owner = memptr
 
     def get(self, stream=None):
         log.synchronizations += 1
@@ -116,7 +115,9 @@ def _on_device(function):
 
 
 def _memory_at(address, size):
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address.ptr), np.uint8)
+    memory = (ctypes.c_uint8 * size).from_address(address.ptr)
+    memory.owner = address  # As in CuPy, every view keeps it alive.
+    return np.frombuffer(memory, np.uint8)
 
 
 def __getattr__(name):
