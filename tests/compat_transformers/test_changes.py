@@ -44,6 +44,7 @@ CHANGES = {
     "flags": lambda t: t.add_tokens([AddedToken("[MASK]", lstrip=True, special=True)]),
     "new pad": lambda t: t.add_special_tokens({"pad_token": "<pad>"}),
     "other pad": lambda t: setattr(t, "pad_token", "[SEP]"),
+    "other pad id": lambda t: setattr(t, "pad_token_id", 7),
     "side": lambda t: setattr(t, "padding_side", "left"),
     "inputs": lambda t: setattr(t, "model_input_names", ["input_ids"]),
     "split": lambda t: setattr(t, "split_special_tokens", True),
@@ -139,6 +140,14 @@ def test_a_models_own_methods_still_run(plain, method):
     assert behaviour(wrapped) == behaviour(plain)
     wrapped.pad([{"input_ids": [1]}], return_tensors="np")
     assert seen
+
+
+def test_without_a_pad_token(plain):
+    wrapped = wrap(plain)
+    plain.pad_token = wrapped.pad_token = None
+    assert (wrapped.pad_token, wrapped.pad_token_id) == (None, None)
+    assert "error" in outcome(plain, TEXTS, padding=True)
+    assert outcome(wrapped, TEXTS, padding=True) == outcome(plain, TEXTS, padding=True)
 
 
 def test_a_row_past_the_models_limit_is_logged(plain):

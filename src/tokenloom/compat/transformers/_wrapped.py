@@ -100,6 +100,20 @@ class Accelerated(TokenizersBackend):  # type: ignore[misc]
                 return texts
         return super().batch_decode(sequences, skip, clean_up, **options)
 
+    # A padded call looks these three up six times, through a `__getattr__` that takes 2 to 4 µs.
+    @property
+    def pad_token(self) -> Any:
+        token = self._special_tokens_map.get("pad_token")
+        return self.__getattr__("pad_token") if token is None else str(token)
+
+    @property
+    def pad_token_id(self) -> Any:
+        token = self.pad_token
+        return None if token is None else self.convert_tokens_to_ids(token)
+
+    def _switch_to_input_mode(self) -> None:
+        """Translation models override it."""
+
     def _add_tokens(self, *arguments: Any, **options: Any) -> Any:
         added = super()._add_tokens(*arguments, **options)
         _follower(self).expect_change()
