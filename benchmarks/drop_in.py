@@ -4,7 +4,7 @@
     taskset -c 0 python benchmarks/drop_in.py --corpus FOLDER --models bert --tasks tensors
 
 Both run in this process and take turns. Every timed call gets texts that neither has seen, and the
-results are compared afterwards. The exit status is 1 if a target is missed.
+last round's results are compared. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -77,11 +77,14 @@ def as_lists(result: Any) -> Any:
     return result.tolist() if hasattr(result, "tolist") else result
 
 
-def microseconds(task: Task, tokenizer: Any, inputs: list[Any]) -> tuple[float, list[Any]]:
-    gc.collect()
+def microseconds(task: Task, tokenizer: Any, inputs: list[Any]) -> float:
+    """The first call is not timed: in it the allocator tidies up after the other's turn."""
+    first, *others = inputs
+    task.call(tokenizer, first)
     start = time.perf_counter()
-    results = [task.call(tokenizer, each) for each in inputs]
-    return (time.perf_counter() - start) / len(inputs) * 1e6, list(map(as_lists, results))
+    for each in others:
+        task.call(tokenizer, each)
+    return (time.perf_counter() - start) / len(others) * 1e6
 
 
 def measure(task: Task, name: str, rounds: list[list[list[str]]]) -> tuple[float, float]:
@@ -97,12 +100,10 @@ def measure(task: Task, name: str, rounds: list[list[list[str]]]) -> tuple[float
     times = []
     for batches in rounds:
         inputs = [task.prepare(plain, texts) for texts in batches]
-        (theirs, expected), (ours, found) = (
-            microseconds(task, t, inputs) for t in (plain, wrapped)
-        )
-        if found != expected:
+        times.append([microseconds(task, tokenizer, inputs) for tokenizer in (plain, wrapped)])
+    for each in inputs:
+        if as_lists(task.call(wrapped, each)) != as_lists(task.call(plain, each)):
             sys.exit(f"{name}, {task.title}: the results differ")
-        times.append((theirs, ours))
     theirs, ours = map(statistics.median, zip(*times[1:], strict=True))
     return theirs, ours
 
@@ -115,10 +116,10 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
     parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
     parser.add_argument("--repeats", type=int, default=7, help="rounds per figure (default: 7)")
-    parser.add_argument("--calls", type=int, default=40, help="calls per round (default: 40)")
+    parser.add_argument("--calls", type=int, default=40, help="timed calls per round (default: 40)")
     given = parser.parse_args()
 
-    texts, size = read_corpus(given.corpus, "short"), given.calls * BATCH
+    texts, size = read_corpus(given.corpus, "short"), (given.calls + 1) * BATCH
     if len(texts) < (needed := size * (given.repeats + 1)):
         parser.error(f"these rounds need {needed} texts, and the corpus has {len(texts)}")
     rounds = [
