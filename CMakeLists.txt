@@ -20,8 +20,10 @@ target_include_directories(tokenloom_core PUBLIC native src/tokenloom/_backends)
 target_link_libraries(tokenloom_core PUBLIC Threads::Threads)
 if(NOT MSVC)
   target_compile_options(tokenloom_core PRIVATE -Wall -Wextra)
+  # Packing two stores into a vector costs the hot loops more than it saves.
+  target_compile_options(tokenloom_core PRIVATE -fno-tree-slp-vectorize)
 endif()
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_core PRIVATE tokenloom_core Python::NumPy)
 install(TARGETS _core LIBRARY DESTINATION tokenloom)

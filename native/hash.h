@@ -17,6 +17,11 @@ T load(const void* from) {
   return value;
 }
 
+template <typename T>
+void store(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
 // One to one, and every input bit reaches the high half.
 inline uint64_t mix(uint64_t value) {
   value *= kOddA;

@@ -1,11 +1,46 @@
 // Threads that are started for one call and joined before it returns.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <exception>
-#include <thread>
+#include <future>
+#include <system_error>
 #include <vector>
 
+#include "interrupt.h"
+
 namespace tokenloom {
+
+// Passes an interrupt from the calling thread, which alone can notice one, to its workers.
+class SharedInterrupt {
+ public:
+  // On the calling thread.
+  void notice() {
+    if (raised_ || caller_ == nullptr) return;
+    try {
+      caller_->poll();
+    } catch (...) {
+      cause_ = std::current_exception();
+      raised_ = true;
+    }
+  }
+
+  void stop_if_raised() const {
+    if (raised_) throw Stopped{};
+  }
+
+  void rethrow() const {
+    if (raised_) std::rethrow_exception(cause_);
+  }
+
+ private:
+  struct Stopped {};
+
+  const InterruptScope* caller_ = InterruptScope::innermost();
+  std::atomic<bool> raised_ = false;
+  std::exception_ptr cause_;
+};
 
 // Calls work(0) to work(count - 1), each on its own thread, the caller being worker 0. Once all
 // have finished, rethrows the exception of the lowest worker that threw. If the system refuses a
@@ -16,28 +51,31 @@ void run_workers(unsigned count, Work work) {
     if (count == 1) work(0u);
     return;
   }
-  std::vector<std::exception_ptr> failures(count);
-  const auto attempt = [&](unsigned worker) {
-    try {
-      work(worker);
-    } catch (...) {
-      failures[worker] = std::current_exception();
-    }
+  SharedInterrupt interrupt;
+  const auto share = [&](unsigned worker, bool on_caller) {
+    const InterruptScope scope([&] {
+      if (on_caller) interrupt.notice();
+      interrupt.stop_if_raised();
+    });
+    work(worker);
   };
-  std::vector<std::thread> threads;
-  threads.reserve(count - 1);
+  std::vector<std::future<void>> shares;
+  shares.reserve(count);
+  shares.push_back(std::async(std::launch::deferred, share, 0u, true));
   for (unsigned worker = 1; worker < count; ++worker) {
     try {
-      threads.emplace_back(attempt, worker);
-    } catch (const std::exception&) {
-      attempt(worker);
+      shares.push_back(std::async(std::launch::async, share, worker, false));
+    } catch (const std::system_error&) {
+      shares.push_back(std::async(std::launch::deferred, share, worker, true));
     }
   }
-  attempt(0);
-  for (std::thread& thread : threads) thread.join();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
+  for (std::future<void>& each : shares) {
+    constexpr auto kPatience = std::chrono::milliseconds(20);
+    while (each.wait_for(kPatience) == std::future_status::timeout) interrupt.notice();
+    each.wait();
   }
+  interrupt.rethrow();
+  for (std::future<void>& each : shares) each.get();
 }
 
 }  // namespace tokenloom

@@ -36,7 +36,7 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   shared.threads = std::min<size_t>(options.threads, work / kLeastWorkPerThread);
   if (shared.threads <= 1) {
     const WorkspacePool::Lease workspace(workspaces_, 0);
-    scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens, options.poll);
+    scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);
   } else {
     const size_t job_size = std::min(kLargestJob, work / shared.threads / kJobsPerThread);
     scan_in_parallel(task, plan_jobs(texts, job_size), shared, result.tokens);
@@ -76,10 +76,10 @@ void Engine::scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& b
     TokenArrays tokens;
     for (size_t job; (job = next_job++) < jobs;) {
       try {
-        if (worker == 0 && options.poll != nullptr) options.poll();
-        const Extent extent = scan(task, bounds[job], bounds[job + 1], *workspace, tokens, nullptr);
+        check_interrupt();
+        const Extent extent = scan(task, bounds[job], bounds[job + 1], *workspace, tokens);
         collector.submit(job, tokens, extent);
-      } catch (...) {
+      } catch (const IndexedTextError&) {
         failures[job] = std::current_exception();
         next_job = jobs;
       }

@@ -21,7 +21,6 @@ struct TokenizeOptions {
   bool aligned = false;
   bool split_special = false;
   unsigned threads = 1;
-  Poll poll = nullptr;
 };
 
 class Engine {
@@ -30,6 +29,18 @@ class Engine {
   Engine(const Tables& tables, FindCuts find_cuts);
 
   Ragged tokenize(std::span<const Source> texts, const TokenizeOptions& options) const;
+
+  // Calls `use` with the ids of a short text, which it must copy. Nothing is allocated.
+  template <typename Use>
+  void tokenize_one(const Source& text, Use use) const {
+    const WorkspacePool::Lease lease(workspaces_, 0);
+    Workspace& workspace = *lease;
+    int64_t end;
+    workspace.tokens.resize(0, false);
+    scan({pipeline_, cuts_ ? &*cuts_ : nullptr, {&text, 1}, false, false, &end}, {0, 0}, {1, 0},
+         workspace, workspace.tokens);
+    use(workspace.tokens.ids);
+  }
 
   uint32_t next_certain_cut(const Source& text, size_t from) const {
     return cuts_ ? cuts_->next_certain(text, from) : text.size;

@@ -4,147 +4,95 @@
 // keep their tokens and their text in an arena. When that is full, everything is forgotten.
 #pragma once
 
-#include <array>
-#include <bit>
-
-#include "hash.h"
-#include "pipeline/position.h"
-#include "pipeline/token_arrays.h"
+#include "fast/cache_slot.h"
 
 namespace tokenloom {
-
-// Up to 15 bytes, zero-filled, under a byte that holds their count and a tag. A longer chunk's key
-// is its hash and its size. No key is all zeros, which marks a free slot.
-struct ChunkKey {
-  static constexpr size_t kLongestShort = 15;
-
-  uint64_t low;
-  uint64_t high;
-
-  // Whatever else the tokens depend on.
-  static uint64_t tag(Position position, bool split_special) {
-    return (static_cast<uint64_t>(position) << 1 | split_special) << 61;
-  }
-
-  // Reads 16 bytes. For a long chunk, this gives a key that is never stored.
-  static ChunkKey of_short(const uint8_t* bytes, size_t size, uint64_t tag) {
-    const Shape& shape = kShapes[std::min(size, kLongestShort + 1)];
-    return {load<uint64_t>(bytes) & shape.low_mask,
-            (load<uint64_t>(bytes + 8) & shape.high_mask) | shape.size_byte | tag};
-  }
-
-  static ChunkKey of(Bytes chunk, uint64_t tag) {
-    if (chunk.size() <= kLongestShort) return of_short(chunk.data(), chunk.size(), tag);
-    return {hash_bytes(chunk.data(), chunk.size()), chunk.size() | tag};
-  }
-
-  uint64_t hash() const { return (low ^ std::rotr(high * kOddB, 29)) * kOddA; }
-  bool differs(ChunkKey other) const { return ((low ^ other.low) | (high ^ other.high)) != 0; }
-
- private:
-  struct alignas(32) Shape {
-    uint64_t low_mask, high_mask, size_byte;
-  };
-
-  static constexpr std::array<Shape, kLongestShort + 2> kShapes = [] {
-    std::array<Shape, kLongestShort + 2> shapes{};
-    for (uint64_t size = 0; size < shapes.size(); ++size) {
-      shapes[size].size_byte = size << 56;
-      for (uint64_t i = 0; i < std::min(size, kLongestShort); ++i) {
-        (i < 8 ? shapes[size].low_mask : shapes[size].high_mask) |= uint64_t{0xFF} << i % 8 * 8;
-      }
-    }
-    return shapes;
-  }();
-};
-
-inline constexpr size_t kSlotTokens = 4;
-
-// The alignment of a slot's tokens, relative to the chunk.
-struct SlotAlignment {
-  static constexpr int kWordBits = 6;
-
-  uint8_t spans[2 * kSlotTokens];
-  uint8_t words[kSlotTokens];  // One more than the word, under the token's Opening.
-  uint8_t chars;
-  uint8_t word_count;
-};
-
-struct NoAlignment {};
-
-template <bool Aligned>
-struct CacheSlot {
-  static constexpr uint32_t kInArena = 0xFF;
-  static constexpr uint32_t kIdMask = 0xFFFFFF;
-
-  ChunkKey key;
-  // The top byte of the last is the count. If that is kInArena, the first is the record's place.
-  uint32_t ids[kSlotTokens];
-  [[no_unique_address]] std::conditional_t<Aligned, SlotAlignment, NoAlignment> alignment;
-
-  uint32_t count() const { return ids[kSlotTokens - 1] >> 24; }
-};
-
-struct CachedChunk {
-  TokenView tokens;
-  Extent extent;
-};
 
 template <bool Aligned>
 class ChunkCache {
  public:
   using Slot = CacheSlot<Aligned>;
+
+  static constexpr size_t kMostCopied = 16;
+
   struct Set {
-    Slot ways[2];  // The newer first.
+    Slot ways[2];
+
+    // Where `key` is, unless it is absent or shares its first half with way 0.
+    const Slot& likely_way(ChunkKey key) const { return ways[ways[0].key.low != key.low]; }
   };
 
-  // Longer chunks rarely come twice.
-  static constexpr size_t kLongestChunk = 128;
+  struct Sets {
+    Set* sets = nullptr;
+    size_t mask = 0;
+
+    Set* operator[](ChunkKey key) const { return sets + (key.hash() >> (64 - kSetBits) & mask); }
+
+    const Set* prefetch(ChunkKey key) const {
+      const Set* set = (*this)[key];
+      __builtin_prefetch(set);
+      if (Aligned) __builtin_prefetch(reinterpret_cast<const char*>(set + 1) - 1);
+      return set;
+    }
+  };
 
   // Call before each use. The cache starts small, so that a first short text is quick.
   void expect(size_t bytes) {
     bytes_seen_ += bytes;
     const int bits = bytes_seen_ < kBytesWhileSmall ? kSmallSetBits : kSetBits;
-    if (bits > set_bits_) resize(bits);
+    if (sets_.mask >> (bits - 1) == 0) resize(bits);
   }
 
-  Set* set_of(ChunkKey key) const { return sets_ + (key.hash() >> (64 - set_bits_)); }
+  Sets sets() const { return sets_; }
 
-  // The way that holds `key`, if either does.
-  static const Slot& likely_way(const Set& set, ChunkKey key) {
-    return set.ways[set.ways[0].key.differs(key)];
-  }
-
-  // The slot of `chunk`, or null.
-  const Slot* find(Bytes chunk, ChunkKey key) const {
-    const Slot& slot = likely_way(*set_of(key), key);
-    if (slot.key.differs(key)) return nullptr;
-    if (chunk.size() <= ChunkKey::kLongestShort) return &slot;
-    const int32_t* record = arena_.data() + slot.ids[0];
-    return std::memcmp(record + kHeader, chunk.data(), chunk.size()) == 0 ? &slot : nullptr;
-  }
-
-  CachedChunk record_of(const Slot& slot) const {
-    const int32_t* record = arena_.data() + slot.ids[0];
-    const size_t count = slot.ids[1];
-    const int32_t* ids = record + slot.ids[2];
-    if (!Aligned) return {{.ids = ids, .size = count}, {}};
-    return {{ids, reinterpret_cast<const Span*>(ids + count), ids + 3 * count,
-             reinterpret_cast<const uint8_t*>(ids + 4 * count), count},
-            {record[0], record[1]}};
-  }
-
-  void insert(Bytes chunk, ChunkKey key, const CachedChunk& value) {
-    Slot slot{key, {}, {}};
-    if (chunk.size() <= ChunkKey::kLongestShort && fits_slot(value)) {
-      fill(slot, value);
-    } else {
-      if (arena_.size() > kArenaWords) forget();
-      spill(slot, chunk, value);
+  // The slot of `key`, or null. For a long chunk, `holds` must confirm it.
+  const Slot* find(ChunkKey key) const {
+    for (const Slot& slot : sets_[key]->ways) {
+      if (slot.key.indirect().differs(key.indirect())) continue;
+      if (slot.key.is_indirect()) {
+        __builtin_prefetch(arena_.data() + slot.ids[kRecord]);
+        __builtin_prefetch(arena_.data() + slot.ids[kRecord] + slot.ids[kIds] + slot.ids[kCount]);
+      }
+      return &slot;
     }
-    Set& set = *set_of(key);
-    set.ways[1] = set.ways[0];
-    set.ways[0] = slot;
+    return nullptr;
+  }
+
+  bool holds(const Slot& slot, Bytes chunk) const {
+    if (chunk.size() <= ChunkKey::kLongestShort) return true;
+    const int32_t* record = arena_.data() + slot.ids[kRecord];
+    return std::memcmp(record + kHeader, chunk.data(), chunk.size()) == 0;
+  }
+
+  // For the hot loop, without alignment: if `slot` has a short chunk's `key` and few enough ids in
+  // the arena, writes kMostCopied ids and returns how many count. Otherwise returns 0.
+  uint32_t copy_from_arena(const Slot& slot, ChunkKey key, int32_t* ids) const {
+    if (slot.key.differs(key.indirect()) || slot.ids[kCount] > kMostCopied) return 0;
+    std::memcpy(ids, arena_.data() + slot.ids[kRecord], kMostCopied * sizeof *ids);
+    return slot.ids[kCount];
+  }
+
+  // The result may point into `room`.
+  TextTokens read(const Slot& slot, UnpackedSlot& room) const {
+    if (slot.key.is_indirect()) return read_record(slot);
+    if constexpr (Aligned) {
+      Extent extent;
+      slot.unpack(room.ids, room.spans, room.words, room.openings, extent);
+      return {{room.ids, room.spans, room.words, room.openings, slot.count()}, extent};
+    } else {
+      slot.unpack(room.ids);
+      return {{.ids = room.ids, .size = slot.count()}, {}};
+    }
+  }
+
+  void insert(Bytes chunk, ChunkKey key, const TextTokens& value) {
+    const bool fits = chunk.size() <= ChunkKey::kLongestShort && Slot::fits(value);
+    const Slot slot = fits ? Slot::pack(key, value) : spill(chunk, key, value);
+    Set& set = *sets_[key];
+    // Common words come early, so way 0 mostly keeps what it has; but in time text changes.
+    const bool takes_first = !set.ways[0].key.differs({}) || ++contested_ % kPatience == 0;
+    set.ways[1] = takes_first ? set.ways[0] : slot;
+    if (takes_first) set.ways[0] = slot;
   }
 
  private:
@@ -152,16 +100,19 @@ class ChunkCache {
   static constexpr int kSetBits = 17;
   static constexpr size_t kBytesWhileSmall = 32 << 10;
   static constexpr size_t kArenaWords = (15 << 20) / 2 / sizeof(int32_t);
+  static constexpr size_t kPatience = 8;
   static constexpr size_t kCacheLine = 64;
   // A record is its extent if aligned, its text if long, then its ids, spans, words and openings.
   static constexpr size_t kHeader = Aligned ? 2 : 0;
+  // What an indirect slot has in place of ids: its record, its count, and where in it the ids are.
+  enum { kRecord, kCount, kIds };
 
   void resize(int bits) {
     memory_.resize((sizeof(Set) << bits) + (bits == kSetBits ? 0 : kCacheLine));
     const size_t to_line = -reinterpret_cast<uintptr_t>(memory_.data()) % kCacheLine;
     const bool has_slack = to_line + (sizeof(Set) << bits) <= memory_.size();
-    sets_ = reinterpret_cast<Set*>(memory_.data() + (has_slack ? to_line : 0));
-    set_bits_ = bits;
+    sets_ = {reinterpret_cast<Set*>(memory_.data() + (has_slack ? to_line : 0)),
+             (size_t{1} << bits) - 1};
     forget();
   }
 
@@ -170,54 +121,44 @@ class ChunkCache {
     arena_.clear();
   }
 
-  static bool fits_slot(const CachedChunk& value) {
-    return value.tokens.size <= kSlotTokens &&
-           (!Aligned || value.extent.words < 1 << SlotAlignment::kWordBits);
+  TextTokens read_record(const Slot& slot) const {
+    const int32_t* record = arena_.data() + slot.ids[kRecord];
+    const size_t count = slot.ids[kCount];
+    const int32_t* ids = record + slot.ids[kIds];
+    if (!Aligned) return {{.ids = ids, .size = count}, {}};
+    return {{ids, reinterpret_cast<const Span*>(ids + count), ids + 3 * count,
+             reinterpret_cast<const uint8_t*>(ids + 4 * count), count},
+            {record[0], record[1]}};
   }
 
-  static void fill(Slot& slot, const CachedChunk& value) {
+  Slot spill(Bytes chunk, ChunkKey key, const TextTokens& value) {
+    if (arena_.size() > kArenaWords) forget();
     const TokenView& tokens = value.tokens;
-    for (size_t i = 0; i < tokens.size; ++i) {
-      slot.ids[i] = tokens.ids[i];
-      if constexpr (Aligned) {
-        slot.alignment.spans[2 * i] = tokens.spans[i].start;
-        slot.alignment.spans[2 * i + 1] = tokens.spans[i].end;
-        slot.alignment.words[i] = (tokens.words[i] + 1) | tokens.openings[i]
-                                                              << SlotAlignment::kWordBits;
-      }
-    }
-    slot.ids[kSlotTokens - 1] |= tokens.size << 24;
-    if constexpr (Aligned) {
-      slot.alignment.chars = value.extent.chars;
-      slot.alignment.word_count = value.extent.words;
-    }
-  }
-
-  void spill(Slot& slot, Bytes chunk, const CachedChunk& value) {
-    const TokenView& tokens = value.tokens;
-    slot.ids[0] = arena_.size();
-    slot.ids[1] = tokens.size;
-    slot.ids[kSlotTokens - 1] = Slot::kInArena << 24;
-    if (Aligned) store(&value.extent, 1);
-    if (chunk.size() > ChunkKey::kLongestShort) store(chunk.data(), chunk.size());
-    slot.ids[2] = arena_.size() - slot.ids[0];
-    store(tokens.ids, tokens.size);
-    if (!Aligned) return;
-    store(tokens.spans, tokens.size);
-    store(tokens.words, tokens.size);
-    store(tokens.openings, tokens.size);
+    Slot slot{key.indirect(), {}, {}};
+    slot.ids[kRecord] = arena_.size();
+    slot.ids[kCount] = tokens.size;
+    if (Aligned) append(&value.extent, 1);
+    if (chunk.size() > ChunkKey::kLongestShort) append(chunk.data(), chunk.size());
+    slot.ids[kIds] = arena_.size() - slot.ids[kRecord];
+    append(tokens.ids, tokens.size);
+    arena_.room(kMostCopied);
+    if (!Aligned) return slot;
+    append(tokens.spans, tokens.size);
+    append(tokens.words, tokens.size);
+    append(tokens.openings, tokens.size);
+    return slot;
   }
 
   template <typename T>
-  void store(const T* values, size_t count) {
+  void append(const T* values, size_t count) {
     const size_t bytes = count * sizeof(T);
     if (bytes != 0) std::memcpy(arena_.extend((bytes + 3) / 4), values, bytes);
   }
 
   Buffer<uint8_t> memory_;
-  Set* sets_ = nullptr;
-  int set_bits_ = 0;
+  Sets sets_;
   size_t bytes_seen_ = 0;
+  size_t contested_ = 0;
   Buffer<int32_t> arena_;
 };
 

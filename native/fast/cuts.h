@@ -6,6 +6,7 @@
 
 #include "fast/cut_finders.h"
 #include "fast/source.h"
+#include "interrupt.h"
 #include "kernels/utf8.h"
 #include "tables.h"
 
@@ -30,7 +31,7 @@ class Cuts {
     const bool units_are_bytes = text.encoding == Encoding::kUtf8;
     return text.with_units([&](auto* units) {
       uint32_t at = from;
-      for (; at < text.size; ++at) {
+      for (Pacer pacer(at); at < text.size; pacer.reach(++at)) {
         const uint8_t before = units_are_bytes ? units[at - 1] : last_byte(units[at - 1]);
         const uint8_t after = units_are_bytes ? units[at] : first_byte(units[at]);
         if (certain_left_[before] & masks_.right[after]) break;

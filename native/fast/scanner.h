@@ -1,23 +1,9 @@
-// The hot loop: cut text into chunks, and look each one up before running the pipeline on it.
+// Cuts text into chunks, and looks each one up before running the pipeline on it.
 #pragma once
 
-#include <compare>
-
-#include "fast/cuts.h"
 #include "fast/workspace.h"
 
 namespace tokenloom {
-
-// A place in a list of texts. Unless `unit` is 0, it is a certain cut.
-struct Cursor {
-  size_t row;
-  uint32_t unit;
-
-  auto operator<=>(const Cursor&) const = default;
-};
-
-// Called now and then during long work, on the calling thread. It stops the work by throwing.
-using Poll = void (*)();
 
 struct ScanTask {
   const Pipeline& pipeline;
@@ -30,7 +16,6 @@ struct ScanTask {
 
 // Appends the tokens of the text from `begin` to `end`. Returns the extent of what it read of the
 // row that `end` is in. Throws IndexedTextError.
-Extent scan(const ScanTask& task, Cursor begin, Cursor end, Workspace& workspace, TokenArrays& out,
-            Poll poll);
+Extent scan(const ScanTask& task, Cursor begin, Cursor end, Workspace& workspace, TokenArrays& out);
 
 }  // namespace tokenloom

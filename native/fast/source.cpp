@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "hash.h"
+#include "interrupt.h"
 #include "kernels/utf8.h"
 
 namespace tokenloom {
@@ -11,41 +13,62 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr size_t kRun = 16;
 
-// Scripts alternate with spaces at every word, which a branch would mispredict. Writes four bytes.
-uint8_t* write_char(uint32_t code, uint8_t* out) {
-  if (code > 0xFFFF) [[unlikely]]
-    return utf8::write(code, out);
-  const uint32_t two = 0x80C0 | code >> 6 | (code & 0x3F) << 8;
-  const uint32_t three = 0x8080E0 | code >> 12 | (code << 2 & 0x3F00) | (code & 0x3F) << 16;
-  const uint32_t past_one = -uint32_t{code >= 0x80};
-  const uint32_t past_two = -uint32_t{code >= 0x800};
-  const uint32_t bytes = code ^ ((code ^ two) & past_one) ^ ((two ^ three) & past_two);
-  std::memcpy(out, &bytes, sizeof bytes);
-  return out + (1 - past_one - past_two);
+// Scripts alternate with spaces at every word, which a branch would mispredict. So this works out
+// every form of every character, in loops that the compiler vectorizes. Writes a byte too many.
+template <typename Unit>
+uint8_t* write_run_below_64k(const Unit* units, uint8_t* out) {
+  uint16_t starts[kRun], ends[kRun], lengths[kRun];
+  for (size_t i = 0; i < kRun; ++i) {
+    const uint16_t code = units[i];
+    const uint16_t two = 0x80C0 | code >> 6 | (code & 0x3F) << 8;
+    const uint16_t three = 0x80E0 | code >> 12 | (code << 2 & 0x3F00);
+    const uint16_t past_one = -uint16_t{code >> 7 != 0};
+    const uint16_t past_two = -uint16_t{code >> 11 != 0};
+    starts[i] = code ^ ((code ^ two) & past_one) ^ ((two ^ three) & past_two);
+    ends[i] = 0x80 | (code & 0x3F);
+    lengths[i] = 1 - past_one - past_two;
+  }
+  uint16_t forms[2 * kRun];
+  for (size_t i = 0; i < kRun; ++i) {
+    forms[2 * i] = starts[i];
+    forms[2 * i + 1] = ends[i];
+  }
+  __asm__("" : "+m"(forms), "+m"(lengths));  // Reading them back beats extracting each lane.
+  for (size_t i = 0; i < kRun; out += lengths[i++]) std::memcpy(out, forms + 2 * i, 4);
+  return out;
+}
+
+// Whether any unit of a run has one of `bits`.
+template <typename Unit>
+bool any_has(const Unit* units, Unit bits) {
+  uint64_t all = 0;
+  for (size_t i = 0; i < kRun; i += 8 / sizeof(Unit)) all |= load<uint64_t>(units + i);
+  return all & UINT64_MAX / Unit(~0) * bits;
 }
 
 template <typename Unit>
-bool narrow_if_ascii(const Unit* units, uint8_t* out) {
-  Unit all = 0;
-  uint8_t narrow[kRun];
-  for (size_t i = 0; i < kRun; ++i) all |= units[i];
-  for (size_t i = 0; i < kRun; ++i) narrow[i] = static_cast<uint8_t>(units[i]);
-  std::memcpy(out, narrow, kRun);
-  return all < 0x80;
+uint8_t* write_each(const Unit* units, size_t count, uint8_t* out) {
+  for (size_t i = 0; i < count; ++i) out = utf8::write(units[i], out);
+  return out;
 }
 
 template <typename Unit>
 uint8_t* write_all(const Unit* units, size_t count, uint8_t* out) {
+  Pacer pacer;
   size_t at = 0;
-  for (; at + kRun <= count; at += kRun) {
-    if (narrow_if_ascii(units + at, out)) {
-      out += kRun;
+  for (; at + kRun <= count; pacer.reach(at += kRun)) {
+    const Unit* run = units + at;
+    __builtin_prefetch(reinterpret_cast<const char*>(run) + 1024);
+    if (!any_has(run, Unit(~0x7F))) {
+      uint8_t narrow[kRun];
+      for (size_t i = 0; i < kRun; ++i) narrow[i] = static_cast<uint8_t>(run[i]);
+      out = std::copy_n(narrow, kRun, out);
     } else {
-      for (size_t i = 0; i < kRun; ++i) out = write_char(units[at + i], out);
+      out =
+          any_has(run, Unit(~0xFFFF)) ? write_each(run, kRun, out) : write_run_below_64k(run, out);
     }
   }
-  for (; at < count; ++at) out = write_char(units[at], out);
-  return out;
+  return write_each(units + at, count - at, out);
 }
 
 }  // namespace

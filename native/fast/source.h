@@ -31,6 +31,11 @@ struct Source {
             begin == 0 ? position : Position::kInside};
   }
 
+  // Its start, which the processor cannot foresee.
+  void prefetch() const {
+    for (size_t at = 0; at < std::min<size_t>(size, 512); at += 64) __builtin_prefetch(data + at);
+  }
+
   // A lone surrogate is written as if it were a character; the pipeline refuses it.
   void append_utf8(Buffer<uint8_t>& out) const {
     if (encoding == Encoding::kUtf8) return out.append(data, size);

@@ -4,39 +4,37 @@
 #include <atomic>
 #include <memory>
 
-#include "fast/chunk_cache.h"
-#include "pipeline/pipeline.h"
+#include "fast/hits.h"
+#include "fast/misses.h"
 
 namespace tokenloom {
 
-// A few kilobytes of text, copied here as UTF-8. Short rows then share one scan, and reading past
-// the end of a chunk is safe.
-struct Stage {
-  // A row, or the part of one between two certain cuts.
-  struct Part {
-    size_t row;
-    uint32_t end;  // In `text`.
-    Position position;
-    bool ends_row;
+struct Workspace {
+  template <bool Aligned>
+  struct Lookups {
+    ChunkCache<Aligned> cache;
+    Hits<Aligned> hits;
+    MissScratch<Aligned> misses;
   };
 
-  Buffer<uint8_t> text;
-  Buffer<Part> parts;
-  Buffer<uint64_t> part_ends;  // One bit for each byte.
-  Buffer<uint32_t> bounds;     // Chunk i is text[bounds[i], bounds[i + 1]).
-};
-
-struct Workspace {
   Stage stage;
-  PipelineScratch scratch;
-  std::tuple<ChunkCache<false>, ChunkCache<true>> caches;
+  Survey survey;
+  BatchScratch batch;
+  TokenArrays tokens;  // For a caller that copies them.
+  std::tuple<Lookups<false>, Lookups<true>> all_lookups;
+
+  template <bool Aligned>
+  Lookups<Aligned>& lookups() {
+    return std::get<Lookups<Aligned>>(all_lookups);
+  }
 
   // Gives back what a long run of text without a cut has made it take.
   void shrink() {
-    constexpr size_t kOrdinaryStage = 256 << 10;
-    if (stage.text.capacity() <= kOrdinaryStage) return;
+    constexpr size_t kOrdinaryStage = 512 << 10;
+    if (stage.capacity() <= kOrdinaryStage) return;
     stage = {};
-    scratch = {};
+    batch = {};
+    tokens = {};
   }
 };
 

@@ -6,9 +6,8 @@ namespace tokenloom {
 template <bool Aligned>
 class Bpe::Symbols {
  public:
-  Symbols(BpeScratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {
-    scratch.symbols.clear();
-    scratch.covers.clear();
+  Symbols(Scratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {
+    if constexpr (Aligned) scratch.covers.resize(scratch.merger.symbols.size());
   }
 
   void add(uint32_t id, Piece cover) {
@@ -18,7 +17,7 @@ class Bpe::Symbols {
 
   // The reference puts fallback bytes ahead of a held unknown, and ids must follow it.
   void add_before_unknown(uint32_t id, Piece cover) {
-    scratch_.symbols.extend(1)->id = id;
+    scratch_.merger.symbols.extend(1)->id = id;
     if constexpr (Aligned) scratch_.covers.push_back(cover);
   }
 
@@ -34,13 +33,14 @@ class Bpe::Symbols {
   }
 
  private:
-  BpeScratch& scratch_;
+  Scratch& scratch_;
   uint32_t unknown_;
   Piece held_{};
 };
 
 Bpe::Bpe(const Tables& tables)
     : merges_(MergeTable::take(tables.scope("merges"))),
+      filter_(merges_),
       units_are_bytes_(tables.flag("units_are_bytes")),
       fallback_(tables),
       prefix_(tables.array<uint8_t>("prefix")),
@@ -60,29 +60,45 @@ Bpe::Bpe(const Tables& tables)
 }
 
 template <bool Aligned>
-void Bpe::merge(Bytes word, WordTokens<Aligned>& out, BpeScratch& scratch) const {
-  Symbols<Aligned> first_symbols(scratch, unknown_);
-  add_units(word, first_symbols);
-  first_symbols.release_unknown();
-
-  Buffer<Symbol>& symbols = scratch.symbols;
-  if (symbols.empty()) return;
-  if (symbols.size() > INT32_MAX) throw TextError("a word has more than 2**31 symbols; split it");
-  merge_symbols(merges_, symbols, scratch.keys);
-  for (size_t at = 0; at < symbols.size(); at = symbols[at].next) {
-    Piece cover = Aligned ? scratch.covers[at] : Piece{};
-    for (size_t part = at + 1; Aligned && part < symbols[at].next; ++part) {
-      cover.begin = std::min(cover.begin, scratch.covers[part].begin);
-      cover.end = std::max(cover.end, scratch.covers[part].end);
+void Bpe::search(const Words& words, Scratch& scratch) const {
+  Merger& merger = scratch.merger;
+  merger.clear();
+  scratch.firsts.resize(words.size());
+  if (whole_words_) hash_words(words, scratch.hashes);
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words.is_added(i)) continue;
+    scratch.firsts[i] = merger.symbols.size();
+    Symbols<Aligned> symbols(scratch, unknown_);
+    const uint32_t id = whole_words_ ? whole_words_->find(words[i], scratch.hashes[i]) : kNoId;
+    if (id != kNoId) {
+      symbols.add(id, {0, words[i].size()});
+    } else {
+      add_units(words[i], symbols);
+      symbols.release_unknown();
     }
-    out.add(symbols[at].id, cover.begin, cover.end);
+    if (merger.symbols.size() > INT32_MAX) {
+      throw TextError("a word has more than 2**31 symbols; split it");
+    }
+    merger.end_word(merges_, filter_.view(), scratch.firsts[i]);
+  }
+  merger.merge_all(merges_, filter_.view());
+}
+
+// Also asks for the memory that looking them up will read.
+void Bpe::hash_words(const Words& words, Buffer<uint64_t>& hashes) const {
+  hashes.resize(words.size());
+  for (size_t i = 0; i < words.size(); ++i) {
+    hashes[i] = hash_bytes(words[i].data(), words[i].size());
+    __builtin_prefetch(&whole_words_->slots[whole_words_->home(hashes[i])]);
   }
 }
 
 template <bool Aligned>
 void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
   constexpr uint8_t kFirstLead = 0xC0;
+  Pacer pacer;
   for (size_t at = 0, end; at < word.size(); at = end) {
+    pacer.reach(at);
     if (word[at] >= kFirstLead && whole_chars_) {
       const utf8::Char character = utf8::read(word.data() + at);
       end = at + character.bytes;
@@ -115,7 +131,7 @@ void Bpe::add_missing(Bytes word, Piece unit, Symbols<Aligned>& symbols) const {
   }
 }
 
-template void Bpe::merge(Bytes, WordTokens<false>&, BpeScratch&) const;
-template void Bpe::merge(Bytes, WordTokens<true>&, BpeScratch&) const;
+template void Bpe::search<false>(const Words&, Scratch&) const;
+template void Bpe::search<true>(const Words&, Scratch&) const;
 
 }  // namespace tokenloom

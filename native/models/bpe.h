@@ -9,38 +9,51 @@
 #include "models/whole_chars.h"
 #include "models/word_index.h"
 #include "models/word_tokens.h"
+#include "models/words.h"
 
 namespace tokenloom {
 
-struct BpeScratch {
-  Buffer<Symbol> symbols;
-  Buffer<Piece> covers;  // Of each symbol, when aligning.
-  Buffer<uint64_t> keys;
-};
-
 class Bpe {
  public:
+  struct Scratch {
+    Merger merger;
+    Buffer<uint32_t> firsts;  // Each word's first symbol.
+    Buffer<uint64_t> hashes;  // Of each word.
+    Buffer<Piece> covers;     // Of each symbol, when aligning.
+  };
+
   explicit Bpe(const Tables& tables);
 
-  template <bool Aligned, typename Scratch>
-  void tokenize(Bytes word, WordTokens<Aligned>& out, Scratch& scratch) const {
-    const uint32_t id = whole_words_ ? whole_words_->find(word) : kNoId;
-    if (id != kNoId) return out.add(id, 0, word.size());
-    merge(word, out, scratch.bpe);
+  template <bool Aligned>
+  void search(const Words& words, Scratch& scratch) const;
+
+  template <bool Aligned>
+  void write(const Words&, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
+    const Symbol* const symbols = scratch.merger.symbols.data();
+    Pacer pacer;
+    for (uint32_t at = scratch.firsts[i]; symbols[at].id != kNoId; at = symbols[at].next) {
+      Piece cover = Aligned ? scratch.covers[at] : Piece{};
+      for (size_t part = at + 1; Aligned && part < symbols[at].next; ++part) {
+        cover.begin = std::min(cover.begin, scratch.covers[part].begin);
+        cover.end = std::max(cover.end, scratch.covers[part].end);
+      }
+      out.add(symbols[at].id, cover.begin, cover.end);
+      pacer.reach(at);
+    }
   }
 
  private:
   template <bool Aligned>
   class Symbols;
 
-  template <bool Aligned>
-  void merge(Bytes word, WordTokens<Aligned>& out, BpeScratch& scratch) const;
+  void hash_words(const Words& words, Buffer<uint64_t>& hashes) const;
   template <bool Aligned>
   void add_units(Bytes word, Symbols<Aligned>& symbols) const;
   template <bool Aligned>
   void add_missing(Bytes word, Piece unit, Symbols<Aligned>& symbols) const;
 
   MergeTable merges_;
+  PairFilter filter_;
   // One more than each unit's id, by whether it follows another (1) and whether it is last (2).
   std::array<CodePointMap<uint32_t>, 4> units_;
   bool units_are_bytes_;

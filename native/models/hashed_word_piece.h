@@ -14,8 +14,8 @@ class HashedWordPiece {
                  static_cast<size_t>(tables.integer("most_chars", 0, INT64_MAX))},
         unknown_(static_cast<uint32_t>(tables.integer("unknown", 0, kIdLimit - 1))) {}
 
-  template <bool Aligned, typename Scratch>
-  void tokenize(Bytes word, WordTokens<Aligned>& out, Scratch&) const {
+  template <bool Aligned>
+  void tokenize(Bytes word, WordTokens<Aligned>& out) const {
     const auto emit = [&](uint32_t id, size_t begin, size_t end) { out.add(id, begin, end); };
     if (matcher_.match(word.data(), word.size(), emit)) return;
     out.clear();

@@ -44,12 +44,19 @@ struct MergeTable {
     return reduce((hash ^ pilot * kOddA) * kOddB >> 32, slots.size());
   }
 
+  size_t slot_of(uint64_t pair) const {
+    const uint64_t hashed = hash(pair);
+    return slot(hashed, pilots[bucket(hashed)]);
+  }
+
   // The rank is kNoRank if the two do not merge.
+  Merge read(size_t slot, uint64_t pair) const {
+    const Slot& found = slots[slot];
+    return {found.merge.rank | (-uint32_t{found.pair != pair} & kNoRank), found.merge.id};
+  }
+
   Merge find(uint32_t left, uint32_t right) const {
-    const uint64_t key = pair(left, right);
-    const uint64_t hashed = hash(key);
-    const Slot& found = slots[slot(hashed, pilots[bucket(hashed)])];
-    return {found.merge.rank | (-uint32_t{found.pair != key} & kNoRank), found.merge.id};
+    return read(slot_of(pair(left, right)), pair(left, right));
   }
 };
 

@@ -4,79 +4,70 @@
 // changes ids on runs of one character.
 #pragma once
 
-#include <cmath>
-#include <limits>
-
 #include "models/byte_fallback.h"
+#include "models/trie_walks.h"
 #include "models/word_tokens.h"
 
 namespace tokenloom {
 
-// The best way found so far to reach one position in the word.
-struct LatticeNode {
-  double score;
-  uint32_t bytes;  // Of its last piece.
-  uint32_t id;
-};
-
 class Unigram {
  public:
-  explicit Unigram(const Tables& tables)
-      : scores_(tables.array<double>("scores")),
-        trie_(take_trie(tables, "trie", std::max<size_t>(scores_.size(), 1) - 1)),
-        unknown_(take_optional_id(tables, "unknown")),
-        unknown_score_(tables.array<double>("unknown_score", 1)[0]),
-        fallback_(tables) {
-    tables.require(!scores_.empty() && scores_[0] == kUnreached, "scores");
+  struct LastPiece {
+    uint32_t bytes;
+    uint32_t id;  // kNoId for an unknown character, if the vocabulary has no token for those.
+  };
+
+  // The best way found so far to reach one place in the words.
+  struct Node {
+    double score;
+    LastPiece piece;
+  };
+
+  struct Edge {
+    double score;
+    LastPiece piece;
+    uint32_t start;
+  };
+
+  struct Scratch : WalkScratch {
+    Buffer<uint32_t> edge_places;
+    Buffer<Edge> edges;
+    Buffer<Node> lattice;
+  };
+
+  explicit Unigram(const Tables& tables);
+
+  template <bool Aligned>
+  void search(const Words& words, Scratch& scratch) const {
+    fill_lattice(words, scratch);
   }
 
-  template <bool Aligned, typename Scratch>
-  void tokenize(Bytes word, WordTokens<Aligned>& out, Scratch& scratch) const {
-    scratch.lattice.resize(word.size() + 1);
-    LatticeNode* lattice = scratch.lattice.data();
-    // A node that nothing reaches, as with damaged scores, still leads back to the start.
-    std::fill_n(lattice, word.size() + 1, LatticeNode{kUnreached, 1, 0});
-    lattice[0].score = 0;
-    for (size_t at = 0; at < word.size(); at += utf8::length_from_lead(word[at])) {
-      extend(word.subspan(at), lattice + at);
+  template <bool Aligned>
+  void write(const Words& words, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
+    const Bytes word = words[i];
+    const Node* lattice = &scratch.lattice[words.place(i)];
+    if (unknown_ == kNoId) [[unlikely]] {
+      for (size_t end = 1; end <= word.size(); ++end) needed_unknown(lattice[end].piece.id);
     }
     trace_back(word, lattice, out);
     out.reverse();
   }
 
  private:
-  static constexpr double kUnreached = -std::numeric_limits<double>::infinity();
-
-  // Offers every piece that starts `rest` to the node where it ends.
-  void extend(Bytes rest, LatticeNode* from) const {
-    const double so_far = from->score;
-    const uint32_t char_bytes = utf8::length_from_lead(rest[0]);
-    bool char_is_known = false;
-    TrieNode node = trie_.root();
-    for (uint32_t bytes = 1; bytes <= rest.size() && trie_.step(node, rest[bytes - 1]); ++bytes) {
-      // Where no piece ends the score is minus infinity, which saves a branch.
-      const double score = scores_[node.entry()] + so_far;
-      LatticeNode& to = from[bytes];
-      const uint32_t wins = -uint32_t{score > to.score};
-      to = {std::max(to.score, score), to.bytes ^ ((to.bytes ^ bytes) & wins),
-            to.id ^ ((to.id ^ (node.entry() - 1)) & wins)};
-      char_is_known |= (bytes == char_bytes) & (node.entry() != 0);
-    }
-    if (!char_is_known && unknown_score_ + so_far > from[char_bytes].score) [[unlikely]] {
-      from[char_bytes] = {unknown_score_ + so_far, char_bytes, needed_unknown(unknown_)};
-    }
-  }
+  void fill_lattice(const Words& words, Scratch& scratch) const;
+  void find_edges(Bytes window, Scratch& scratch) const;
+  void sort_edges(Bytes window, Scratch& scratch) const;
 
   // Writes the tokens from last to first.
   template <bool Aligned>
-  void trace_back(Bytes word, const LatticeNode* lattice, WordTokens<Aligned>& out) const {
+  void trace_back(Bytes word, const Node* lattice, WordTokens<Aligned>& out) const {
     for (size_t end = word.size(), begin; end > 0; end = begin) {
-      begin = end - lattice[end].bytes;
-      if (lattice[end].id != unknown_) [[likely]] {
-        out.add(lattice[end].id, begin, end);
+      begin = end - lattice[end].piece.bytes;
+      if (lattice[end].piece.id != unknown_) [[likely]] {
+        out.add(lattice[end].piece.id, begin, end);
         continue;
       }
-      while (begin > 0 && lattice[begin].id == unknown_) begin -= lattice[begin].bytes;
+      while (begin > 0 && lattice[begin].piece.id == unknown_) begin -= lattice[begin].piece.bytes;
       add_unknown_run(word, begin, end, out);
     }
   }
@@ -93,10 +84,9 @@ class Unigram {
     }
   }
 
-  std::span<const double> scores_;  // By trie entry: minus infinity, then each id's score.
+  std::span<const double> scores_;  // By trie entry. Entry 0 is an unknown character.
   Trie trie_;
   uint32_t unknown_;
-  double unknown_score_;
   ByteFallback fallback_;
 };
 

@@ -41,10 +41,11 @@ struct WordIndex {
   }
 
   // The word's id, or kNoId.
-  uint32_t find(Bytes word) const {
-    const uint32_t entry = slots[locate(word, hash_bytes(word.data(), word.size()))].entry;
+  uint32_t find(Bytes word, uint64_t hash) const {
+    const uint32_t entry = slots[locate(word, hash)].entry;
     return entry == 0 ? kNoId : ids[entry - 1];
   }
+  uint32_t find(Bytes word) const { return find(word, hash_bytes(word.data(), word.size())); }
 };
 
 }  // namespace tokenloom

@@ -12,8 +12,8 @@ class WordLevel {
       : index_(WordIndex::take(tables.scope("index"))),
         unknown_(take_optional_id(tables, "unknown")) {}
 
-  template <bool Aligned, typename Scratch>
-  void tokenize(Bytes word, WordTokens<Aligned>& out, Scratch&) const {
+  template <bool Aligned>
+  void tokenize(Bytes word, WordTokens<Aligned>& out) const {
     const uint32_t id = index_.find(word);
     out.add(id != kNoId ? id : needed_unknown(unknown_), 0, word.size());
   }

@@ -1,29 +1,52 @@
-// BERT's model.
+// BERT's model: the longest match, from left to right.
 #pragma once
 
 #include "kernels/word_piece.h"
+#include "models/trie_walks.h"
 #include "models/word_tokens.h"
 
 namespace tokenloom {
 
 class WordPiece {
  public:
-  explicit WordPiece(const Tables& tables) : unknown_(take_optional_id(tables, "unknown")) {
-    const Trie trie = take_trie(tables, "trie", kIdLimit);
-    const Bytes prefix = tables.array<uint8_t>("prefix");
-    matcher_ = {trie, trie.follow(prefix.data(), prefix.size()),
-                static_cast<size_t>(tables.integer("most_chars", 0, INT64_MAX))};
+  struct Scratch : WalkScratch {
+    Buffer<uint32_t> starts;
+    Buffer<FoundKey> pieces;  // By where they start; of no bytes where nothing matches.
+  };
+
+  explicit WordPiece(const Tables& tables);
+
+  template <bool Aligned>
+  void search(const Words& words, Scratch& scratch) const {
+    if (is_worth_searching(words)) find_pieces(words, scratch);
   }
 
-  template <bool Aligned, typename Scratch>
-  void tokenize(Bytes word, WordTokens<Aligned>& out, Scratch&) const {
+  template <bool Aligned>
+  void write(const Words& words, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
+    const Bytes word = words[i];
     const auto emit = [&](uint32_t id, size_t begin, size_t end) { out.add(id, begin, end); };
-    if (matcher_.match(word.data(), word.size(), emit)) return;
+    const bool matched = is_worth_searching(words)
+                             ? read_pieces(&scratch.pieces[words.place(i)], word.size(), emit)
+                             : matcher_.match(word.data(), word.size(), emit);
+    if (matched) return;
     out.clear();
     out.add(needed_unknown(unknown_), 0, word.size());
   }
 
  private:
+  static bool is_worth_searching(const Words& words) { return words.size() >= 8; }
+
+  void find_pieces(const Words& words, Scratch& scratch) const;
+
+  template <typename Emit>
+  static bool read_pieces(const FoundKey* pieces, size_t size, Emit emit) {
+    for (size_t at = 0; at < size; at += pieces[at].bytes) {
+      if (pieces[at].bytes == 0) return false;
+      emit(pieces[at].entry - 1, at, at + pieces[at].bytes);
+    }
+    return true;
+  }
+
   WordPieceMatcher matcher_;
   uint32_t unknown_;
 };

@@ -17,10 +17,13 @@ class CharMap {
     }
   }
 
+  bool may_act_on(uint32_t code) const { return actions_[code] != kKeep; }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context&) const {
     Editor<Aligned> editor(text, scratch);
-    for (size_t at = 0; at < text.size;) {
+    Pacer pacer;
+    for (size_t at = 0; at < text.size; pacer.reach(at)) {
       const auto [code, bytes] = text.char_at(at);
       if (const uint16_t action = actions_[code]; action != kKeep) {
         write(code, action, text.span_at(at), editor.replace(at, at + bytes));

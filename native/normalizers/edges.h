@@ -32,6 +32,8 @@ class Strip {
         left_(tables.flag("left")),
         right_(tables.flag("right")) {}
 
+  bool may_act_on(uint32_t code) const { return stripped_[code]; }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>&, Context& context) const {
     const size_t begin =
@@ -50,6 +52,8 @@ class Strip {
 class Prepend {
  public:
   explicit Prepend(const Tables& tables) : prefix_(take_utf8(tables, "prefix")) {}
+
+  bool may_act_on(uint32_t) const { return true; }
 
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context& context) const {

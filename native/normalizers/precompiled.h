@@ -18,6 +18,12 @@ class Precompiled {
     tables.require(!units_.empty(), "units");
   }
 
+  // Among characters that cluster as a letter does, each is a cluster of its own.
+  bool may_act_on(uint32_t code) const {
+    uint8_t bytes[4];
+    return !graphemes_.treats_alike(code, 'a') || find({bytes, utf8::write(code, bytes)});
+  }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context& context) const {
     if (!has_any_key(text.bytes())) return text;
@@ -64,7 +70,9 @@ class Precompiled {
   }
 
   bool has_any_key(Bytes text) const {
+    Pacer pacer;
     for (size_t at = 0; at < text.size(); at += utf8::length_from_lead(text[at])) {
+      pacer.reach(at);
       if (find(text.subspan(at, std::min(kLongestCluster, text.size() - at)))) return true;
     }
     return false;

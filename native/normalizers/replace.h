@@ -10,6 +10,8 @@ class Replace {
   explicit Replace(const Tables& tables)
       : pattern_(tables.scope("pattern")), content_(take_utf8(tables, "content")) {}
 
+  bool may_act_on(uint32_t code) const { return pattern_.may_start_with(code); }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context& context) const {
     Editor<Aligned> editor(text, scratch);

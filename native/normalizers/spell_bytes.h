@@ -11,6 +11,8 @@ class SpellBytes {
     tables.require(std::ranges::max(alphabet_) < kFirstSurrogate, "alphabet");
   }
 
+  bool may_act_on(uint32_t) const { return true; }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context&) const {
     rewrite(text, scratch);
@@ -19,7 +21,8 @@ class SpellBytes {
 
   template <bool Aligned>
   void rewrite(TextView<Aligned> text, Text<Aligned>& out, const Context& = {}) const {
-    for (size_t at = 0; at < text.size; ++at) {
+    Pacer pacer;
+    for (size_t at = 0; at < text.size; pacer.reach(++at)) {
       out.append(alphabet_[text.data[at]], text.span_at(at));
     }
   }

@@ -45,7 +45,8 @@ TextView<Aligned> UnicodeForm::apply(TextView<Aligned> text, Text<Aligned>& scra
   Buffer<Item> items;
   size_t segment = 0;
   uint8_t previous_class = 0;
-  for (size_t at = 0; at < text.size;) {
+  Pacer pacer;
+  for (size_t at = 0; at < text.size; pacer.reach(at)) {
     const auto [code, bytes] = text.char_at(at);
     const Properties properties = properties_[code];
     if (properties.opens_segment()) segment = at;

@@ -11,6 +11,10 @@ class UnicodeForm {
  public:
   explicit UnicodeForm(const Tables& tables);
 
+  bool may_act_on(uint32_t code) const {
+    return properties_[code].may_change() || properties_[code].combining_class != 0;
+  }
+
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context&) const;
 

@@ -23,12 +23,20 @@ class AddedTokens {
     }
   }
 
+  bool may_act_on(uint32_t code) const {
+    uint8_t bytes[4];
+    const Bytes character(bytes, utf8::write(code, bytes));
+    TrieNode node = trie_.root();
+    return std::ranges::all_of(character, [&](uint8_t byte) { return trie_.step(node, byte); });
+  }
+
   // Calls `on_text(piece)` and `on_token(id, piece)` in order. No piece is empty.
   template <typename OnText, typename OnToken>
   void split(Bytes text, bool ignore_special, OnText on_text, OnToken on_token) const {
     size_t done = 0;
     size_t spaces_end = 0;  // Kept so that a long run of spaces is walked once.
-    for (size_t at = 0; at < text.size();) {
+    Pacer pacer;
+    for (size_t at = 0; at < text.size(); pacer.reach(at)) {
       const TrieMatch match = match_at(text, at);
       Piece piece{at, at + match.bytes};
       at += std::max<size_t>(match.bytes, 1);

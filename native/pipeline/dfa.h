@@ -1,6 +1,8 @@
 // Runs a regular expression that _compiler/regex has turned into a table.
 #pragma once
 
+#include <array>
+
 #include "pipeline/text.h"
 
 namespace tokenloom {
@@ -21,6 +23,16 @@ class Dfa {
                    "transitions");
     transitions_ = transitions.data();
     looks_behind_ = std::ranges::min(starts_) != std::ranges::max(starts_);
+    for (uint32_t byte = 0; byte < 256; ++byte) may_start_[byte] = starts_with_byte(byte);
+  }
+
+  bool treats_alike(uint32_t code, uint32_t other) const {
+    return classes_[code] == classes_[other];
+  }
+
+  // If this is false for every character of a text that is not empty, nothing in it matches.
+  bool may_start_with(uint32_t code) const {
+    return starts_with_class(classes_[code]) || starts_with_class(end_class_);
   }
 
   // The end of the match that starts at `at`, or kNoMatch.
@@ -29,7 +41,7 @@ class Dfa {
         starts_[looks_behind_ && at > 0 ? classes_[utf8::read_before(text.data() + at).code]
                                         : end_class_];
     size_t end = kNoMatch;
-    while (at < text.size()) {
+    for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
       const utf8::Char next = utf8::read(text.data() + at);
       const uint32_t entry = transitions_[row + classes_[next.code]];
       end = entry & 1 ? at : end;
@@ -45,7 +57,9 @@ class Dfa {
   template <typename Found>
   void for_each_match(Bytes text, Found found) const {
     size_t previous_end = kNoMatch;
-    for (size_t at = 0;;) {
+    Pacer pacer;
+    for (size_t at = 0;; pacer.reach(at)) {
+      while (at < text.size() && !may_start_[text[at]]) pacer.reach(++at);
       if (at == text.size() && at == previous_end) return;
       const size_t end = match(text, at);
       if (end != kNoMatch && end != previous_end) {
@@ -65,6 +79,30 @@ class Dfa {
  private:
   static constexpr uint32_t kDead = 0;
 
+  bool starts_with_class(size_t char_class) const {
+    const auto goes_on = [&](uint32_t row) { return transitions_[row + char_class] != 0; };
+    return looks_behind_ ? std::ranges::any_of(starts_, goes_on) : goes_on(starts_[0]);
+  }
+
+  // Exact for ASCII and for the lead bytes of characters up to U+FFFF.
+  bool starts_with_byte(uint8_t byte) const {
+    if (byte < 0x80) return starts_with_class(classes_[byte]);
+    if (byte < 0xC0) return false;
+    if (byte >= 0xF0 || looks_behind_) return true;
+    const uint32_t count = byte < 0xE0 ? 1 << 6 : 1 << 12;
+    const uint32_t first = (byte & 0x1F) * count;
+    for (uint32_t code = first; code < first + count; ++code) {
+      const uint32_t block = code >> kBlockBits;
+      if (code > first && code % kBlockSize == 0 &&
+          classes_.blocks[block] == classes_.blocks[block - 1]) {
+        code += kBlockSize - 1;
+      } else if (starts_with_class(classes_[code])) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   CodePointMap<uint8_t> classes_;
   // A state is the index of its row. An entry is the next state, shifted left, with the low bit
   // set if a match ends just before the character that was read.
@@ -72,6 +110,7 @@ class Dfa {
   std::span<const uint32_t> starts_;  // By the class of the character before.
   size_t end_class_;                  // Stands for both edges of the text.
   bool looks_behind_;
+  std::array<bool, 256> may_start_;  // By byte; false inside a character.
 };
 
 }  // namespace tokenloom

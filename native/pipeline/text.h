@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "buffer.h"
+#include "interrupt.h"
 #include "kernels/utf8.h"
 #include "lookups.h"
 

@@ -48,6 +48,7 @@ struct Extent {
     words += other.words;
     return *this;
   }
+  Extent operator-(Extent other) const { return {chars - other.chars, words - other.words}; }
 };
 
 // Tokens that someone else owns.
@@ -79,6 +80,11 @@ struct TokenView {
     }
     std::copy_n(openings, size, out.openings.data() + at);
   }
+};
+
+struct TextTokens {
+  TokenView tokens;  // Spans and word ids count from the start of the text.
+  Extent extent;
 };
 
 }  // namespace tokenloom

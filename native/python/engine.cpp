@@ -4,8 +4,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-
 #include "batch/segments.h"
 #include "python/bindings.h"
 #include "python/held_tables.h"
@@ -19,17 +17,6 @@ using namespace nb::literals;
 
 // As in _backends/cpu.py.
 enum Flag : unsigned { kAlign = 1, kSplitSpecial = 2, kAfterToken = 4 };
-
-// Lets Ctrl-C stop a long call. Taking the GIL can mean waiting for it, so that is done rarely.
-void check_signals() {
-  using Clock = std::chrono::steady_clock;
-  constexpr auto kInterval = std::chrono::milliseconds(100);
-  thread_local Clock::time_point checked;
-  if (Clock::now() - checked < kInterval) return;
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() < 0) throw nb::python_error();
-  checked = Clock::now();
-}
 
 FindCuts finder_named(const std::optional<std::string>& name) {
   if (!name) return nullptr;
@@ -66,6 +53,26 @@ class BoundEngine {
                           alignment);
   }
 
+  // (ids, splits) of one string, for which `tokenize` would spend most of its time setting up.
+  nb::tuple tokenize_one(const nb::str& string) const {
+    const Source text = source_of(string.ptr(), Position::kRowStart);
+    nb::object ids;
+    int64_t* splits;
+    const nb::object row_splits = new_array<int64_t>({2}, splits);
+    try {
+      engine_.tokenize_one(text, [&](std::span<const int32_t> found) {
+        int32_t* cells;
+        ids = new_array<int32_t>({found.size()}, cells);
+        std::ranges::copy(found, cells);
+        splits[0] = 0;
+        splits[1] = static_cast<int64_t>(found.size());
+      });
+    } catch (const IndexedTextError& error) {
+      throw row_error(0, error.what());
+    }
+    return nb::make_tuple(ids, row_splits);
+  }
+
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,
                    const OptionalSplits& word_splits, unsigned flags,
                    const RowFormat& format) const {
@@ -87,7 +94,7 @@ class BoundEngine {
   }
 
   TokenizeOptions options(unsigned flags) const {
-    return {(flags & kAlign) != 0, (flags & kSplitSpecial) != 0, threads_, check_signals};
+    return {(flags & kAlign) != 0, (flags & kSplitSpecial) != 0, threads_};
   }
 
   template <typename Work>
@@ -115,6 +122,7 @@ void bind_engine(nb::module_& module) {
            "instruction_set"_a.none(), "threads"_a)
       .def("tokenize", &BoundEngine::tokenize, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "flags"_a)
+      .def("tokenize_one", &BoundEngine::tokenize_one)
       .def("encode", &BoundEngine::encode, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "flags"_a, "format"_a);
   module.def("instruction_sets", [] {

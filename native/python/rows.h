@@ -3,6 +3,7 @@
 
 #include "batch/row_plan.h"
 #include "python/arrays.h"
+#include "python/gil.h"
 
 namespace tokenloom::python {
 
@@ -19,21 +20,6 @@ struct RowFormat {
 // (inputs by name, lengths or row splits, source rows, offsets, word ids, sequence ids).
 // Those that were not asked for are None.
 nb::tuple make_rows(const RowFormat& format, const RowPlan& plan, bool aligned, unsigned threads);
-
-// Frees the GIL if the work is worth what it costs to take it back.
-class GilRelease {
- public:
-  explicit GilRelease(size_t work) : state_(work >= kWorthIt ? PyEval_SaveThread() : nullptr) {}
-  GilRelease(const GilRelease&) = delete;
-  ~GilRelease() {
-    if (state_ != nullptr) PyEval_RestoreThread(state_);
-  }
-
- private:
-  static constexpr size_t kWorthIt = 16 << 10;
-
-  PyThreadState* state_;
-};
 
 void bind_rows(nb::module_& module);
 

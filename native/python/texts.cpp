@@ -117,21 +117,26 @@ void CallTexts::read_column(nb::handle column, size_t first, size_t step, Positi
   }
 }
 
-// Reads the string's own code points: asking for UTF-8 would make Python keep a second copy.
 Source CallTexts::read_string(PyObject* item, size_t text, Position position) {
   if (!PyUnicode_Check(item)) refuse_item(item, sample_of_text(text));
-#if PY_VERSION_HEX < 0x030C0000
-  if (PyUnicode_READY(item) < 0) throw nb::python_error();
-#endif
-  const size_t size = PyUnicode_GET_LENGTH(item);
-  if (size > kLongestText) throw row_error(sample_of_text(text), kTooLong);
+  if (size_t(PyUnicode_GET_LENGTH(item)) > kLongestText)
+    throw row_error(sample_of_text(text), kTooLong);
   strings_.push_back(Py_NewRef(item));
-  const Encoding encoding = PyUnicode_IS_ASCII(item)                       ? Encoding::kUtf8
-                            : PyUnicode_KIND(item) == PyUnicode_1BYTE_KIND ? Encoding::kLatin1
-                            : PyUnicode_KIND(item) == PyUnicode_2BYTE_KIND ? Encoding::kUcs2
-                                                                           : Encoding::kUcs4;
-  return {static_cast<const uint8_t*>(PyUnicode_DATA(item)), static_cast<uint32_t>(size), encoding,
-          position};
+  return source_of(item, position);
+}
+
+// Reads the string's own code points: asking for UTF-8 would make Python keep a second copy.
+Source source_of(PyObject* string, Position position) {
+#if PY_VERSION_HEX < 0x030C0000
+  if (PyUnicode_READY(string) < 0) throw nb::python_error();
+#endif
+  const auto kind = PyUnicode_KIND(string);
+  const Encoding encoding = PyUnicode_IS_ASCII(string)     ? Encoding::kUtf8
+                            : kind == PyUnicode_1BYTE_KIND ? Encoding::kLatin1
+                            : kind == PyUnicode_2BYTE_KIND ? Encoding::kUcs2
+                                                           : Encoding::kUcs4;
+  return {static_cast<const uint8_t*>(PyUnicode_DATA(string)),
+          static_cast<uint32_t>(PyUnicode_GET_LENGTH(string)), encoding, position};
 }
 
 void bind_texts(nb::module_& module) {

@@ -63,6 +63,9 @@ class CallTexts {
   size_t units_ = 0;
 };
 
+// `string` is a str of at most kLongestText characters.
+Source source_of(PyObject* string, Position position);
+
 // Copies the splits, since the caller could change them while the GIL is free, and checks them.
 Buffer<int64_t> take_splits(const Input<int64_t>& splits, size_t total, const char* name);
 

@@ -85,6 +85,7 @@ class Engine:
     def tokenize(
         self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, flags: int
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
+    def tokenize_one(self, text: str, /) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
     def encode(
         self,
         columns: _Columns,

@@ -19,6 +19,7 @@ _STARTS_EARLIER, _ENDS_EARLIER = 1, 2  # Opening in native/pipeline/token_arrays
 class CpuBackend:
     def __init__(self, tables: Tables, threads: int) -> None:
         self._engine = _core.Engine(tables, _instruction_set(), threads)
+        self.tokenize_one = self._engine.tokenize_one
         self._has_openings = any(tables.get("trimmer.spares_opening_space", ()))
 
     def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:

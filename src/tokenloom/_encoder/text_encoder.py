@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
-from tokenloom._arrays.tokens import Tokens
+from tokenloom._arrays.tokens import Tokens, make_tokens
+from tokenloom._backends.cpu import CpuBackend
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.calls import (
     Call,
@@ -26,6 +27,7 @@ from tokenloom._encoder.vocabulary import Vocabulary
 from tokenloom._errors import refuse_unknown_options
 
 _MOST_PLANS = 256
+_LONGEST_SHORT_TEXT = 4096
 _PLAIN_TOKENIZE = Call(flags=0, is_split_into_words=False, layout=None)
 
 
@@ -38,13 +40,16 @@ class TextEncoder:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("__weakref__", "_plans", "_stages", "_tokenizer")
+    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenizer")
 
     def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
         self._tokenizer = tokenizer
         self._stages = stages or built_in.built_in_stages(tokenizer)
         self._plans: dict[tuple[Any, ...], Call] = {}  # By a call's keywords.
+        # The longest lone string that may go straight to the core.
+        is_plain = self._stages.annotate is annotate and type(tokenizer.backend) is CpuBackend
+        self._short = _LONGEST_SHORT_TEXT if is_plain else -1
 
     @property
     def vocab(self) -> Vocabulary:
@@ -91,6 +96,9 @@ class TextEncoder:
 
         With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
         """
+        if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
+            ids, splits = self._tokenizer.tokenize_one(texts)
+            return make_tokens(ids, splits, None, None, self._tokenizer.rules)
         call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
         annotated = self._annotate(texts, pairs, call)
         tokenizer = self._tokenizer

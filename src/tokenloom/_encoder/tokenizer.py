@@ -34,7 +34,9 @@ class Tokenizer:
         self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab))
 
         threads = threads or available_threads()
-        backend: Backend = CpuBackend(compiled.tables, threads)
+        cpu = CpuBackend(compiled.tables, threads)
+        self.tokenize_one = cpu.tokenize_one
+        backend: Backend = cpu
         self.decoding = Decoding(compiled.decoding_tables, threads)
         if device == "cuda":
             from tokenloom._backends.cuda.backend import CudaBackend

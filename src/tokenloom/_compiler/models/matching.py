@@ -22,12 +22,12 @@ class Unigram(Step):
 
     def tables(self) -> Tree:
         model = self.model
+        unknown_score = model.scores.min(initial=np.inf) - _UNKNOWN_PENALTY
         return {
             "kind": "unigram",
             "trie": trie(model.pieces.texts, model.pieces.ids),
-            "scores": np.concatenate([[-np.inf], model.scores]),
+            "scores": np.concatenate([[unknown_score], model.scores]),
             "unknown": model.unk_id,
-            "unknown_score": np.float64(model.scores.min(initial=np.inf) - _UNKNOWN_PENALTY),
             "byte_ids": byte_ids(model.pieces) if model.byte_fallback else None,
         }
 

@@ -1,0 +1,63 @@
+// Lets long work be stopped from outside, as by Ctrl-C.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <utility>
+
+namespace tokenloom {
+
+// While one lives, `check_interrupt` on its thread calls `poll`, which stops the work by throwing.
+class InterruptScope {
+ public:
+  explicit InterruptScope(std::function<void()> poll)
+      : poll_(std::move(poll)), outer_(std::exchange(innermost_, this)) {}
+  InterruptScope(const InterruptScope&) = delete;
+  ~InterruptScope() { innermost_ = outer_; }
+
+  static const InterruptScope* innermost() { return innermost_; }
+  void poll() const { poll_(); }
+
+ private:
+  static inline thread_local const InterruptScope* innermost_ = nullptr;
+
+  std::function<void()> poll_;
+  const InterruptScope* outer_;
+};
+
+[[gnu::noinline]] inline void check_interrupt() {
+  if (const InterruptScope* scope = InterruptScope::innermost()) scope->poll();
+}
+
+// Checks every few milliseconds of a loop whose length the text decides.
+class Pacer {
+ public:
+  explicit Pacer(size_t start = 0) : next_(start + kStride) {}
+
+  void reach(size_t position) {
+    if (position < next_) [[likely]]
+      return;
+    next_ = position + kStride;
+    check_interrupt();
+  }
+
+ private:
+  static constexpr size_t kStride = 64 << 10;
+
+  size_t next_;
+};
+
+// For arrays that can be so large that touching their pages takes seconds.
+template <typename T>
+void paced_fill(std::span<T> values, T value) {
+  constexpr size_t kStride = 64 << 10;
+  for (; values.size() > kStride; values = values.subspan(kStride)) {
+    std::fill_n(values.data(), kStride, value);
+    check_interrupt();
+  }
+  std::ranges::fill(values, value);
+}
+
+}  // namespace tokenloom

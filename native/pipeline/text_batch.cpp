@@ -1,0 +1,83 @@
+#include "pipeline/text_batch.h"
+
+namespace tokenloom {
+namespace {
+
+// Enough words to keep the memory busy, and few enough for the model's scratch to stay cached.
+constexpr size_t kGroupBytes = 4096;
+
+// The first words, or else one long word alone.
+std::span<const Word> first_group(std::span<const Word> words) {
+  const size_t limit = words.front().bytes.begin + kGroupBytes;
+  if (words.back().bytes.end <= limit) return words;
+  size_t count = 1;
+  while (count < words.size() && words[count].bytes.end <= limit) ++count;
+  return words.first(count);
+}
+
+}  // namespace
+
+template <bool Aligned>
+void TextBatch<Aligned>::run_model() {
+  scratch_.tokens.resize(0, Aligned);
+  scratch_.token_splits.clear();
+  scratch_.token_splits.push_back(0);
+  Pacer pacer;
+  for (std::span<const Word> rest = scratch_.words.words; !rest.empty();) {
+    const std::span<const Word> group = first_group(rest);
+    std::visit([&](const auto& model) { tokenize(model, group); }, finder_.pipeline.model.action);
+    rest = rest.subspan(group.size());
+    pacer.reach(group.back().bytes.end);
+  }
+}
+
+template <bool Aligned>
+template <typename AnyModel>
+void TextBatch<Aligned>::tokenize(const AnyModel& model, std::span<const Word> group) {
+  constexpr bool kSearches = requires { typename AnyModel::Scratch; };
+  const Words words(scratch_.words.text.data(), group);
+  if constexpr (kSearches) {
+    model.template search<Aligned>(words, std::get<typename AnyModel::Scratch>(scratch_.models));
+  }
+  size_t* const splits = scratch_.token_splits.extend(group.size());
+  for (size_t i = 0; i < group.size(); ++i) {
+    scratch_.covers.clear();
+    WordTokens<Aligned> out{scratch_.tokens.ids, scratch_.covers};
+    if (group[i].is_added()) {
+      out.add(group[i].added_id, 0, group[i].size(), /*verbatim=*/true);
+    } else if constexpr (kSearches) {
+      model.write(words, i, out, std::get<typename AnyModel::Scratch>(scratch_.models));
+    } else {
+      model.tokenize(words[i], out);
+    }
+    if constexpr (Aligned) align(group[i]);
+    splits[i] = scratch_.tokens.size();
+  }
+}
+
+// Fills in the tokens of `word`, which so far have only ids.
+template <bool Aligned>
+void TextBatch<Aligned>::align(const Word& word) {
+  const WordList& list = scratch_.words;
+  const auto text = TextView<true>{list.text.data(), list.text.size(), list.spans.data()};
+  TokenArrays& out = scratch_.tokens;
+  Pacer pacer;
+  for (const Cover& cover : scratch_.covers) {
+    const TextView<true> token = text.slice(word.bytes).slice(cover.bytes);
+    Span span = token.span_of(0, token.size);
+    uint8_t opening = 0;
+    if (const auto& trimmer = finder_.pipeline.trimmer) {
+      opening = cover.verbatim ? trimmer->trim(span, token.bytes())
+                               : trimmer->trim(span, out.ids[out.spans.size()]);
+    }
+    out.spans.push_back(span);
+    out.words.push_back(word.number);
+    out.openings.push_back(opening);
+    pacer.reach(cover.bytes.begin);
+  }
+}
+
+template class TextBatch<false>;
+template class TextBatch<true>;
+
+}  // namespace tokenloom
