@@ -1,0 +1,25 @@
+"""Turns the sample's lines into a padded batch, and the batch back into text.
+
+    python examples/quickstart.py                                # the sample's tiny vocabulary
+    python examples/quickstart.py google-bert/bert-base-uncased  # any model, folder or file
+"""
+
+import sys
+from pathlib import Path
+
+import tokenloom
+
+SAMPLE = Path(__file__).parent / "sample"
+
+
+def main(model: str | None = None) -> None:
+    enc = tokenloom.load(model) if model else tokenloom.load(SAMPLE / "vocab.txt", lowercase=True)
+    texts = (SAMPLE / "texts.txt").read_text(encoding="utf-8").splitlines()
+    batch = enc(texts, round_to=8)
+    for name, array in batch.items():
+        print(f"{name}:\n{array}")
+    print("decoded:", *enc.decode_text(batch), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])
