@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support import DATA, HARD_TEXTS, corpus
 from support.gpu_parity import Twins, check_random_tokenizer, every_code_point
-from support.host_gpu import FULL_SIZE, TINY, host_gpu, watched_gpu
+from support.host_gpu import CRAMPED, FULL_SIZE, TINY, host_gpu, watched_gpu
 
 import tokenloom
 
@@ -45,13 +45,13 @@ def sweep_texts(machine):
 
 
 def sweep_tokenizers(machine, count):
-    with machine(TINY) as gpu, tempfile.TemporaryDirectory() as folder:
-        for seed in range(count):
+    for seed in range(count):
+        with machine(TINY if seed % 2 else CRAMPED), tempfile.TemporaryDirectory() as folder:
             try:
                 check_random_tokenizer(seed, Path(folder))
             except AssertionError as error:
                 sys.exit(f"random tokenizer {seed}: {error}")
-    print(f"{count} random tokenizers agree; {gpu.hard_rows:,} rows went to the CPU")
+    print(f"{count} random tokenizers agree")
 
 
 def main():

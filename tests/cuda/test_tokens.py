@@ -6,7 +6,7 @@ import json
 import pytest
 from support import HARD_TEXTS, corpus, data, tokenizer_json
 from support.gpu_parity import Twins, check_random_tokenizer, device_column, every_code_point
-from support.host_gpu import FULL_SIZE, TINY, host_gpu
+from support.host_gpu import CRAMPED, FULL_SIZE, TINY, host_gpu
 from support.random_text import random_texts
 
 import tokenloom
@@ -59,7 +59,7 @@ def test_a_sample_of_all_code_points(vocab_txt):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_random_tokenizers(seed, tmp_path):
-    with host_gpu() as gpu:
+    with host_gpu(TINY if seed % 2 else CRAMPED) as gpu:
         check_random_tokenizer(seed, tmp_path)
     assert gpu.cpu_calls == 0
 
