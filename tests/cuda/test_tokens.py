@@ -77,6 +77,14 @@ def test_overlapping_added_tokens_go_to_the_cpu(bert, gpu):
     assert gpu.hard_rows == 2  # One row, with and without alignment.
 
 
+def test_a_kept_mark_that_changes_places_with_a_stripped_one(tmp_path, gpu):
+    """U+1D15E is a note head and a stem, and the stem takes the overlay's offsets."""
+    path = tmp_path / "vocab.txt"
+    path.write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n\U0001d157\n##\U0001d165\n", encoding="utf-8")
+    tokens = Twins(tokenloom.load(path, lowercase=True)).tokenize(["\U0001d15e\u0334"])
+    assert tokens.offsets.tolist() == [[0, 1], [1, 2]]
+
+
 @pytest.mark.parametrize("letter", ["a", "é", "я", "한", "\U00010428"])
 def test_words_around_the_length_limit(bert, gpu, letter):
     bert.tokenize([f"a {letter * count} b" for count in (32, 33, 34, 50, 99, 100, 101, 102)])
