@@ -1,7 +1,7 @@
 """Turns the sample's lines into a padded batch, and the batch back into text.
 
-    python examples/quickstart.py                                # the sample's tiny vocabulary
-    python examples/quickstart.py google-bert/bert-base-uncased  # any model, folder or file
+python examples/quickstart.py                                # the sample's tiny vocabulary
+python examples/quickstart.py google-bert/bert-base-uncased  # any model, folder or file
 """
 
 import sys
