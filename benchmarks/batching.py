@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from harness import inputs, tables
 
-BATCH_SIZE, MAX_TOKENS, FIXED_WIDTH, PACKED_LENGTH = 32, 4096, 128, 512
+BATCH_SIZE, MAX_TOKENS, MAX_LENGTH, PACKED_LENGTH = 32, 4096, 128, 512
 PLANNED_ROWS = 1_000_000
 MOST_WASTE, LEAST_FILL, MOST_SECONDS = 0.05, 0.99, 1.0
 
@@ -27,7 +27,8 @@ def read_lengths(given: argparse.Namespace) -> np.ndarray:
     import tokenloom
     from tokenloom._cli.inputs import read_texts
 
-    tokenize = partial(tokenloom.load(given.model).tokenize, max_length=FIXED_WIDTH)
+    enc = tokenloom.load(given.model)
+    tokenize = partial(enc.tokenize, add_special_tokens=True, max_length=MAX_LENGTH)
     batches = read_texts([given.file], column=given.column)
     return np.concatenate([tokenize(batch.texts).lengths for batch in batches])
 
