@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "blocks.h"
+#include "fence.h"
 
 namespace tokenloom {
 
@@ -41,16 +42,17 @@ class Buffer {
   size_t capacity() const { return block_.bytes / sizeof(T); }
   bool empty() const { return size_ == 0; }
 
-  void clear() { size_ = 0; }
+  void clear() { set_size(0); }
 
   void reserve(size_t count) {
     if (count * sizeof(T) > block_.bytes) [[unlikely]]
       grow(count);
+    fence_.open_to(block_, count * sizeof(T));
   }
 
   void resize(size_t count) {
     reserve(count);
-    size_ = count;
+    set_size(count);
   }
 
   // Makes room for `count` values past the end. Write them, then call `set_end`.
@@ -58,7 +60,7 @@ class Buffer {
     reserve(size_ + count);
     return end();
   }
-  void set_end(const T* end) { size_ = end - data(); }
+  void set_end(const T* end) { set_size(end - data()); }
 
   // Adds `count` values that the caller must write.
   T* extend(size_t count) {
@@ -77,6 +79,7 @@ class Buffer {
   Block release() {
     if (size_ != 0) block_ = reallocate(block_, size_ * sizeof(T), size_ * sizeof(T));
     size_ = 0;
+    fence_ = {};
     return std::exchange(block_, {});
   }
 
@@ -86,15 +89,23 @@ class Buffer {
   void swap(Buffer& other) {
     std::swap(block_, other.block_);
     std::swap(size_, other.size_);
+    std::swap(fence_, other.fence_);
+  }
+
+  void set_size(size_t count) {
+    size_ = count;
+    fence_.close_from(block_, count * sizeof(T));
   }
 
   [[gnu::noinline]] void grow(size_t count) {
     const size_t target = std::max({count, 2 * capacity(), kLeastCapacity});
     block_ = reallocate(block_, target * sizeof(T), size_ * sizeof(T));
+    fence_.surround(block_);
   }
 
   Block block_;
   size_t size_ = 0;
+  [[no_unique_address]] Fence fence_;
 };
 
 }  // namespace tokenloom

@@ -225,7 +225,7 @@ def may_shift(document):
     return any(step["type"] == "Precompiled" for step in document["normalizer"]["normalizers"])
 
 
-def _or_panic(call, *arguments):
+def or_panic(call, *arguments):
     """The reference's result, or None where it panics."""
     try:
         return call(*arguments)
@@ -261,8 +261,8 @@ def check_random_pipeline(seed, texts_per_pipeline=120):
     """Returns how many texts were compared."""
     rng = random.Random(seed)
     texts = [random_text(rng, ADDED) for _ in range(texts_per_pipeline)]
-    document = _or_panic(random_tokenizer, rng, texts)
-    reference = document and _or_panic(Tokenizer.from_str, json.dumps(document))
+    document = or_panic(random_tokenizer, rng, texts)
+    reference = document and or_panic(Tokenizer.from_str, json.dumps(document))
     if reference is None:
         return 0
     split_special = reference.encode_special_tokens = rng.random() < 0.2
@@ -273,7 +273,7 @@ def check_random_pipeline(seed, texts_per_pipeline=120):
 
     compared = 0
     for text, ids, ours in zip(texts, plain, aligned, strict=True):
-        if (theirs := _or_panic(reference.encode, text)) is None:
+        if (theirs := or_panic(reference.encode, text)) is None:
             continue
         assert ids == theirs.ids, f"seed {seed}: ids differ for {text!a}"
         differs = ours["offsets"] != theirs.offsets
