@@ -235,6 +235,35 @@ def test_the_reader_notices_damage(enc, corpus):
         Shards("out")
 
 
+@pytest.mark.parametrize(
+    ("format", "suffix", "at"),
+    [
+        ("megatron", "idx", 18),  # The number of sequences.
+        ("megatron", "idx", 34),  # The first length.
+        ("megatron", "idx", 34 + 4 * len(HARD_TEXTS) + 8),  # The second start.
+        ("parquet", "parquet", 4),  # The first page's header.
+        ("parquet", "parquet", -8),  # The footer's size.
+    ],
+)
+def test_a_damaged_index_is_named(enc, corpus, format, suffix, at):
+    shard(enc, corpus, "out", format=format)
+    path = Path(f"out/shard-00000-00000.{suffix}")
+    content = bytearray(path.read_bytes())
+    content[at : at + 4] = b"\xff" * 4
+    path.write_bytes(content)
+    with pytest.raises(FormatError, match=f"{path.name} is damaged"):
+        list(Shards("out"))
+
+
+@pytest.mark.parametrize("change", [{"name": "other"}, {"sequences": "1"}, {"files": None}])
+def test_a_damaged_manifest_is_named(enc, corpus, change):
+    manifest = shard(enc, corpus, "out")
+    manifest["shards"][0] |= change
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(FormatError, match=r"manifest\.json is damaged"):
+        Shards("out")
+
+
 def test_the_batch_callable(enc, expected):
     tokenize = pickle.loads(pickle.dumps(BatchTokenizer(enc, append_eos=True)))
     ended = [[*ids, EOS] for ids in expected]

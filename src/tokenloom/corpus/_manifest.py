@@ -15,6 +15,7 @@ REJECTS_NAME = "rejects.jsonl"
 HEADING = {"format": "tokenloom-shards", "version": 1}
 SHARD_COUNTS = ("documents", "sequences", "tokens", "dropped_tokens")
 TASK_COUNTS = ("rejected_rows", "empty_documents")
+_SUFFIXES = {"megatron": (".bin", ".idx"), "parquet": (".parquet",)}
 _SECTIONS = ("tokenizer", "options", "inputs", "shards", "first_empty", *SHARD_COUNTS, *TASK_COUNTS)
 
 
@@ -22,7 +23,7 @@ def read(folder: Path) -> Json:
     path = folder / NAME
     try:
         manifest = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise FormatError(f"{path} is damaged: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("format") != HEADING["format"]:
         raise FormatError(f"{path} was not written by tokenloom")
@@ -33,7 +34,32 @@ def read(folder: Path) -> Json:
         )
     if missing := [section for section in _SECTIONS if section not in manifest]:
         raise FormatError(f"{path} is damaged: it has no {missing[0]!r}")
+    if not _describes_shards(manifest):
+        raise FormatError(f"{path} is damaged: its description of the shards cannot be read")
     return manifest
+
+
+def _describes_shards(manifest: Json) -> bool:
+    """Whether all that a reader takes from it is there, and of the right type."""
+    try:
+        suffixes = _SUFFIXES[manifest["options"]["format"]]
+        return (
+            isinstance(manifest["shards"], list)
+            and all(
+                type(shard["sequences"]) is int
+                and shard["sequences"] >= 0
+                and shard["files"].keys() == {shard["name"] + suffix for suffix in suffixes}
+                and all(type(f["bytes"]) is int and "sha256" in f for f in shard["files"].values())
+                for shard in manifest["shards"]
+            )
+            and manifest["sequences"] == sum(shard["sequences"] for shard in manifest["shards"])
+        )
+    except (AttributeError, KeyError, TypeError):
+        return False
+
+
+def damaged(path: Path, fault: object) -> FormatError:
+    return FormatError(f"{path} is damaged: {fault}. Copy it again, or run the job again.")
 
 
 def first_fault(folder: Path, shards: Iterable[Json], *, checksums: bool = False) -> str | None:

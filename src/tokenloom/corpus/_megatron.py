@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
+from tokenloom.corpus._manifest import damaged
 from tokenloom.corpus._rows import Rows
 from tokenloom.corpus._staging import StagedFile
 
@@ -45,21 +46,38 @@ def write(
 
 
 class MegatronShard:
-    def __init__(self, prefix: Path) -> None:
-        index_path, data_path = Path(f"{prefix}.idx"), Path(f"{prefix}.bin")
-        index = _mapped(index_path)
+    """The index is checked as it is read, so that opening a shard takes constant time."""
+
+    def __init__(self, prefix: Path, sequences: int) -> None:
+        self._index_path = Path(f"{prefix}.idx")
+        index = _mapped(self._index_path)
+        if len(index) < _HEADER.size + 12 * sequences:
+            raise damaged(self._index_path, "it is cut short")
         magic, version, code, count, _ = _HEADER.unpack_from(index.data)
         dtypes = {code: name for name, code in _TYPE_CODES.items()}
         if (magic, version) != (_MAGIC, 1) or code not in dtypes:
-            raise FormatError(f"{index_path} is not a Megatron index of uint16 or int32 ids")
-        self.lengths = np.frombuffer(index, "<i4", count, _HEADER.size)
+            raise FormatError(f"{self._index_path} is not a Megatron index of uint16 or int32 ids")
+        if count != sequences:
+            raise damaged(self._index_path, f"it has {count:,} sequences, not {sequences:,}")
+        self._lengths = np.frombuffer(index, "<i4", count, _HEADER.size)
         self._byte_starts = np.frombuffer(index, "<i8", count, _HEADER.size + 4 * count)
         self._dtype = np.dtype(dtypes[code]).newbyteorder("<")
-        self._data = _mapped(data_path)
+        self._data = _mapped(Path(f"{prefix}.bin"))
+
+    @property
+    def lengths(self) -> NDArray[np.int32]:
+        total_bytes = self._lengths.sum(dtype=np.int64) * self._dtype.itemsize
+        if self._lengths.min(initial=0) < 0 or total_bytes != len(self._data):
+            raise damaged(self._index_path, "its lengths do not add up to the stored ids")
+        return self._lengths
 
     def row(self, index: int) -> NDArray[np.int32]:
-        length, byte_start = int(self.lengths[index]), int(self._byte_starts[index])
-        return np.frombuffer(self._data, self._dtype, length, byte_start).astype(np.int32)
+        length, start = self._lengths.item(index), self._byte_starts.item(index)
+        is_last = index + 1 == len(self._lengths)
+        end = len(self._data) if is_last else self._byte_starts.item(index + 1)
+        if not 0 <= start <= end <= len(self._data) or end - start != length * self._dtype.itemsize:
+            raise damaged(self._index_path, f"the place of its sequence {index} is wrong")
+        return np.frombuffer(self._data, self._dtype, length, start).astype(np.int32)
 
 
 def _mapped(path: Path) -> NDArray[np.uint8]:

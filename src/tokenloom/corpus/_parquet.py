@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from numpy.typing import NDArray
 
+from tokenloom.corpus._manifest import damaged
 from tokenloom.corpus._rows import Rows
 from tokenloom.corpus._staging import StagedFile
 
@@ -46,11 +47,14 @@ def write(
 class ParquetShard:
     """Reading a row decodes its row group, and the last one decoded is kept."""
 
-    def __init__(self, prefix: Path) -> None:
-        self._path = f"{prefix}.parquet"
-        self._metadata = pyarrow.parquet.read_metadata(self._path)
+    def __init__(self, prefix: Path, sequences: int) -> None:
+        self._path = Path(f"{prefix}.parquet")
+        with _reading(self._path):
+            self._metadata = pyarrow.parquet.read_metadata(self._path)
         groups = range(self._metadata.num_row_groups)
         self._group_starts = np.cumsum([0, *(self._metadata.row_group(n).num_rows for n in groups)])
+        if self._group_starts[-1] != sequences or (np.diff(self._group_starts) < 0).any():
+            raise damaged(self._path, f"it does not have {sequences:,} sequences")
         self._last_group: tuple[int, Any] = (-1, None)
 
     @functools.cached_property
@@ -66,8 +70,27 @@ class ParquetShard:
         return np.array(group[index - int(self._group_starts[wanted])].values, np.int32)
 
     def _group(self, number: int) -> Any:
-        with pyarrow.parquet.ParquetFile(
-            self._path, metadata=self._metadata, memory_map=True, pre_buffer=False
-        ) as file:
+        with (
+            _reading(self._path),
+            pyarrow.parquet.ParquetFile(
+                self._path, metadata=self._metadata, memory_map=True, pre_buffer=False
+            ) as file,
+        ):
             table = file.read_row_group(number, [IDS_COLUMN], use_threads=False)
-        return table[IDS_COLUMN].combine_chunks()
+            rows = table[IDS_COLUMN].combine_chunks()
+        count = self._group_starts[number + 1] - self._group_starts[number]
+        is_sound = rows.type == pa.list_(pa.int32()) and len(rows) == count
+        if not is_sound or rows.null_count or rows.values.null_count:
+            raise damaged(self._path, f"its row group {number} does not hold {count:,} rows of ids")
+        return rows
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """pyarrow reports damage with several exceptions, one of them an OSError without a number."""
+    try:
+        yield
+    except (KeyError, OSError, ValueError, pa.ArrowException) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise damaged(path, str(error).strip().rstrip(".")) from None

@@ -87,8 +87,9 @@ class Shards(Sequence[NDArray[np.int32]]):
 
     def _open(self, number: int) -> _Shard:
         prefix = self._folder / self._described[number]["name"]
+        sequences = self._described[number]["sequences"]
         if self._format == "megatron":
-            return MegatronShard(prefix)
+            return MegatronShard(prefix, sequences)
         from tokenloom.corpus._parquet import ParquetShard
 
-        return ParquetShard(prefix)
+        return ParquetShard(prefix, sequences)
