@@ -91,6 +91,8 @@ def test_random_patterns(make_pattern):
         ("^*", "repeated anchor"),
         ("a\\", "backslash"),
         ("a{100001}", "count above"),
+        ("a{100001b", "count above"),
+        ("a{1,100001", "count above"),
         pytest.param("a{" + "9" * 5000 + "}", "count above", id="a count of 5000 digits"),
         ("(?z)", "unknown kind of group"),
     ],

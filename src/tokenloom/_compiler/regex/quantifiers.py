@@ -7,6 +7,7 @@ from tokenloom._compiler.regex.scanner import Scanner
 _MAX_COUNT = 100_000  # Oniguruma's own limit.
 _SIMPLE_COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _INTERVAL = r"\{(?=,?[0-9])([0-9]*)(,?)([0-9]*)\}"  # Any other "{" is a literal.
+_COUNTS_AHEAD = r"(?=\{([0-9]*),?([0-9]*))"  # Too large, they are an error even after a literal.
 
 
 class Quantifier(NamedTuple):
@@ -27,6 +28,9 @@ def read_quantifier(scanner: Scanner) -> Quantifier | None:
 def _read_interval(scanner: Scanner) -> Quantifier | None:
     """A "+" after an interval is a further quantifier, and so is the "?" of {n}?."""
     start = scanner.position
+    if counts := scanner.take_match(_COUNTS_AHEAD):
+        for digits in counts.groups():
+            _count(scanner, digits, start)
     found = scanner.take_match(_INTERVAL)
     if not found:
         return None
