@@ -18,7 +18,11 @@ class Cuts {
       : masks_{tables.array<uint8_t>("left", 256).data(),
                tables.array<uint8_t>("right", 256).data()},
         certain_left_(tables.array<uint8_t>("certain_left", 256).data()),
-        find_(find) {}
+        find_(find) {
+    for (int byte = 0x80; byte < 0xC0; ++byte) {
+      tables.require(masks_.right[byte] == 0, "right");  // No cut is inside a character.
+    }
+  }
 
   // Certain and proposed cuts; see FindCuts.
   size_t find(const uint8_t* text, size_t size, const uint64_t* forced, uint32_t* ends) const {

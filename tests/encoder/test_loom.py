@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,18 @@ def rewrite(path, change):
     arrays = safetensors.numpy.load_file(path)
     change(description, arrays)
     path.write_bytes(safetensors.numpy.save(arrays, {"tokenloom": json.dumps(description)}))
+
+
+def replace_table(path, name, replacement):
+    """As a faulty writer would: under a right checksum."""
+    section = name.split(".")[0]
+
+    def change(description, arrays):
+        arrays[name] = replacement(arrays[name])
+        tables = {k.split(".", 1)[1]: a for k, a in arrays.items() if k.startswith(section)}
+        description["checksums"][section] = loom._checksum(tables)
+
+    rewrite(path, change)
 
 
 @pytest.fixture
@@ -161,18 +174,40 @@ def test_a_flipped_bit_never_changes_a_result(small):
 
 
 def test_tables_are_checked_even_under_a_right_checksum(small):
-    def shorten(name):
-        def change(description, arrays):
-            arrays[name] = arrays[name][:0]
-            section = {k.removeprefix("encode."): a for k, a in arrays.items() if k in names}
-            description["checksums"]["encode"] = loom._checksum(section)
-
-        return change
-
     content = small.read_bytes()
     names = [name for name in safetensors.numpy.load(content) if name.startswith("encode.")]
     for name in (name for name in names if name.startswith("encode.model.")):
         small.write_bytes(content)
-        rewrite(small, shorten(name))
+        replace_table(small, name, lambda table: table[:0])
         with pytest.raises(FormatError, match=r"small\.loom is damaged"):
             tokenloom.load(small)
+
+
+@pytest.mark.parametrize(
+    ("name", "replacement"),
+    [
+        ("encode.id_count", lambda table: -table),
+        ("encode.special_ids", lambda table: table.astype(float)),
+        ("encode.template.single", lambda table: table[1:]),
+        ("encode.template.pair", lambda table: table + 2),
+        ("encode.cuts.right", lambda table: table | 0xFF),
+        ("spec.added_ids", lambda table: table[1:]),
+    ],
+)
+def test_a_table_that_contradicts_the_rest(small, name, replacement):
+    replace_table(small, name, replacement)
+    with pytest.raises(FormatError, match=r"small\.loom is damaged"):
+        tokenloom.load(small).vocab.to_dict()
+
+
+@pytest.mark.parametrize(
+    "field", [{"model_max_length": "x"}, {"pad_type_id": 2**40}, {"padding_side": "up"}]
+)
+def test_settings_are_checked_even_under_a_right_checksum(small, field):
+    def change(description, _):
+        description["settings"] = json.dumps(json.loads(description["settings"]) | field)
+        description["checksums"]["settings"] = zlib.crc32(description["settings"].encode())
+
+    rewrite(small, change)
+    with pytest.raises(FormatError, match=r"small\.loom is damaged"):
+        tokenloom.load(small)

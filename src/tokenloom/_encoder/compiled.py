@@ -3,12 +3,32 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
-from tokenloom._arrays.template import Template
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
 from tokenloom._formats import loom
 from tokenloom._spec import Spec
+from tokenloom._spec.models import ID_LIMIT
 from tokenloom._spec.settings import Settings
+
+
+def _is_template(table: NDArray[Any], segments: int) -> bool:
+    if not loom.is_table(table, np.int32) or len(table) % 3:
+        return False
+    return bool(((table[::3] >= FIXED) & (table[::3] < segments)).all())
+
+
+# The tables that only Python reads, and a check of each. The core checks those that it takes.
+_PYTHON_TABLES: dict[str, Callable[[NDArray[Any]], bool]] = {
+    "id_count": lambda table: loom.is_table(table, np.int64, 1) and 0 <= table[0] <= ID_LIMIT,
+    "special_ids": loom.are_ids,
+    "template.single": lambda table: _is_template(table, 1),
+    "template.pair": lambda table: _is_template(table, 2),
+}
 
 
 class Compiled:
@@ -31,7 +51,11 @@ class Compiled:
     def of_file(cls, file: loom.Loom) -> "Compiled":
         if not file.is_current:
             return cls.of_spec(loom.restore_spec(file.section("spec"), file.settings, file.origin))
-        return cls(file.section("encode"), file.settings, file)
+        tables = file.section("encode")
+        for name, is_sound in _PYTHON_TABLES.items():
+            if name not in tables or not is_sound(tables[name]):
+                raise loom.damaged(file.origin, f"the table {name!r} is missing or wrong")
+        return cls(tables, file.settings, file)
 
     def with_settings(self, settings: Settings) -> "Compiled":
         """Only settings that leave the tables as they are."""

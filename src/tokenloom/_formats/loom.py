@@ -19,7 +19,7 @@ from tokenloom._errors import FormatError
 from tokenloom._formats.lines import read_head
 from tokenloom._spec import Spec
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
-from tokenloom._spec.models import Model, Pieces, Unigram, WordPiece
+from tokenloom._spec.models import ID_LIMIT, Model, Pieces, Unigram, WordPiece
 from tokenloom._spec.settings import Role, Settings
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -133,7 +133,11 @@ def store_spec(spec: Spec) -> Arrays:
 def restore_spec(stored: Arrays, settings: Settings, origin: str) -> Spec:
     from tokenloom._formats.tokenizer_json import parse
 
+    if not is_table(stored.get("json"), np.uint8):
+        raise damaged(origin, "it has no tokenizer.json")
     spec = parse(stored["json"].tobytes(), origin=origin)
+    if not _completes(stored, spec):
+        raise damaged(origin, "its spec section contradicts itself")
     ids = zip(spec.added_tokens, stored["added_ids"].tolist(), strict=True)
     return replace(
         spec,
@@ -141,6 +145,28 @@ def restore_spec(stored: Arrays, settings: Settings, origin: str) -> Spec:
         added_tokens=tuple(replace(token, id=token_id) for token, token_id in ids),
         settings=settings,
     )
+
+
+def is_table(array: NDArray[Any] | None, dtype: type, size: int | None = None) -> bool:
+    return array is not None and array.dtype == dtype and size in (None, len(array))
+
+
+def are_ids(array: NDArray[Any] | None, size: int | None = None) -> bool:
+    if array is None or not is_table(array, np.int32, size):
+        return False
+    return bool(((array >= 0) & (array < ID_LIMIT)).all())
+
+
+def _completes(stored: Arrays, spec: Spec) -> bool:
+    """Whether the arrays beside tokenizer.json fit what it says."""
+    if not are_ids(stored.get("added_ids"), len(spec.added_tokens)):
+        return False
+    if "keys" in stored:
+        return is_table(stored["keys"], np.uint64) and are_ids(stored.get("unk_id"), 1)
+    model = spec.model
+    if isinstance(model, Unigram):
+        return is_table(stored.get("scores"), np.float64, len(model.scores))
+    return True
 
 
 def _split_model(model: Model) -> tuple[Model, Arrays]:
@@ -167,7 +193,18 @@ def _view(data: NDArray[np.uint8], entry: dict[str, Any], origin: str) -> NDArra
 def _settings(stored: str) -> Settings:
     fields = json.loads(stored)
     fields["roles"] = {name: Role(**role) for name, role in fields["roles"].items()}
-    return Settings(**fields | {"model_inputs": tuple(fields["model_inputs"])})
+    settings = Settings(**fields | {"model_inputs": tuple(fields["model_inputs"])})
+    roles, length = settings.roles.values(), settings.model_max_length
+    numbers = [settings.pad_type_id, *(role.id for role in roles)]
+    texts = [settings.model_type, settings.chat_template, *(role.token for role in roles)]
+    if not (
+        all(type(number) is int and 0 <= number < 2**31 for number in numbers)
+        and all(isinstance(text, str | None) for text in [*texts, *settings.model_inputs])
+        and (length is None or (type(length) is int and length > 0))
+        and {settings.padding_side, settings.truncation_side} <= {"left", "right"}
+    ):
+        raise ValueError
+    return settings
 
 
 def _checksum(arrays: Arrays) -> int:
