@@ -16,6 +16,8 @@ from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._encoder.vocabulary import Vocabulary
 from tokenloom._errors import FormatError, UnsupportedError
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Batch",
     "FormatError",

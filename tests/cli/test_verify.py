@@ -9,7 +9,7 @@ import pytest
 from support import HARD_TEXTS, tokenizer_json
 
 import tokenloom
-from tokenloom._cli import common
+from tokenloom._cli import loading
 
 
 def test_equal_ids(run):
@@ -26,7 +26,7 @@ def test_it_says_when_the_reference_did_not_read_the_source(run, bert):
 
 def test_the_first_difference(run, monkeypatch):
     """An encoder with one token more stands in for a faulty one."""
-    monkeypatch.setattr(common, "load", lambda model: tokenloom.load(model).add_tokens("izers"))
+    monkeypatch.setattr(loading, "load", lambda model: tokenloom.load(model).add_tokens("izers"))
     Path("a.txt").write_text("red\nthe \x1b tokenizers\nizers\n")
     result = run("verify", tokenizer_json("bert"), "a.txt")
     assert result.status == 1

@@ -4,33 +4,61 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from tokenloom._cli.common import explain, with_model
+from tokenloom import __version__
+from tokenloom._cli.command import Command, with_shared_options
 from tokenloom._cli.compile import compile_model
 from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
+from tokenloom._cli.messages import explain
 from tokenloom._cli.pretraining_data import pretraining_data
 from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
 from tokenloom._cli.stats import stats
 from tokenloom._cli.verify import verify
 
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "encode": encode,
+    "decode": decode,
+    "show": show,
+    "compile": compile_model,
+    "verify": verify,
+    "stats": stats,
+    "shard": shard,
+    "pretraining-data": pretraining_data,
+}
+
 app = typer.Typer(
-    help="Turn text into the ids that a Transformer takes, and back.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(with_model(encode))
-app.command()(with_model(decode))
-app.command()(with_model(show))
-app.command("compile")(with_model(compile_model))
-app.command()(with_model(verify))
-app.command()(with_model(stats))
-app.command()(with_model(shard))
-app.command()(with_model(pretraining_data))
+for _name, _function in _COMMANDS.items():
+    app.command(_name, cls=Command)(with_shared_options(_function))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"tokenloom {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tokenloom(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Turn text into the ids that a Transformer takes, and back.
+
+    Each command has a --help of its own, with an example.
+    """
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tokenloom._cli.common import printable
+from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
 
 
@@ -16,7 +16,12 @@ def compile_model(
         typer.Option("--out", "-o", metavar="FILE", help="A .loom file, or a tokenizer.json."),
     ],
 ) -> None:
-    """Save a tokenizer as a .loom file, which loads in milliseconds."""
+    """Save a tokenizer as a .loom file, which loads at once.
+
+    \b
+    Example:
+      tokenloom compile openai-community/gpt2 --out gpt2.loom
+    """
     enc.save(out)
     size = out.expanduser().stat().st_size / 1e6
     print(f"Wrote {printable(str(out))}: {len(enc.vocab):,} ids, {size:.1f} MB")

@@ -23,7 +23,6 @@ def decode(
             metavar="[FILE...]",
             help="One row of ids a line: the output of encode, a JSON array, or plain numbers. "
             "Without any, or for -, standard input.",
-            show_default=False,
         ),
     ] = None,
     skip_special_tokens: Annotated[
@@ -31,11 +30,20 @@ def decode(
     ] = False,
     output_format: Annotated[
         Literal["text", "jsonl"],
-        typer.Option("--format", help="jsonl keeps a text with line breaks on one line."),
+        typer.Option(
+            "--format",
+            metavar="text|jsonl",
+            help="jsonl keeps a text with line breaks on one line.",
+        ),
     ] = "text",
     encoding: inputs.Encoding = "utf-8",
 ) -> None:
-    """Turn rows of ids back into text."""
+    """Turn rows of ids back into text.
+
+    \b
+    Example:
+      echo "2417 4419" | tokenloom decode google-bert/bert-base-uncased
+    """
     escapes = output_format == "jsonl" or sys.stdout.isatty()
     for batch in inputs.read_texts(files, encoding=encoding, input_format="text"):
         for row, line in enumerate(batch.texts.to_pylist()):

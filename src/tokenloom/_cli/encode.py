@@ -9,7 +9,7 @@ import typer
 
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._cli import inputs
-from tokenloom._cli.common import naming_lines
+from tokenloom._cli.messages import naming_lines
 from tokenloom._encoder.text_encoder import TextEncoder
 
 
@@ -18,27 +18,24 @@ def encode(
     files: inputs.Files = None,
     add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = True,
     max_length: Annotated[
-        int | None, typer.Option(min=1, help="Cut each row to this many tokens.")
+        int | None, typer.Option(min=1, metavar="N", help="Cut each row to this many tokens.")
     ] = None,
     align: Annotated[bool, typer.Option("--align", help="Add offsets and word ids.")] = False,
     split_special_tokens: Annotated[
         bool, typer.Option(help="Whether special-token text in the input stays text.")
     ] = False,
-    column: inputs.Column = None,
-    encoding: inputs.Encoding = "utf-8",
-    delimiter: inputs.Delimiter = None,
-    quotes: inputs.Quotes = None,
-    input_format: inputs.InputFormat = None,
+    *,
+    reading: inputs.Reading,
 ) -> None:
-    """Write the ids of each line or row of text as one line of JSON."""
-    for batch in inputs.read_texts(
-        files,
-        column=column,
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        input_format=input_format,
-    ):
+    """Turn text into ids.
+
+    Each line or row of text becomes one line of JSON.
+
+    \b
+    Example:
+      echo "red fox" | tokenloom encode google-bert/bert-base-uncased
+    """
+    for batch in inputs.read_texts(files, **reading):
         with naming_lines(batch):
             tokens = enc.tokenize(
                 batch.texts,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
@@ -17,41 +17,56 @@ Files = Annotated[
         metavar="[FILE...]",
         help="Text, JSON Lines, CSV, TSV, Parquet or Arrow files; folders, globs or URIs. "
         "Without any, or for -, lines are read from standard input.",
-        show_default=False,
     ),
 ]
-Column = Annotated[
-    str | None,
+Encoding = Annotated[
+    str,
     typer.Option(
-        help="The column or key with the text.", show_default="text", rich_help_panel=_PANEL
-    ),
-]
-Encoding = Annotated[str, typer.Option(help="Such as utf-16 or cp1252.", rich_help_panel=_PANEL)]
-Delimiter = Annotated[
-    str | None,
-    typer.Option(
-        help="The character between cells, or 'tab'.",
-        show_default="the header's",
-        rich_help_panel=_PANEL,
-    ),
-]
-Quotes = Annotated[
-    bool | None,
-    typer.Option(
-        "--quotes/--no-quotes",
-        help="Whether double quotes enclose cells, or are ordinary text.",
+        metavar="NAME",
+        help="Such as utf-16 or cp1252.  [default: utf-8]",
         show_default=False,
         rich_help_panel=_PANEL,
     ),
 ]
-InputFormat = Annotated[
-    Literal["text", "whole", "jsonl", "csv", "tsv", "parquet", "arrow"] | None,
-    typer.Option(
-        help="text is one document a line; whole is one a file.",
-        show_default="from the file's name",
-        rich_help_panel=_PANEL,
-    ),
-]
+
+READ_OPTIONS: dict[str, Any] = {
+    "column": Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The column or key with the text.  [default: text]",
+            rich_help_panel=_PANEL,
+        ),
+    ],
+    "encoding": Encoding,
+    "delimiter": Annotated[
+        str | None,
+        typer.Option(
+            metavar="CHAR",
+            help="The character between cells, or 'tab'. By default, the header's.",
+            rich_help_panel=_PANEL,
+        ),
+    ],
+    "quotes": Annotated[
+        bool | None,
+        typer.Option(
+            "--quotes/--no-quotes",
+            help="Whether double quotes enclose cells, or are ordinary text.",
+            show_default=False,
+            rich_help_panel=_PANEL,
+        ),
+    ],
+    "input_format": Annotated[
+        Literal["text", "whole", "jsonl", "csv", "tsv", "parquet", "arrow"] | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="text (a document a line), whole (a document a file), jsonl, csv, tsv, parquet "
+            "or arrow. By default, the file's name decides.",
+            rich_help_panel=_PANEL,
+        ),
+    ],
+}
+Reading: TypeAlias = dict[str, Any]  # Those of READ_OPTIONS that were given.
 
 
 def read_texts(

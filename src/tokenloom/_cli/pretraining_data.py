@@ -20,30 +20,49 @@ def pretraining_data(
     enc: TextEncoder,
     files: inputs.Files = None,
     *,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The Parquet file to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="FILE", help="The Parquet file to write.")
+    ],
     max_length: Annotated[
-        int, typer.Option(help="The most tokens in an example, template included.")
+        int, typer.Option(metavar="N", help="The most tokens in an example, template included.")
     ] = 128,
     pairs: Annotated[
         Literal["next-sentence", "sentence-order"],
-        typer.Option(help="Half the pairs end with another document's text, or are swapped."),
+        typer.Option(
+            metavar="next-sentence|sentence-order",
+            help="Half the pairs end with another document's text, or are swapped.",
+        ),
     ] = "next-sentence",
     short_rate: Annotated[
         float,
-        typer.Option(min=0, max=1, help="The share of examples with a random, shorter limit."),
+        typer.Option(
+            min=0,
+            max=1,
+            metavar="SHARE",
+            help="The share of examples with a random, shorter limit.",
+        ),
     ] = 0.1,
     dupe_factor: Annotated[
-        int, typer.Option(min=1, help="How many times each document is cut and masked anew.")
+        int,
+        typer.Option(
+            min=1, metavar="N", help="How many times each document is cut and masked anew."
+        ),
     ] = 5,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same examples.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The same seed gives the same examples.")
+    ] = 0,
     line_documents: Annotated[
         bool, typer.Option("--line-documents", help="Each line of plain text is a document.")
     ] = False,
     rate: Annotated[
-        float, typer.Option(help="The share of tokens to predict.", rich_help_panel=_MASKING)
+        float,
+        typer.Option(
+            metavar="SHARE", help="The share of tokens to predict.", rich_help_panel=_MASKING
+        ),
     ] = 0.15,
     max_predictions: Annotated[
-        int | None, typer.Option(min=1, help="The most in one example.", rich_help_panel=_MASKING)
+        int | None,
+        typer.Option(min=1, metavar="N", help="The most in one example.", rich_help_panel=_MASKING),
     ] = None,
     whole_word: Annotated[
         bool, typer.Option("--whole-word", help="Choose whole words.", rich_help_panel=_MASKING)
@@ -51,6 +70,7 @@ def pretraining_data(
     segmenter: Annotated[
         Literal["rjieba", "spaces", "none"],
         typer.Option(
+            metavar="rjieba|spaces|none",
             help="What finds Chinese words; spaces is for text that is already segmented.",
             rich_help_panel=_MASKING,
         ),
@@ -63,15 +83,15 @@ def pretraining_data(
             rich_help_panel=_MASKING,
         ),
     ] = None,
-    column: inputs.Column = None,
-    encoding: inputs.Encoding = "utf-8",
-    delimiter: inputs.Delimiter = None,
-    quotes: inputs.Quotes = None,
-    input_format: inputs.InputFormat = None,
+    reading: inputs.Reading,
 ) -> None:
-    """Turn documents into masked sentence pairs for BERT's pretraining, as Parquet.
+    """Make BERT's masked sentence pairs, as Parquet.
 
     Plain text has a sentence a line and a blank line between documents. Else a row is a document.
+
+    \b
+    Example:
+      tokenloom pretraining-data bert.loom wiki/ --out pairs.parquet
     """
     from tokenloom._cli.documents import lines_of_documents
     from tokenloom.corpus._reader.options import format_of
@@ -96,17 +116,11 @@ def pretraining_data(
     job = Job(enc, options)
 
     def has_sentence_lines(file: str) -> bool:
-        kind = input_format or ("csv" if delimiter else format_of(file) or "text")
-        return kind == "text" and not line_documents
+        implied = "csv" if reading.get("delimiter") else format_of(file) or "text"
+        kind = reading.get("input_format", implied)
+        return bool(kind == "text") and not line_documents
 
-    batches = inputs.read_texts(
-        files,
-        column=column,
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        input_format=input_format,
-    )
+    batches = inputs.read_texts(files, **reading)
     with _progress_bar() as progress:
         totals = job.run(lines_of_documents(batches, has_sentence_lines), out, progress)
     false_kind = "a random next sentence" if pairs == "next-sentence" else "swapped segments"

@@ -21,16 +21,19 @@ def shard(
             help="Text, JSON Lines, CSV, TSV, Parquet or Arrow files; folders, globs or URIs.",
         ),
     ],
-    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder for the shards.")],
+    *,
+    out: Annotated[
+        str,
+        typer.Option("--out", "-o", metavar="DIR", help="A new or empty folder for the shards."),
+    ],
     format: Annotated[
-        Literal["megatron", "parquet"], typer.Option(help="nanoGPT reads Megatron's .bin too.")
+        Literal["megatron", "parquet"],
+        typer.Option(metavar="megatron|parquet", help="nanoGPT reads Megatron's .bin too."),
     ] = "megatron",
     shard_size: Annotated[
         str, typer.Option(metavar="SIZE", help="How much input goes into one shard.")
     ] = "256MB",
-    add_special_tokens: Annotated[
-        bool, typer.Option("--add-special-tokens", help="Apply the model's template.")
-    ] = False,
+    add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = False,
     append_eos: Annotated[
         bool, typer.Option("--append-eos", help="End each document with the end token.")
     ] = False,
@@ -52,30 +55,38 @@ def shard(
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="List bad rows in rejects.jsonl and go on.")
     ] = False,
-    column: inputs.Column = None,
-    encoding: inputs.Encoding = "utf-8",
-    delimiter: inputs.Delimiter = None,
-    quotes: inputs.Quotes = None,
-    input_format: inputs.InputFormat = None,
+    reading: inputs.Reading,
     engine: Annotated[
-        Literal["local", "ray"], typer.Option(help="What runs the job.", rich_help_panel=_SCALING)
+        Literal["local", "ray"],
+        typer.Option(metavar="local|ray", help="What runs the job.", rich_help_panel=_SCALING),
     ] = "local",
     ray_address: Annotated[
         str | None,
         typer.Option(
-            help="A Ray cluster.",
-            show_default="$RAY_ADDRESS, or a private instance",
+            metavar="ADDRESS",
+            help="A Ray cluster. By default $RAY_ADDRESS, or a private instance.",
             rich_help_panel=_SCALING,
         ),
     ] = None,
     rank: Annotated[
-        int | None, typer.Option(help="This process's number, from 0.", rich_help_panel=_SCALING)
+        int | None,
+        typer.Option(metavar="N", help="This process's number, from 0.", rich_help_panel=_SCALING),
     ] = None,
     world_size: Annotated[
-        int | None, typer.Option(help="How many processes share the job.", rich_help_panel=_SCALING)
+        int | None,
+        typer.Option(
+            metavar="N", help="How many processes share the job.", rich_help_panel=_SCALING
+        ),
     ] = None,
 ) -> None:
-    """Turn a corpus into training shards. After an interruption, the same command continues."""
+    """Turn a corpus into training shards.
+
+    After an interruption, the same command continues.
+
+    \b
+    Example:
+      tokenloom shard openai-community/gpt2 data/ --out shards --append-eos
+    """
     from tokenloom import corpus
 
     was_finished = Path(out, "manifest.json").expanduser().exists()
@@ -92,16 +103,12 @@ def shard(
             split_special_tokens=split_special_tokens,
             pack=pack,
             keep=keep or (),
-            column=column,
-            encoding=encoding,
-            delimiter=delimiter,
-            quotes=quotes,
-            input_format=input_format,
             skip_bad_rows=skip_bad_rows,
             engine=engine,
             ray_address=ray_address,
             rank=rank,
             world_size=world_size,
+            **reading,
         )
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command continues the job.", err=True)

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tokenloom._cli.common import printable
+from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
 
 _COLOURS = [f"black on {name}" for name in ("sky_blue1", "khaki1", "pale_green1", "pink1", "plum2")]
@@ -16,10 +16,15 @@ _COLOURS = [f"black on {name}" for name in ("sky_blue1", "khaki1", "pale_green1"
 
 def show(
     enc: TextEncoder,
-    text: Annotated[str, typer.Argument(metavar="TEXT", show_default=False)],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="One text, in quotes.")],
     add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = True,
 ) -> None:
-    """Draw a text's tokens in colour, with their ids and spans."""
+    """Draw a text's tokens, with their ids and spans.
+
+    \b
+    Example:
+      tokenloom show openai-community/gpt2 "The ferry left at dawn."
+    """
     tokens = enc.tokenize(text, add_special_tokens=add_special_tokens, align=True)
     table = Table("id", "token", "span", "text", box=None, header_style="dim")
     table.columns[0].justify = "right"

@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from tokenloom._cli import inputs
-from tokenloom._cli.common import naming_lines
+from tokenloom._cli.messages import naming_lines
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError
 from tokenloom._spec.hashed import HashedWordPiece
@@ -24,29 +24,38 @@ def stats(
         int | None,
         typer.Option(
             min=1,
-            help="Rows are cut to this before batching, and packed into rows of it.",
-            show_default="the model's limit, or the longest row",
+            metavar="N",
+            help="Rows are cut to this before batching, and packed into rows of it. "
+            "By default, the model's limit or the longest row.",
         ),
     ] = None,
-    batch_size: Annotated[int, typer.Option(min=1, help="Rows in a batch.")] = 32,
+    batch_size: Annotated[int, typer.Option(min=1, metavar="N", help="Rows in a batch.")] = 32,
     max_tokens: Annotated[
         int | None,
-        typer.Option(min=1, help="The token budget.", show_default="4096, or the widest row"),
+        typer.Option(
+            min=1, metavar="N", help="The token budget. By default 4096, or the widest row."
+        ),
     ] = None,
     round_to: Annotated[
         list[int] | None,
-        typer.Option(min=1, help="A multiple to compare; repeat it.", show_default="1, 8, 64"),
+        typer.Option(
+            min=1, metavar="N", help="A multiple to compare; repeat it. By default 1, 8 and 64."
+        ),
     ] = None,
     pair_column: Annotated[
-        str | None, typer.Option(help="The column with each pair's second text.")
+        str | None, typer.Option(metavar="NAME", help="The column with each pair's second text.")
     ] = None,
-    column: inputs.Column = None,
-    encoding: inputs.Encoding = "utf-8",
-    delimiter: inputs.Delimiter = None,
-    quotes: inputs.Quotes = None,
-    input_format: inputs.InputFormat = None,
+    *,
+    reading: inputs.Reading,
 ) -> None:
-    """Show the rows' lengths, the unknown rate, and the padding that each way of batching needs."""
+    """Measure a corpus's lengths and padding.
+
+    It shows the rows' lengths, the unknown rate, and the padding of each way of batching.
+
+    \b
+    Example:
+      tokenloom stats google-bert/bert-base-uncased train.tsv --column sentence
+    """
     from tokenloom._cli.census import Census
     from tokenloom._cli.stats_report import print_report
 
@@ -56,12 +65,8 @@ def stats(
         raise ValueError(f"--max-length must be more than the template's {template} tokens")
     batches = inputs.read_texts(
         files,
-        column=column,
         keep=[pair_column] if pair_column else [],
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        input_format=input_format,
+        **reading,
     )
     for batch in _naming_pair_column(batches):
         with naming_lines(batch):

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from tokenloom._cli import inputs
-from tokenloom._cli.common import naming_lines, printable
+from tokenloom._cli.messages import naming_lines, printable
 from tokenloom._encoder.text_encoder import TextEncoder
 
 _REFERENCE_VERSION = "0.23.3"
@@ -20,24 +20,21 @@ def verify(
     enc: TextEncoder,
     context: typer.Context,
     files: inputs.Files = None,
-    column: inputs.Column = None,
-    encoding: inputs.Encoding = "utf-8",
-    delimiter: inputs.Delimiter = None,
-    quotes: inputs.Quotes = None,
-    input_format: inputs.InputFormat = None,
+    *,
+    reading: inputs.Reading,
 ) -> None:
-    """Check that the ids equal those of Hugging Face tokenizers on your own text."""
+    """Compare ids with those of Hugging Face tokenizers.
+
+    It reads your own text, and stops at the first difference with exit status 1.
+
+    \b
+    Example:
+      tokenloom verify tokenizer.json notes.txt
+    """
     model = os.path.expanduser(context.params["model"])  # noqa: PTH111 (as load does)
     reference, name = _reference(enc, model)
     texts = ids = 0
-    for batch in inputs.read_texts(
-        files,
-        column=column,
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        input_format=input_format,
-    ):
+    for batch in inputs.read_texts(files, **reading):
         with naming_lines(batch):
             ours = enc.tokenize(batch.texts, add_special_tokens=True).to_list()
         strings = batch.texts.to_pylist()
