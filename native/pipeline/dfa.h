@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <memory>
 
+#include "pipeline/dead_ends.h"
 #include "pipeline/text.h"
 
 namespace tokenloom {
@@ -35,33 +37,23 @@ class Dfa {
     return starts_with_class(classes_[code]) || starts_with_class(end_class_);
   }
 
-  // The end of the match that starts at `at`, or kNoMatch.
-  size_t match(Bytes text, size_t at) const {
-    uint32_t row =
-        starts_[looks_behind_ && at > 0 ? classes_[utf8::read_before(text.data() + at).code]
-                                        : end_class_];
-    size_t end = kNoMatch;
-    for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
-      const utf8::Char next = utf8::read(text.data() + at);
-      const uint32_t entry = transitions_[row + classes_[next.code]];
-      end = entry & 1 ? at : end;
-      row = entry >> 1;
-      if (row == kDead) return end;
-      at += next.bytes;
-    }
-    return transitions_[row + end_class_] & 1 ? at : end;
-  }
-
   // Calls `found(begin, end)` for each match, left to right. An empty match counts, unless it
   // touches the match before it.
   template <typename Found>
   void for_each_match(Bytes text, Found found) const {
     size_t previous_end = kNoMatch;
+    size_t read_to = 0;
+    std::unique_ptr<DeadEnds> dead_ends;
     Pacer pacer;
     for (size_t at = 0;; pacer.reach(at)) {
       while (at < text.size() && !may_start_[text[at]]) pacer.reach(++at);
       if (at == text.size() && at == previous_end) return;
-      const size_t end = match(text, at);
+      size_t end;
+      if (read_to <= at + DeadEnds::kStride) [[likely]] {
+        end = match(text, at, read_to, [](size_t, size_t, uint32_t) { return false; });
+      } else {
+        end = match_again(text, at, dead_ends);
+      }
       if (end != kNoMatch && end != previous_end) {
         found(at, end);
         previous_end = end;
@@ -78,6 +70,36 @@ class Dfa {
 
  private:
   static constexpr uint32_t kDead = 0;
+
+  // The end of the match that starts at `start`, or kNoMatch. Leaves `at` where reading stopped.
+  template <typename GivesUp>
+  size_t match(Bytes text, size_t start, size_t& at, GivesUp gives_up) const {
+    at = start;
+    uint32_t row =
+        starts_[looks_behind_ && at > 0 ? classes_[utf8::read_before(text.data() + at).code]
+                                        : end_class_];
+    size_t end = kNoMatch;
+    for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
+      const utf8::Char next = utf8::read(text.data() + at);
+      const uint32_t entry = transitions_[row + classes_[next.code]];
+      end = entry & 1 ? at : end;
+      row = entry >> 1;
+      if (row == kDead || gives_up(at, at + next.bytes, row)) return end;
+      at += next.bytes;
+    }
+    return transitions_[row + end_class_] & 1 ? at : end;
+  }
+
+  // The same, in text that an earlier attempt has read far into.
+  [[gnu::noinline]] size_t match_again(Bytes text, size_t start,
+                                       std::unique_ptr<DeadEnds>& dead_ends) const {
+    if (!dead_ends) dead_ends = std::make_unique<DeadEnds>();
+    dead_ends->start_at(start);
+    size_t at;
+    return match(text, start, at, [&](size_t from, size_t to, uint32_t row) {
+      return dead_ends->is_known(from, to, row);
+    });
+  }
 
   bool starts_with_class(size_t char_class) const {
     const auto goes_on = [&](uint32_t row) { return transitions_[row + char_class] != 0; };
