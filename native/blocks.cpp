@@ -8,6 +8,7 @@
 // Sanitizers see only what malloc gives.
 #if defined(__linux__) && !defined(TOKENLOOM_SANITIZE)
 #define TOKENLOOM_HUGE_PAGES
+#include <pthread.h>
 #include <sys/mman.h>
 #endif
 
@@ -66,6 +67,22 @@ void deallocate(Block block) noexcept {
   }
 #endif
   std::free(block.data);
+}
+
+bool has_room_for_threads([[maybe_unused]] unsigned count) {
+#ifdef TOKENLOOM_HUGE_PAGES
+  constexpr size_t kSpareBytes = size_t{32} << 20;
+  pthread_attr_t defaults;
+  size_t stack_bytes = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack_bytes);
+  pthread_attr_destroy(&defaults);
+  const size_t bytes = count * stack_bytes + kSpareBytes;
+  void* probe = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (probe == MAP_FAILED) return false;
+  munmap(probe, bytes);
+#endif
+  return true;
 }
 
 }  // namespace tokenloom

@@ -17,4 +17,8 @@ Block reallocate(Block block, size_t bytes, size_t kept);
 
 void deallocate(Block block) noexcept;
 
+// Whether a memory cap leaves room for this many more threads, and some to spare. glibc aborts the
+// process if a thread gets its stack but then no memory for its thread-local variables.
+bool has_room_for_threads(unsigned count);
+
 }  // namespace tokenloom

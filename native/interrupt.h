@@ -49,15 +49,30 @@ class Pacer {
   size_t next_;
 };
 
-// For arrays that can be so large that touching their pages takes seconds.
-template <typename T>
-void paced_fill(std::span<T> values, T value) {
+// Calls `work(begin, count)` for consecutive parts of `size` items. It is for arrays that can be so
+// large that touching their pages takes seconds.
+template <typename Work>
+void in_paced_parts(size_t size, Work work) {
   constexpr size_t kStride = 64 << 10;
-  for (; values.size() > kStride; values = values.subspan(kStride)) {
-    std::fill_n(values.data(), kStride, value);
+  for (size_t begin = 0;; begin += kStride) {
+    work(begin, std::min(kStride, size - begin));
+    if (size - begin <= kStride) [[likely]]
+      return;
     check_interrupt();
   }
-  std::ranges::fill(values, value);
+}
+
+template <typename T>
+void paced_fill(std::span<T> values, T value) {
+  in_paced_parts(values.size(), [&](size_t begin, size_t count) {
+    std::fill_n(values.data() + begin, count, value);
+  });
+}
+
+template <typename From, typename To>
+void paced_copy(const From* from, size_t size, To* to) {
+  in_paced_parts(size,
+                 [&](size_t begin, size_t count) { std::copy_n(from + begin, count, to + begin); });
 }
 
 }  // namespace tokenloom

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <vector>
 
+#include "blocks.h"
 #include "interrupt.h"
 
 namespace tokenloom {
@@ -49,6 +50,10 @@ template <class Work>
 void run_workers(unsigned count, Work work) {
   if (count <= 1) {
     if (count == 1) work(0u);
+    return;
+  }
+  if (!has_room_for_threads(count - 1)) {
+    for (unsigned worker = 0; worker < count; ++worker) work(worker);
     return;
   }
   SharedInterrupt interrupt;

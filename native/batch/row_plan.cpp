@@ -8,6 +8,8 @@ namespace tokenloom {
 
 using std::to_string;
 
+constexpr size_t kRowsBetweenChecks = 64 << 10;
+
 RowPlan::RowPlan(const Layout& layout, const Samples& samples, std::span<const TokenView> segments)
     : layout_(layout), samples_(samples), segments_(segments) {
   rows_.reserve(samples.size());
@@ -122,6 +124,7 @@ void RowPlan::add_row(size_t sample) {
     row.length += ranges_.back().size * pattern.repeats[i];
   }
   rows_.push_back(row);
+  if (rows_.size() % kRowsBetweenChecks == 0) check_interrupt();
   total_ += row.length;
   longest_ = std::max(longest_, row.length);
 }

@@ -15,19 +15,24 @@ class CellWriter {
   CellWriter(const RowArrays<Int>& out, int64_t at) : out_(out), at_(at) {}
 
   void write_row(const RowPlan& plan, const RowPlan::Row& row) {
-    if (out_.attention_mask) std::fill_n(out_.attention_mask + at_, row.length, 1);
+    if (out_.attention_mask) paced_fill(std::span(out_.attention_mask + at_, row.length), Int{1});
     for (const TemplatePart& part : plan.template_of(row).parts) {
       if (part.segment == TemplatePart::kFixed) {
         write_fixed(1, part.id, part.type_id);
       } else {
-        write_segment(plan.tokens_of(row, part.segment), part);
+        const TokenView tokens = plan.tokens_of(row, part.segment);
+        in_paced_parts(tokens.size, [&](size_t begin, size_t count) {
+          write_tokens(tokens.slice(begin, count), part, /*opens_segment=*/begin == 0);
+        });
       }
     }
   }
 
-  void write_padding(int64_t count, const Layout& layout) {
-    if (out_.attention_mask) std::fill_n(out_.attention_mask + at_, count, 0);
-    write_fixed(count, layout.pad_id, layout.pad_type_id);
+  void write_padding(int64_t cells, const Layout& layout) {
+    in_paced_parts(cells, [&](size_t, size_t count) {
+      if (out_.attention_mask) std::fill_n(out_.attention_mask + at_, count, 0);
+      write_fixed(count, layout.pad_id, layout.pad_type_id);
+    });
   }
 
  private:
@@ -42,12 +47,12 @@ class CellWriter {
     at_ += count;
   }
 
-  void write_segment(const TokenView& tokens, const TemplatePart& part) {
+  void write_tokens(const TokenView& tokens, const TemplatePart& part, bool opens_segment) {
     std::copy_n(tokens.ids, tokens.size, out_.ids + at_);
     if (out_.type_ids) std::fill_n(out_.type_ids + at_, tokens.size, part.type_id);
     if (out_.spans && tokens.size != 0) {
       std::copy_n(tokens.spans, tokens.size, out_.spans + at_);
-      out_.spans[at_] = as_opening(tokens.spans[0], tokens.openings[0]);
+      if (opens_segment) out_.spans[at_] = as_opening(tokens.spans[0], tokens.openings[0]);
       std::copy_n(tokens.words, tokens.size, out_.words + at_);
       std::fill_n(out_.sequences + at_, tokens.size, part.segment);
     }
@@ -68,7 +73,8 @@ void write_padded_rows(const RowPlan& plan, size_t begin, size_t end, int64_t wi
                        const RowArrays<int64_t>& out) {
   constexpr int64_t kCellsPerFill = 1024;
   const size_t rows_per_fill = 1 + kCellsPerFill / std::max<int64_t>(width, 1);
-  for (size_t i = begin; i < end;) {
+  Pacer pacer(begin * width);
+  for (size_t i = begin; i < end; pacer.reach(i * width)) {
     const size_t stop = std::min(end, i + rows_per_fill);
     CellWriter(out, i * width).write_padding((stop - i) * width, plan.layout());
     for (; i < stop; ++i) {
@@ -104,7 +110,8 @@ void write_ragged(const RowPlan& plan, int64_t* row_splits, const RowArrays<int3
     const size_t begin = first_row(worker);
     const size_t end = first_row(worker + 1);
     CellWriter writer(out, row_splits[begin]);
-    for (size_t i = begin; i < end; ++i) writer.write_row(plan, rows[i]);
+    Pacer pacer(row_splits[begin]);
+    for (size_t i = begin; i < end; pacer.reach(row_splits[++i])) writer.write_row(plan, rows[i]);
   });
 }
 

@@ -24,7 +24,11 @@ class WordPiece {
   template <bool Aligned>
   void write(const Words& words, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
     const Bytes word = words[i];
-    const auto emit = [&](uint32_t id, size_t begin, size_t end) { out.add(id, begin, end); };
+    Pacer pacer;
+    const auto emit = [&](uint32_t id, size_t begin, size_t end) {
+      out.add(id, begin, end);
+      pacer.reach(end);
+    };
     const bool matched = is_worth_searching(words)
                              ? read_pieces(&scratch.pieces[words.place(i)], word.size(), emit)
                              : matcher_.match(word.data(), word.size(), emit);

@@ -30,7 +30,8 @@ class Precompiled {
     Editor<Aligned> editor(text, scratch);
     graphemes_.for_each_match(text.bytes(), [&](size_t begin, size_t end) {
       if (end - begin <= kLongestCluster && replace(text, begin, end, editor)) return;
-      for (size_t at = begin, next; at < end; at = next) {
+      Pacer pacer(begin);
+      for (size_t at = begin, next; at < end; pacer.reach(at = next)) {
         next = at + utf8::length_from_lead(text.data[at]);
         replace(text, at, next, editor);
       }

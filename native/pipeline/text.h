@@ -61,7 +61,7 @@ class Text {
 
   void append(TextView<Aligned> text) {
     bytes_.append(text.data, text.size);
-    if constexpr (Aligned) spans_.append(text.spans, text.size);
+    if constexpr (Aligned) paced_copy(text.spans, text.size, spans_.extend(text.size));
   }
 
   void append(Bytes bytes, Span span) {

@@ -168,7 +168,7 @@ class Run {
     std::memcpy(bytes, word.data, word.size);
     bytes[word.size] = Words::kSeparator;
     if (Aligned && out_.aligned)
-      std::copy_n(word.spans, word.size, out_.spans.extend(word.size + 1));
+      paced_copy(word.spans, word.size, out_.spans.extend(word.size + 1));
     out_.words.push_back({{begin, begin + word.size}, added_id, extent_.words - 1});
   }
 

@@ -25,11 +25,13 @@ class MarkSpaces {
     const uint32_t first = piece.char_at(0).code;
     if (wanted && first != ' ' && first != marker_code_) out.append(marker_, piece.span_at(0));
     size_t done = 0;
+    Pacer pacer;
     for (size_t at = 0; at < piece.size; ++at) {
       if (piece.data[at] != ' ') continue;
       out.append(piece.slice(done, at));
       out.append(marker_, piece.span_at(at));
       done = at + 1;
+      pacer.reach(at);
     }
     out.append(piece.slice(done, piece.size));
   }

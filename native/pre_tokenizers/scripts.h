@@ -12,7 +12,8 @@ class Scripts {
 
   void split(Bytes text, size_t base, Buffer<Piece>& out) const {
     uint8_t current = kNoScript;
-    for (size_t at = 0; at < text.size();) {
+    Pacer pacer;
+    for (size_t at = 0; at < text.size(); pacer.reach(at)) {
       const auto [code, bytes] = utf8::read(text.data() + at);
       if (const uint8_t script = scripts_[code]; script != kNoScript && script != current) {
         if (current != kNoScript) out.back().end = base + at;

@@ -6,6 +6,7 @@
 
 #include "decode/writer.h"
 #include "parallel.h"
+#include "python/gil.h"
 #include "python/held_tables.h"
 
 namespace tokenloom::python {
@@ -65,7 +66,10 @@ struct alignas(64) Share {
     text.clear();
     text_ends.clear();
     for (size_t row = first_row; row < end_row; ++row) {
-      writer.feed(rows[row]);
+      in_paced_parts(rows[row].size(), [&](size_t begin, size_t count) {
+        if (begin != 0) text.append(writer.take());
+        writer.feed(rows[row].subspan(begin, count));
+      });
       text_ends.push_back(text.append(writer.finish()).size());
     }
   }
@@ -119,10 +123,15 @@ class HeldDecoder {
     const Rows<Id> rows(ids, splits);
     Writer writer(decoder_, skips_special, /*cleans_up=*/false);
     nb::list all_pieces;
+    const InterruptScope interrupts(check_signals);
+    Pacer pacer;
+    size_t work = 0;
     for (size_t row = 0; row < rows.size(); ++row) {
       nb::list pieces;
+      pacer.reach(++work);
       bool has_token = false;
       for (const Id id : rows[row]) {
+        pacer.reach(++work);
         if (!writer.keeps(id)) continue;
         if (std::exchange(has_token, true)) pieces.append(to_str(writer.take()));
         writer.feed<Id>({&id, 1});
@@ -145,10 +154,11 @@ class HeldDecoder {
         shares[count].end_row = row = rows.end_of_share(row, kShareIds);
       }
       {
-        nb::gil_scoped_release released;
+        const GilRelease release(rows.id_count());
         run_workers(count, [&](unsigned i) { shares[i].write(rows, writer(skips_special)); });
       }
       for (unsigned i = 0; i < count; ++i) shares[i].append_to(texts);
+      check_signals();
     }
     return texts;
   }

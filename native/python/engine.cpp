@@ -81,6 +81,9 @@ class BoundEngine {
     const SegmentedTexts input{texts.texts(), texts.word_splits()};
     const TokenizeOptions how = options(flags);
     std::optional<Segments> segments;
+    // A few short texts can have a billion combinations of windows.
+    std::optional<InterruptScope> interrupts;
+    if (format.layout.overlap != Layout::kNoWindows) interrupts.emplace(check_signals);
     const RowPlan plan = without_gil(texts, [&] {
       segments.emplace(engine_, input, texts.samples(), format.layout, how);
       return RowPlan(format.layout, texts.samples(), segments->views());
@@ -100,7 +103,7 @@ class BoundEngine {
   template <typename Work>
   static std::invoke_result_t<Work> without_gil(const CallTexts& texts, Work work) {
     try {
-      const GilRelease release(texts.units());
+      const GilRelease release(texts.units() + texts.texts().size());
       return work();
     } catch (const IndexedTextError& error) {
       throw row_error(texts.sample_of_text(error.text), error.what());

@@ -1,14 +1,20 @@
-// Running without the GIL, and still hearing Ctrl-C.
+// Long work, with or without the GIL, that still hears Ctrl-C.
 #pragma once
 
 #include <nanobind/nanobind.h>
 
 #include <chrono>
 #include <optional>
+#include <thread>
 
 #include "interrupt.h"
 
 namespace tokenloom::python {
+
+// Runs Python's signal handlers, which may run any code. Needs the GIL.
+inline void check_signals() {
+  if (PyErr_CheckSignals() < 0) throw nanobind::python_error();
+}
 
 // Frees the GIL if the work is worth what it costs to take it back.
 class GilRelease {
@@ -16,8 +22,11 @@ class GilRelease {
   explicit GilRelease(size_t work) {
     if (work < kWorthIt) return;
     checked_ = Clock::now();
-    interrupts_.emplace([this] { check_signals(); });
-    released_.emplace();
+    interrupts_.emplace([this] { poll(); });
+    release();
+  }
+  ~GilRelease() {
+    if (state_ != nullptr) take_back();
   }
 
  private:
@@ -27,16 +36,33 @@ class GilRelease {
   // Taking the GIL can mean waiting for it, so that is done rarely.
   static constexpr auto kSignalInterval = std::chrono::milliseconds(50);
 
-  void check_signals() {
-    if (Clock::now() - checked_ < kSignalInterval) return;
-    const nanobind::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() < 0) throw nanobind::python_error();
+  void poll() {
+    // A signal handler that tokenizes comes here again, with the GIL.
+    if (state_ == nullptr || Clock::now() - checked_ < kSignalInterval) return;
+    take_back();
+    check_signals();
+    release();
     checked_ = Clock::now();
   }
 
+  void release() { state_ = PyEval_SaveThread(); }
+
+  // At exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
+  // which would abort the process. The thread sleeps for good instead, as it does from 3.14 on.
+  [[gnu::noinline]] void take_back() {
+    struct SleepIfUnwound {
+      bool returned = false;
+      ~SleepIfUnwound() {
+        while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));
+      }
+    } guard;
+    PyEval_RestoreThread(std::exchange(state_, nullptr));
+    guard.returned = true;
+  }
+
+  PyThreadState* state_ = nullptr;  // Null while the GIL is held.
   Clock::time_point checked_;
   std::optional<InterruptScope> interrupts_;
-  std::optional<nanobind::gil_scoped_release> released_;
 };
 
 }  // namespace tokenloom::python

@@ -4,6 +4,7 @@
 #include "masking/masker.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/gil.h"
 
 namespace tokenloom::python {
 namespace {
@@ -34,7 +35,9 @@ std::pair<nb::object, nb::object> mask_words(
   Masker masker({rate, most_predictions, span_of(span_bounds), masked_below, changed_below, mask_id,
                  span_of(replacements)});
   HiddenTokens hidden;
-  for (size_t row = 0; row < row_keys.size(); ++row) {
+  const InterruptScope interrupts(check_signals);
+  Pacer pacer;
+  for (size_t row = 0; row < row_keys.size(); pacer.reach(splits[++row])) {
     const auto part = [&](const auto& all) {
       return span_of(all).subspan(splits[row], splits[row + 1] - splits[row]);
     };

@@ -108,6 +108,7 @@ nb::tuple apply(const RowFormat& format, const Input<int32_t>& ids,
   if (sample_splits) groups = take_splits(*sample_splits, segments.size(), "sample_splits");
   const Samples samples = sample_splits ? Samples(groups) : Samples(segments.size(), 1);
   format.check(samples);
+  const InterruptScope interrupts(check_signals);
   return make_rows(format, RowPlan(format.layout, samples, segments), alignment.has_value(),
                    std::max(threads, 1u));
 }
