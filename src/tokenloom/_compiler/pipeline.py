@@ -4,6 +4,7 @@ import numpy as np
 
 from tokenloom import _core
 from tokenloom._compiler.cuts.derive import derive_cuts
+from tokenloom._compiler.growth import check_step_growth
 from tokenloom._compiler.lookups import set_map
 from tokenloom._compiler.lowering import lower_normalizer, lower_pre_tokenizer
 from tokenloom._compiler.models import lower_model
@@ -14,10 +15,14 @@ from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._errors import UnsupportedError
 from tokenloom._spec import AddedToken, Spec
 
+# A search for added tokens may read this far from each character.
+_LONGEST_ADDED_TOKEN = 4096
+
 
 def compile_pipeline(spec: Spec) -> Tables:
     normalizers = [step for each in spec.normalizers for step in lower_normalizer(each)]
     splitters = [step for each in spec.pre_tokenizers for step in lower_pre_tokenizer(each)]
+    check_step_growth([*normalizers, *splitters])
     pre_tokenizers, model = lower_model(spec.model, splitters)
 
     normalizer_tables = {step: step.tables() for step in normalizers}
@@ -66,6 +71,11 @@ def _token_finder(forms: dict[AddedToken, str], *, normalized: bool) -> AddedTok
             raise UnsupportedError(
                 f"the normalizer deletes all of the added token {token.content!a}, so it can "
                 "never be found; remove it, or add it with normalized=False"
+            )
+        if len(form) > _LONGEST_ADDED_TOKEN:
+            raise UnsupportedError(
+                f"the added token that starts {token.content[:20]!a} has {len(form):,} characters, "
+                f"past the limit of {_LONGEST_ADDED_TOKEN:,}; remove or shorten it"
             )
         if token.normalized == normalized:
             tokens.setdefault(form, token)

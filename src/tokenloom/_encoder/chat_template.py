@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any, ClassVar, NoReturn
 
 import jinja2
-from jinja2 import exceptions, ext, nodes, parser, runtime, sandbox, utils
+from jinja2 import exceptions, ext, nodes, parser, runtime, utils
 
+from tokenloom._encoder.chat_sandbox import Sandbox, step_budget
 from tokenloom._errors import FormatError
 
 # Two variables that no template can name.
@@ -18,7 +19,7 @@ _UNESCAPED = "unescaped characters"
 
 class ChatTemplate:
     def __init__(self, source: str) -> None:
-        environment = sandbox.ImmutableSandboxedEnvironment(
+        environment = Sandbox(
             trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, ext.loopcontrols]
         )
         environment.filters["tojson"] = _to_json
@@ -32,11 +33,16 @@ class ChatTemplate:
             tree = environment.parse(source)
             calls = tree.find_all(nodes.ExtensionAttribute)
             self.marks_generation = any(call.identifier == _Generation.identifier for call in calls)
-            self._template = environment.from_string(tree)
+            self._template = environment.counting_template(tree)
         except jinja2.TemplateSyntaxError as error:
             raise FormatError(
                 f"the chat template, line {error.lineno}: {error.message}; "
                 "pass a mended one as chat_template= to tokenloom.load"
+            ) from None
+        except (RecursionError, SyntaxError):
+            raise FormatError(
+                "the chat template is nested too deeply for Python to compile; "
+                "pass a simpler one as chat_template= to tokenloom.load"
             ) from None
         self.source = source
 
@@ -46,10 +52,13 @@ class ChatTemplate:
         unescaped: characters that `tojson` leaves as they are.
         marks: two characters to put around each `{% generation %}` block.
         """
+        budget = step_budget(len(variables["messages"]))
         try:
             return self._template.render(
-                {**variables, _UNESCAPED: unescaped, _GENERATION_MARKS: marks}
+                {**variables, **budget, _UNESCAPED: unescaped, _GENERATION_MARKS: marks}
             )
+        except RecursionError:
+            raise ValueError("the chat template ran past Python's recursion limit") from None
         except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise ValueError(f"the chat template refused these messages: {error}") from error
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tokenloom._formats.json_fields import Fields, decode_text, describe, load_object
+from tokenloom._formats.lines import read_whole
 from tokenloom._formats.tokenizer_json.reader import read_added_token
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import ROLES
@@ -42,7 +43,7 @@ class Configuration:
 def read_configuration(files: Mapping[str, Path]) -> Configuration:
     def document(name: str) -> Fields:
         path = files.get(name)
-        return load_object(path.read_bytes(), str(path)) if path else Fields({}, name)
+        return load_object(read_whole(path), str(path)) if path else Fields({}, name)
 
     model, tokenizer = document("config.json"), document("tokenizer_config.json")
     roles, extra_tokens = _roles(tokenizer), _extra_tokens(tokenizer)
@@ -56,7 +57,7 @@ def read_configuration(files: Mapping[str, Path]) -> Configuration:
         numbered = _legacy_tokens(document("added_tokens.json"), special)
 
     if path := files.get("chat_template.jinja"):
-        text = decode_text(path.read_bytes(), str(path))
+        text = decode_text(read_whole(path), str(path))
         chat_template: str | None = text.replace("\r\n", "\n")
     else:
         chat_template = _chat_template(tokenizer) or _chat_template(document("chat_template.json"))

@@ -13,6 +13,7 @@ from tokenloom._formats.configuration import special_token
 from tokenloom._formats.conventions import Conventions, add_special_tokens
 from tokenloom._formats.families import GENERIC
 from tokenloom._formats.keywords import refuse_inapplicable
+from tokenloom._formats.lines import read_whole
 from tokenloom._formats.settings import with_settings
 from tokenloom._formats.templates import add_template
 from tokenloom._spec import Spec
@@ -54,7 +55,7 @@ def _parse(path: Path) -> Any:
             f'reading {path} needs an extra: pip install "tokenloom[sentencepiece]"'
         ) from error
     try:
-        proto = ModelProto.FromString(path.read_bytes())
+        proto = ModelProto.FromString(read_whole(path))
     except DecodeError:
         proto = None
     if proto is None or not proto.pieces or not proto.HasField("normalizer_spec"):

@@ -14,7 +14,7 @@ from tokenloom._formats.folders import needed_files
 from tokenloom._formats.hash_file import read_hash_file
 from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.keywords import Keywords, check_keywords, refuse_inapplicable
-from tokenloom._formats.lines import read_head
+from tokenloom._formats.lines import read_head, read_whole
 from tokenloom._formats.live import read_object
 from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.rank_file import read_rank_file
@@ -72,7 +72,7 @@ def _read_file(path: Path, conventions: Conventions) -> Spec:
 
 
 def _read_json(path: Path, conventions: Conventions) -> Spec:
-    document = load_document(path.read_bytes(), str(path))
+    document = load_document(read_whole(path), str(path))
     values = document.values
     if values and type(values.get("model", 0)) is int:  # A vocabulary may have that word.
         is_flat = all(type(value) is int for value in values.values())

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
 from tokenloom._compiler.decoding.spelling import END_BYTE, Spelled, spell
+from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._spec import Spec
 
@@ -21,6 +22,7 @@ _SPECIAL, _UNUSED, _BLANK, _BYTE = 1, 2, 4, 8
 
 def check_decoders(spec: Spec) -> None:
     """Raise UnsupportedError unless the decoders can be run exactly."""
+    check_decoder_growth(spec.decoders or ())
     plan_decoders(spec.decoders)
 
 

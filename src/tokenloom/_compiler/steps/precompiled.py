@@ -28,6 +28,11 @@ class Precompiled(Step):
         except UnicodeDecodeError:
             raise FormatError("the Precompiled normalizer's character map is not UTF-8") from None
 
+    @property
+    def longest_replacement(self) -> int:
+        """In characters."""
+        return max(map(len, self._replacements.decode().split("\0")))
+
     def tables(self) -> Tree:
         return {
             "kind": "precompiled",

@@ -14,6 +14,7 @@ from tokenloom._spec.patterns import Pattern, Regex
 Step = TypeVar("Step")
 
 _MAX_NESTING = 64
+_MOST_STEPS = 1_000
 _BEHAVIORS = get_args(pre_tokenizers.Behavior)
 
 # Early files leave out `type`. The first of these fields that a step has tells what it is.
@@ -54,7 +55,12 @@ def read_steps(
             raise UnsupportedError(f"{step.place()} has the unknown type {describe(kind)}")
         return [result]
 
-    return tuple(flatten(document.child(section), 0)) if section in document else ()
+    found = flatten(document.child(section), 0) if section in document else []
+    if len(found) > _MOST_STEPS:
+        raise UnsupportedError(
+            f"{document.place(section)} has {len(found):,} steps, past the limit of {_MOST_STEPS:,}"
+        )
+    return tuple(found)
 
 
 def read_normalizer(kind: Any, step: Fields) -> normalizers.Normalizer | None:
