@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
 from tokenloom._formats import loom
+from tokenloom._lazy import cached_property
 from tokenloom._spec import Spec
 from tokenloom._spec.models import ID_LIMIT
 from tokenloom._spec.settings import Settings

@@ -1,13 +1,13 @@
 """Decoding for an encoder on a GPU: ids that are there are spelled there."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from tokenloom._backends.cuda.device import Device
 from tokenloom._backends.cuda.spelling import Speller, holds_device_ids, is_lookup
 from tokenloom._compiler.tables import Tables
 from tokenloom._encoder.decoding import Decoding
+from tokenloom._lazy import cached_property
 
 
 class CudaDecoding(Decoding):

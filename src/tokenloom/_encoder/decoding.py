@@ -1,7 +1,6 @@
 """Ids back to text: the built-in `decode` and `textprocess` stages, and the two fused."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.tables import Tables
 from tokenloom._encoder.stream import Stream
 from tokenloom._errors import FormatError
+from tokenloom._lazy import cached_property
 
 
 class Decoding:

@@ -1,9 +1,9 @@
 """Tokens and their ids."""
 
 import operator
-from functools import cached_property
 
 from tokenloom._encoder.compiled import Compiled
+from tokenloom._lazy import cached_property
 
 
 class _RoleId:

@@ -1,7 +1,6 @@
 """NFC, NFD, NFKC and NFKD."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet, Partition
 from tokenloom._compiler.unicode.sets import sorted_distinct
+from tokenloom._lazy import cached_property
 
 _SYLLABLES = CharSet.ranges((0xAC00, 0xD7A3))
 _LEADING_JAMO = CharSet.ranges((0x1100, 0x1112))

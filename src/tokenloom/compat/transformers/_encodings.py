@@ -5,12 +5,12 @@ original has a quirk, the original encodes the batch as it would have at the tim
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from tokenloom._backends.backend import ALIGN
+from tokenloom._lazy import cached_property
 from tokenloom.compat.transformers._engine import Engine, Frame
 from tokenloom.compat.transformers._plans import Plan
 from tokenloom.compat.transformers._samples import Samples

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokenloom._arrays.template import Template
@@ -13,6 +12,7 @@ from tokenloom._errors import UnsupportedError, warn
 from tokenloom._formats import read_source
 from tokenloom._formats.tokenizer_json import steps
 from tokenloom._formats.tokenizer_json.reader import load_document
+from tokenloom._lazy import cached_property
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import Settings

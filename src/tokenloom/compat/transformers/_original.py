@@ -1,8 +1,10 @@
 """What the drop-in takes from `transformers` and `tokenizers`."""
 
+import os
 import threading
-from functools import cached_property
 from typing import Any, NamedTuple
+
+from tokenloom._lazy import cached_property
 
 try:
     from tokenizers import Tokenizer, models, normalizers
@@ -49,13 +51,13 @@ class Snapshot:
     def __init__(self, backend: Any) -> None:
         self._description: bytes = backend.to_str().encode()
         self._model = backend.model
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy one held.
 
     def to_str(self) -> str:
         return self._description.decode()
 
     def encodings(self, samples: list[Any], state: CallState) -> list[Any]:
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             backend = self._backend
             backend.post_processor = state.post_processor
             backend.encode_special_tokens = state.split_special_tokens

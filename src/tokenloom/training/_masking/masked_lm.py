@@ -1,7 +1,6 @@
 """The collator for masked language modelling."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 from typing import Any, Unpack
 
@@ -17,6 +16,7 @@ from tokenloom._encoder.pad import Pad, PadOptions, count, overridden
 from tokenloom._encoder.padding import check_width
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import refuse_unknown_options
+from tokenloom._lazy import cached_property
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
 from tokenloom.training._masking.epoch import SharedEpoch
 from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples

@@ -1,12 +1,12 @@
 """Recovers words from ids alone, by spelling them out again."""
 
-from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
 
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.ragged import splits_of
+from tokenloom._lazy import cached_property
 from tokenloom._spec import byte_level, models
 from tokenloom._spec.decoders import Plain
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices, changes

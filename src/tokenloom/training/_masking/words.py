@@ -1,7 +1,6 @@
 """Finds the tokens that start a word, from word ids, offsets and a segmenter."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._lazy import cached_property
 from tokenloom.training._masking import segmenters
 from tokenloom.training._masking.candidates import Flags, Indices
 
