@@ -1,8 +1,7 @@
-"""The package's exceptions, and the wording that several layers share."""
+"""The package's exceptions, and its warnings."""
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
 
 
 class FormatError(ValueError):
@@ -15,21 +14,6 @@ class UnsupportedError(ValueError):
     """A tokenizer is valid, but tokenloom cannot run it exactly."""
 
     __module__ = "tokenloom"
-
-
-def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, where: str) -> None:
-    """Raise a TypeError for the first unknown name, suggesting the nearest known one."""
-    for name in given:
-        if name not in known:
-            import difflib
-
-            nearest = difflib.get_close_matches(name, known, n=1)
-            remedy = (
-                f"Did you mean {nearest[0]!r}?"
-                if nearest
-                else f"The options are: {', '.join(sorted(known))}."
-            )
-            raise TypeError(f"{where} has no option {name!r}. {remedy}")
 
 
 def warn(message: str) -> None:

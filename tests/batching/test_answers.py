@@ -60,7 +60,7 @@ def test_real_answers_survive_the_round_trip(model, segment, language, request):
     spans = [(gold["answer_start"], gold["answer_start"] + len(gold["text"])) for gold in golds]
     windows = windows_of(enc, segment, list(questions), list(passages), max_length=192, overlap=80)
     logits = perfect_logits(windows, answer_positions(enc, windows, spans, segment=segment))
-    answers = best_answers(enc, windows, *logits, passages, segment=segment, max_tokens=80)
+    answers = best_answers(enc, windows, *logits, passages, segment=segment, max_answer_length=80)
     pairs = list(zip(answers.values(), golds, strict=True))
     assert len(windows.source_rows) > len(samples)
     assert all(gold["text"].strip() in answer.text for answer, gold in pairs)
@@ -81,7 +81,7 @@ def test_the_best_span_is_the_best_of_all_in_the_passage(bert):
         if inside[first : last + 1].all()
     )
     logits = (np.split(each, tokens.row_splits[1:-1]) for each in (starts, ends))
-    answer = best_answers(bert, tokens, *logits, [PASSAGE], segment=1, max_tokens=3)[0]
+    answer = best_answers(bert, tokens, *logits, [PASSAGE], segment=1, max_answer_length=3)[0]
     assert answer[1:4] == (tokens.offsets[first, 0], tokens.offsets[last, 1], score)
 
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+from tokenloom import Pad
 from tokenloom.training import Collator
 
 
@@ -71,6 +72,16 @@ def test_rows_of_tensors_give_tensors(bert):
 
 def test_no_rows(bert):
     assert Collator(bert)([])["input_ids"].shape == (0, 0)
+
+
+def test_a_loader_over_tokens_keeps_the_segments(bert):
+    from torch.utils.data import DataLoader
+
+    firsts, seconds = ["a", "a b", "c"], ["d e", "f", "g"]
+    finished = bert.tokenize(firsts, seconds, add_special_tokens=True)
+    for rows, collate in (finished, Collator(bert)), (bert.tokenize(firsts, seconds), Pad()):
+        [batch] = DataLoader(rows, batch_sampler=[[2, 0]], collate_fn=collate)
+        assert batch["token_type_ids"].tolist() == [[0, 0, 0, 1, 1, 0], [0, 0, 0, 1, 1, 1]]
 
 
 def test_pairs_that_lost_their_type_ids_warn(bert):

@@ -70,8 +70,8 @@ class Batch(dict[str, Any]):
 
     def to(self, device: Any, **options: Any) -> "Batch":
         """A batch with its torch tensors moved to `device`."""
-        if any(isinstance(value, np.ndarray) for value in self.values()):
-            raise TypeError("this batch holds NumPy arrays; ask for return_tensors='pt' to move it")
+        if any(hasattr(v, "__dlpack__") and not hasattr(v, "to") for v in self.values()):
+            raise TypeError("only torch tensors can be moved; ask for return_tensors='pt'")
         moved = self.copy()
         moved.update({k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")})
         return moved

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _core
+from tokenloom._arrays.tensors import on_host
 
 IGNORED_LABEL = -100
 
@@ -29,8 +30,8 @@ def as_id_rows(ids: Any) -> IdRows:
 
 def _read(ids: Any) -> IdRows:
     if hasattr(ids, "row_splits") and hasattr(ids, "ids"):
-        splits = np.ascontiguousarray(_on_host(ids.row_splits), np.int64)
-        return IdRows(_flat_ids(_on_host(ids.ids)), splits, is_single=False)
+        splits = np.ascontiguousarray(on_host(ids.row_splits), np.int64)
+        return IdRows(_flat_ids(on_host(ids.ids)), splits, is_single=False)
     if hasattr(ids, "depth") and hasattr(ids, "indices"):
         return _read(ids.indices)
     if isinstance(ids, int) or hasattr(ids, "__array__") or hasattr(ids, "__dlpack__"):
@@ -50,10 +51,10 @@ def _from_batch(batch: Mapping[str, Any]) -> IdRows:
     if mask is None:
         return rows
     if hasattr(mask, "shape"):
-        mask = _on_host(mask != 0)
+        mask = on_host(mask != 0)
         lengths = np.full(mask.shape[:-1], mask.shape[-1]).reshape(-1)
     else:
-        mask_rows = [_on_host(row) != 0 for row in ([mask] if rows.is_single else mask)]
+        mask_rows = [on_host(row) != 0 for row in ([mask] if rows.is_single else mask)]
         lengths = np.array([row.size for row in mask_rows])
         mask = np.concatenate([np.empty(0, bool), *mask_rows], axis=None)
     if not np.array_equal(lengths, np.diff(rows.row_splits)):
@@ -67,7 +68,7 @@ def _from_sequence(items: list[Any], ignored: int | None) -> IdRows:
     if isinstance(rows[0], list | tuple) and (flat := flatten_int_lists(rows, ignored)):
         return IdRows(*flat, is_single)
     if not is_single and (_is_score_list(rows[0]) or _has_two_integer_axes(rows[0])):
-        return _from_array([_on_host(scores) for scores in rows])
+        return _from_array([on_host(scores) for scores in rows])
     arrays = [_read_row(row, number) for number, row in enumerate(rows)]
     splits = np.cumsum([0, *map(len, arrays)], dtype=np.int64)
     return _without(IdRows(np.concatenate(arrays), splits, is_single), ignored)
@@ -93,7 +94,7 @@ def _read_row(row: Any, number: int) -> NDArray[Any]:
         raise TypeError(f"Expected a list of ids in row {number}, but got {row!r:.60}.")
     items = list(row)
     if items and _is_score_list(items[0]):
-        return _one_row(np.array([_on_host(scores) for scores in items]), number)
+        return _one_row(np.array([on_host(scores) for scores in items]), number)
     return np.array([_as_id(item, number) for item in items], np.int64)
 
 
@@ -126,7 +127,7 @@ def _from_array(array: Any) -> IdRows:
     elif _holds_scores(dtype) or ("int" in dtype and array.ndim == 3):
         ids = _best_ids(array)
     elif "int" in dtype and array.ndim < 3:
-        ids = _on_host(array)
+        ids = on_host(array)
     else:
         raise TypeError(
             f"Expected a row or a batch of integer ids, but got {dtype} values "
@@ -155,16 +156,7 @@ def _best_ids(scores: Any) -> NDArray[Any]:
         )
     if dtype == "torch.bool":
         scores = scores.byte()  # Torch has no argmax for bool.
-    return _on_host(scores.argmax(-1))
-
-
-def _on_host(array: Any) -> NDArray[Any]:
-    if hasattr(array, "detach"):  # Torch
-        array = array.detach().cpu()
-        array = array.float() if array.is_floating_point() else array
-    elif hasattr(array, "__cuda_array_interface__") and hasattr(array, "get"):  # CuPy
-        array = array.get()
-    return np.asarray(array)
+    return on_host(scores.argmax(-1))
 
 
 def _flat_ids(ids: NDArray[Any]) -> NDArray[Any]:

@@ -22,3 +22,13 @@ def gather(
     """The indices of these ranges, one after another, and the splits between them."""
     splits = splits_of(ends - starts)
     return np.arange(splits[-1]) + np.repeat(starts - splits[:-1], ends - starts), splits
+
+
+def rounded_up(lengths: Any, multiple: int) -> Any:
+    return -(-lengths // multiple) * multiple
+
+
+def filled_cells(lengths: NDArray[Any], width: int, *, pad_left: bool = False) -> NDArray[np.bool_]:
+    """True where rows of these lengths, padded to this width, hold a token."""
+    columns = np.arange(width)
+    return (columns[::-1] if pad_left else columns) < lengths[:, None]

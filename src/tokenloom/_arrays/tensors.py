@@ -4,6 +4,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 TensorKind: TypeAlias = Literal["np", "pt", "jax", "cp"]
 
 _MAKERS = {
@@ -27,3 +30,21 @@ def from_numpy(kind: str) -> Callable[[Any], Any] | None:
             "install it, or use return_tensors='np'"
         ) from error
     return maker
+
+
+def like(model: Any, array: NDArray[Any]) -> Any:
+    """The array as the same kind of tensor as `model`, on its device."""
+    library = type(model).__module__.partition(".")[0]
+    kind = {"torch": "pt", "cupy": "cp", "jax": "jax", "jaxlib": "jax"}.get(library, "np")
+    if (convert := from_numpy(kind)) is None:
+        return array
+    return convert(array).to(model.device) if kind == "pt" else convert(array)
+
+
+def on_host(array: Any) -> NDArray[Any]:
+    if hasattr(array, "detach"):  # Torch
+        array = array.detach().cpu()
+        array = array.float() if array.is_floating_point() else array
+    elif hasattr(array, "__cuda_array_interface__") and hasattr(array, "get"):  # CuPy
+        array = array.get()
+    return np.asarray(array)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import chain, pairwise
-from typing import Any, TypeAlias
+from typing import Any, Never, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,20 +23,14 @@ class Texts:
     __module__ = "tokenloom"
     __slots__ = ("_columns", "_sample_splits", "_word_splits")
 
-    def __init__(
-        self,
-        columns: tuple[Column, ...],
-        sample_splits: Splits = None,
-        word_splits: Splits = None,
-    ) -> None:
-        """Private: `annotate` builds these.
+    # A sample takes one string from each column. Or else there is one column, whose strings are
+    # grouped into samples; with word splits, first into segments, whose words they are.
+    _columns: tuple[Column, ...]
+    _sample_splits: Splits
+    _word_splits: Splits
 
-        A sample takes one string from each column. Or else there is one column, whose strings are
-        grouped into samples; with `word_splits`, first into segments, whose words they are.
-        """
-        self._columns = columns
-        self._sample_splits = sample_splits
-        self._word_splits = word_splits
+    def __init__(self, *_: Never) -> None:
+        raise TypeError("make Texts with enc.stages.annotate; an encoder also takes plain lists")
 
     def __len__(self) -> int:
         splits = self._word_splits if self._sample_splits is None else self._sample_splits
@@ -55,46 +49,60 @@ class Texts:
         return items
 
 
+class HostTexts(Texts):
+    __slots__ = ()
+
+    def __init__(
+        self,
+        columns: tuple[Column, ...],
+        sample_splits: Splits = None,
+        word_splits: Splits = None,
+    ) -> None:
+        self._columns = columns
+        self._sample_splits = sample_splits
+        self._word_splits = word_splits
+
+
 class _DeviceTexts(Texts):
     """Some of its columns are on a GPU. They are copied to the host only if `_columns` is read."""
 
-    __slots__ = ("given",)
+    __slots__ = ("_given",)
 
     def __init__(self, *given: Any) -> None:
-        self.given = given
+        self._given = given
         self._sample_splits = self._word_splits = None
 
     def __getattr__(self, name: str) -> Any:
         if name != "_columns":
             raise AttributeError(name)
-        self._columns = tuple(map(as_column, self.given))
+        self._columns = tuple(map(as_column, self._given))
         return self._columns
 
     def __len__(self) -> int:
-        return row_count(self.given[0])
+        return row_count(self._given[0])
 
 
 def given_columns(texts: Texts) -> tuple[Any, ...]:
     """The columns, with those on a GPU left there."""
-    return texts.given if isinstance(texts, _DeviceTexts) else texts._columns
+    return texts._given if isinstance(texts, _DeviceTexts) else texts._columns
 
 
 def annotate(source: Any) -> Texts:
     """A string is one sentence, a list a batch, a list of lists a batch of segmented samples."""
     if type(source) is list and source and type(source[0]) is str:
-        return Texts((source,))
+        return HostTexts((source,))
     if isinstance(source, Texts):
         return source
     if is_on_device(source):
         return _DeviceTexts(source)
     column = as_column(source)
     if not _is_nested(column):
-        return Texts((column,))
+        return HostTexts((column,))
     segments, sample_splits = _flatten(column)
     if not _is_nested(segments):
-        return Texts((segments,), sample_splits)
+        return HostTexts((segments,), sample_splits)
     words, word_splits = _flatten(segments)
-    return Texts((words,), sample_splits, word_splits)
+    return HostTexts((words,), sample_splits, word_splits)
 
 
 def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
@@ -104,7 +112,7 @@ def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
     columns = as_column(firsts), as_column(seconds)
     if any(map(_is_nested, columns)):
         return annotate(list_of_pairs(*columns))
-    return Texts(columns)
+    return HostTexts(columns)
 
 
 def list_of_pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:
@@ -124,12 +132,12 @@ def as_words(texts: Texts) -> Texts:
     if texts._word_splits is not None:
         return texts
     if texts._sample_splits is not None:
-        return Texts(texts._columns, None, texts._sample_splits)
+        return HostTexts(texts._columns, None, texts._sample_splits)
     columns = [strings_of(column) for column in texts._columns]
     if not any(columns):
         return texts
     words, word_splits = _flatten(columns)
-    return Texts((words,), np.array([0, len(columns)]), word_splits)
+    return HostTexts((words,), np.array([0, len(columns)]), word_splits)
 
 
 def as_column(source: Any) -> Column:

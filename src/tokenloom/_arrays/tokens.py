@@ -1,7 +1,7 @@
 """Ragged tokens."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, overload
 
@@ -139,12 +139,18 @@ class Tokens:
     def __getitem__(self, rows: Any) -> "Ids | Tokens":
         """One row's ids; or, for a slice, a list of rows or a mask, those rows."""
         if isinstance(rows, slice | list) or np.ndim(rows):
-            return self._rows(np.arange(len(self))[rows])
+            return self._rows(_row_numbers(rows, len(self)))
+        if isinstance(rows, str):
+            raise TypeError(f"Tokens have attributes such as ids, not keys such as {rows!r:.60}")
         first = range(len(self))[operator.index(rows)]
         end = first + 1
         if self._sample_splits is not None:
             first, end = self._sample_splits[first], self._sample_splits[end]
         return self._ids[self._segment_splits[first] : self._segment_splits[end]]
+
+    def __getitems__(self, rows: Iterable[int]) -> "Tokens":
+        """What a `DataLoader` hands its `collate_fn`. Bare ids would lose segments and template."""
+        return self[list(rows)]
 
     def __repr__(self) -> str:
         return f"<Tokens: {len(self._ids)} ids in {len(self)} rows>"
@@ -153,14 +159,19 @@ class Tokens:
         return np.arange(len(self) + 1) if self._sample_splits is None else self._sample_splits
 
     def _rows(self, rows: Splits) -> "Tokens":
-        groups = self._groups()
-        segments, sample_splits = gather(groups[rows], groups[rows + 1])
+        """Its cost follows the rows that are taken, not all that there are."""
+        groups = self._sample_splits
+        segments, sample_splits = (
+            (rows, None) if groups is None else gather(groups[rows], groups[rows + 1])
+        )
         cells, splits = gather(self._segment_splits[segments], self._segment_splits[segments + 1])
-        taken = self._take(cells, splits, None if self._sample_splits is None else sample_splits)
+        taken = self._take(cells, splits, sample_splits)
         if self._finish:
-            type_ids, sequence_ids, _ = self._finish
+            type_ids, sequence_ids, sources = self._finish
             taken._finish = Finish(
-                type_ids[cells], _at(sequence_ids, cells), self.source_rows[rows]
+                type_ids[cells],
+                _at(sequence_ids, cells),
+                rows if sources is None else sources[rows],
             )
         return taken
 
@@ -191,6 +202,20 @@ def make_tokens(
     tokens._rules = rules
     tokens._finish = finish
     return tokens
+
+
+def _row_numbers(rows: Any, count: int) -> Splits:
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(count), dtype=np.int64)
+    given = np.asarray(rows)
+    if given.dtype == bool and given.shape == (count,):
+        return np.flatnonzero(given)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+        raise IndexError(f"choose rows by a flat list of numbers, or by a mask of {count} values")
+    numbers = given.astype(np.int64)
+    if (outside := numbers[(numbers < -count) | (numbers >= count)]).size:
+        raise IndexError(f"there is no row {outside[0]} among {count:,} rows")
+    return numbers % max(count, 1)
 
 
 def _at(array: NDArray[Any] | None, cells: Splits) -> NDArray[Any] | None:

@@ -8,7 +8,7 @@ import numpy as np
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.texts import Texts
+from tokenloom._arrays.texts import HostTexts, Texts
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._backends.backend import Backend
 from tokenloom._backends.rows import Layout
@@ -32,7 +32,7 @@ class SplittingBackend:
         if texts._word_splits is not None:
             return texts
         columns = texts._columns
-        segments = Texts(columns).to_list()
+        segments = HostTexts(columns).to_list()
         if len(columns) > 1:
             segments = list(chain.from_iterable(segments))
         groups = texts._sample_splits
@@ -40,7 +40,7 @@ class SplittingBackend:
             groups = np.arange(0, len(segments) + 1, len(columns))
         rows = np.arange(len(groups) - 1).repeat(np.diff(groups)).tolist()
         words = [self._split_one(text, row) for text, row in zip(segments, rows, strict=True)]
-        return Texts((list(chain.from_iterable(words)),), groups, splits_of(map(len, words)))
+        return HostTexts((list(chain.from_iterable(words)),), groups, splits_of(map(len, words)))
 
     def _split_one(self, text: object, row: int) -> list[str]:
         if not isinstance(text, str):

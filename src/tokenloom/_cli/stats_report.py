@@ -6,9 +6,9 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
+from tokenloom._arrays.ragged import rounded_up
 from tokenloom._cli.census import Census
 from tokenloom.training import BucketSampler, Packing, TokenBudgetSampler
-from tokenloom.training._lengths import rounded_up
 
 _ROUNDINGS = [1, 8, 64]
 _BARS, _BAR_WIDTH = 12, 40

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, TypedDict
 from tokenloom._arrays.template import RowRules
 from tokenloom._backends.backend import ALIGN, SPLIT_SPECIAL
 from tokenloom._backends.rows import Layout
-from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, one_of, overridden
+from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, overridden
 from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.stages import stage_name
-from tokenloom._errors import refuse_unknown_options
+from tokenloom._options import one_of, refuse_unknown_options
 
 
 class TextOptions(TypedDict, total=False):
@@ -42,7 +42,7 @@ class Call(NamedTuple):
 
 
 def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
-    _refuse_unknown(options, CallOptions, "the encoder")
+    refuse_unknown_options(options, CallOptions.__annotations__, where="the encoder")
     pad_options = {name: options[name] for name in PadOptions.__annotations__ if name in options}
     if isinstance(process, Pad):
         process = overridden(process, pad_options)
@@ -56,7 +56,7 @@ def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
 
 
 def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
-    _refuse_unknown(options, TokenizeOptions, "tokenize()")
+    refuse_unknown_options(options, TokenizeOptions.__annotations__, where="tokenize()")
     given = {name: options[name] for name in RowOptions.__annotations__ if name in options}
     pad = overridden(Pad(add_special_tokens=False), given)
     layout = layout_of(pad, rules, padded=False)
@@ -73,23 +73,3 @@ def _flags(options: dict[str, Any]) -> int:
 
 def _is_set(options: dict[str, Any], name: str) -> bool:
     return bool(one_of(name, options.get(name), None, True, False))
-
-
-# What transformers calls them.
-_OTHER_SPELLINGS = {
-    "pad_to_multiple_of": "round_to",
-    "return_offsets_mapping": "align",
-    "return_overflowing_tokens": "overlap",
-    "return_special_tokens_mask": "align",
-    "stride": "overlap",
-    "text_target": "targets",
-}
-
-
-def _refuse_unknown(options: dict[str, Any], known: type, where: str) -> None:
-    for name in options.keys() & _OTHER_SPELLINGS.keys():
-        if _OTHER_SPELLINGS[name] in known.__annotations__:
-            raise TypeError(
-                f"{where} has no option {name!r}. Did you mean {_OTHER_SPELLINGS[name]!r}?"
-            )
-    refuse_unknown_options(options, known.__annotations__, where=where)

@@ -27,7 +27,8 @@ from tokenloom._encoder.chat_template import compile_template
 from tokenloom._encoder.pad import Pad, PadOptions
 from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.stages import checked_mapping
-from tokenloom._errors import refuse_unknown_options, warn
+from tokenloom._errors import warn
+from tokenloom._options import refuse_unknown_options
 
 if TYPE_CHECKING:
     from tokenloom._encoder.tokenizer import Tokenizer

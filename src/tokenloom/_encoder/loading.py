@@ -7,12 +7,12 @@ from typing import Literal, Unpack
 
 from tokenloom import _core
 from tokenloom._encoder.compiled import Compiled
-from tokenloom._encoder.pad import count
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._encoder.tokenizer import Splitter, Tokenizer
-from tokenloom._errors import FormatError, UnsupportedError, refuse_unknown_options
+from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats import loom
 from tokenloom._formats.options import SourceOptions
+from tokenloom._options import count, refuse_unknown_options, suggesting_options
 
 
 def load(
@@ -66,6 +66,7 @@ def _compile(source: object, options: SourceOptions) -> Compiled:
         raise type(error)(f"{origin}: {error}") from None
 
 
+@suggesting_options
 def from_words(
     words: Iterable[str],
     split: Splitter | None = None,

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.device_columns import as_cupy, is_device_array
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import count
+from tokenloom._options import count, suggesting_options
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,7 @@ class OneHot:
         return len(self.indices)
 
 
+@suggesting_options
 def one_hot(batch: Any, depth: int | None = None, *, dense: bool = False) -> Any:
     """Ids in one-hot form; of a batch, its `input_ids`. It serves as the `onehot` stage.
 

@@ -1,19 +1,16 @@
 """The built-in `process` stage, whose fields are the call options."""
 
-import operator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.tensors import TENSOR_KINDS, TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._errors import refuse_unknown_options
+from tokenloom._options import count, one_of, refuse_unknown_options
 from tokenloom._spec.settings import Side
 
 Truncation: TypeAlias = bool | Literal["longest_first", "only_first", "only_second"]
 Padding: TypeAlias = Literal[True, "longest", "max_length"]
-
-_LONGEST_ROW = 2**31 - 1
 
 
 class RowOptions(TypedDict, total=False):
@@ -95,19 +92,3 @@ def _checked(name: str, value: Any) -> Any:
         case "return_tensors":
             return one_of(name, value, None, *TENSOR_KINDS)
     return one_of(name, value, None, "left", "right")
-
-
-def count(name: str, value: Any, *, least: int = 1) -> int:
-    """A checked integer option."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r:.80}")
-    if not least <= operator.index(value) <= _LONGEST_ROW:
-        raise ValueError(f"{name} must be from {least} to {_LONGEST_ROW}, not {value}")
-    return operator.index(value)
-
-
-def one_of(name: str, value: Any, *choices: Any) -> Any:
-    if value not in choices:
-        named = ", ".join(repr(choice) for choice in choices if choice is not None)
-        raise ValueError(f"{name} must be one of {named}; got {value!r:.80}")
-    return choices[choices.index(value)]

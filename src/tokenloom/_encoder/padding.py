@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.ragged import filled_cells, rounded_up
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.tokens import Tokens, make_tokens
@@ -44,7 +45,7 @@ def check_width(batch: Batch, rules: RowRules) -> None:
             f"this batch is {width} tokens wide, but the model takes at most {limit}; "
             f"pass truncation=True, or a max_length and round_to that keep within {limit}"
         )
-        _warn_once(rules, "width", message)
+        warn_once(rules, "width", message)
 
 
 def _row_layout(pad: Pad, rules: RowRules) -> Layout:
@@ -66,14 +67,13 @@ def _with_padding(layout: Layout, pad: Pad) -> Layout:
     least_width = _length(pad, rules, "padding='max_length'") if pad.padding == "max_length" else 0
     if pad.round_to:
         _check_rounding(layout.max_length or least_width, pad.round_to, rules)
-    filler = settings.roles.get("pad") or settings.roles.get("eos")
     return replace(
         layout,
         padded=True,
         least_width=least_width,
         round_to=pad.round_to or 1,
         pad_left=(pad.padding_side or settings.padding_side) == "left",
-        pad_id=filler.id if filler else 0,
+        pad_id=settings.filler_id,
         return_tensors=pad.return_tensors,
         to_tensor=from_numpy(pad.return_tensors or "np"),
     )
@@ -90,7 +90,7 @@ def _length(pad: Pad, rules: RowRules, needed_by: str) -> int:
 
 
 def _check_rounding(max_length: int, round_to: int, rules: RowRules) -> None:
-    widest, limit = -(-max_length // round_to) * round_to, rules.settings.model_max_length
+    widest, limit = rounded_up(max_length, round_to), rules.settings.model_max_length
     if limit and max_length <= limit < widest:
         fitting = limit // round_to * round_to
         remedy = f"use max_length={fitting}, or " if fitting else "use "
@@ -103,10 +103,10 @@ def _check_rounding(max_length: int, round_to: int, rules: RowRules) -> None:
             f"round_to={round_to} does not divide max_length={max_length}, so the width can pass "
             f"max_length and reach {widest}; the extra columns are padding"
         )
-        _warn_once(rules, (max_length, round_to), message)
+        warn_once(rules, (max_length, round_to), message)
 
 
-def _warn_once(rules: RowRules, key: object, message: str) -> None:
+def warn_once(rules: RowRules, key: object, message: str) -> None:
     if key not in rules.warned:
         warn(message)
         rules.warned.add(key)
@@ -123,8 +123,7 @@ def _pad_finished(tokens: Tokens, layout: Layout) -> Batch:
         )
     bare = replace(layout, rules=RowRules(Template(), layout.rules.settings), truncation=None)
     inputs = bare.lay_out(make_tokens(tokens.ids, tokens.row_splits, None, None, bare.rules))[0]
-    columns = np.arange(inputs["input_ids"].shape[1])
-    filled = (columns[::-1] if layout.pad_left else columns) < lengths[:, None]
+    filled = filled_cells(lengths, inputs["input_ids"].shape[1], pad_left=layout.pad_left)
     if "token_type_ids" in inputs:
         inputs["token_type_ids"][filled] = tokens.type_ids
 

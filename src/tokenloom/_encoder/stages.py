@@ -31,10 +31,10 @@ def identity(batch: Any) -> Any:
 class Decode:
     """The built-in `decode` stage: ids to rows of pieces."""
 
-    tokenizer: "Tokenizer"
+    _tokenizer: "Tokenizer"
 
     def __call__(self, ids: Any) -> list[list[str]]:
-        return self.tokenizer.decoding.decode(ids)
+        return self._tokenizer.decoding.decode(ids)
 
     def __repr__(self) -> str:
         return "decode"
@@ -44,10 +44,10 @@ class Decode:
 class JoinText:
     """The built-in `textprocess` stage: rows of pieces to strings."""
 
-    tokenizer: "Tokenizer"
+    _tokenizer: "Tokenizer"
 
     def __call__(self, rows: Any) -> list[str]:
-        return self.tokenizer.decoding.textprocess(rows)
+        return self._tokenizer.decoding.textprocess(rows)
 
     def __repr__(self) -> str:
         return "join"

@@ -8,9 +8,10 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.texts import annotate, as_words
 from tokenloom._backends.backend import ALIGN
 from tokenloom._encoder.calls import Call
-from tokenloom._encoder.pad import Pad, count, overridden
+from tokenloom._encoder.pad import Pad, overridden
 from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._options import count
 
 
 def add_labels(

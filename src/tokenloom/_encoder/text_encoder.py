@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Never, Unpack
 
 from tokenloom._arrays.id_rows import as_id_rows
+from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._arrays.tokens import Tokens, make_tokens
 from tokenloom._backends.cpu import CpuBackend
@@ -24,7 +25,7 @@ from tokenloom._encoder.stream import Stream
 from tokenloom._encoder.targets import add_labels
 from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._encoder.vocabulary import Vocabulary
-from tokenloom._errors import refuse_unknown_options
+from tokenloom._options import refuse_unknown_options, suggesting_options
 
 _MOST_PLANS = 256
 _LONGEST_SHORT_TEXT = 4096
@@ -44,6 +45,8 @@ class TextEncoder:
 
     def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
+        if not isinstance(tokenizer, Tokenizer):
+            raise TypeError("make a TextEncoder with tokenloom.load or tokenloom.from_words")
         self._tokenizer = tokenizer
         self._stages = stages or built_in.built_in_stages(tokenizer)
         self._plans: dict[tuple[Any, ...], Call] = {}  # By a call's keywords.
@@ -120,22 +123,26 @@ class TextEncoder:
         batch = encode_chats(self._tokenizer, self._stages.process, conversations, options)
         return self._stages.onehot(batch)
 
-    def decode_text(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
+    def decode_text(self, ids: Any, *, skip_special_tokens: bool = False, **unknown: Never) -> Any:
         """A string for one row of ids, and a list of strings for several.
 
         It takes lists, arrays, tensors, `Tokens`, padded batches, labels, and scores.
         """
+        if unknown:  # A short row decodes too quickly to pay for `suggesting_options`.
+            refuse_unknown_options(unknown, ["skip_special_tokens"], where="decode_text()")
         if self._decodes_as_built():
             return self._tokenizer.decoding.text(ids, skip_special_tokens=skip_special_tokens)
         pieces, is_single = self._pieces(ids, skip_special_tokens)
         texts = built_in.checked_strings(self._stages.textprocess(pieces), len(pieces))
         return texts[0] if is_single else texts
 
+    @suggesting_options
     def decode_tokens(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
         """The text of each token, not joined: a list for one row, a list of lists for several."""
         pieces, is_single = self._pieces(ids, skip_special_tokens)
         return pieces[0] if is_single else pieces
 
+    @suggesting_options
     def stream(self, *, skip_special_tokens: bool = False) -> Stream:
         """A decoder for ids that arrive one at a time."""
         if not self._decodes_as_built():
@@ -153,6 +160,7 @@ class TextEncoder:
                 raise TypeError(f"the {name} stage must be a function, not {stage!r:.80}")
         return TextEncoder(self._tokenizer, self._stages._replace(**stages))
 
+    @suggesting_options
     def add_tokens(
         self,
         tokens: str | Iterable[str],
@@ -227,13 +235,23 @@ class TextEncoder:
         return (
             type(decode) is built_in.Decode
             and type(join) is built_in.JoinText
-            and decode.tokenizer is join.tokenizer is self._tokenizer
+            and decode._tokenizer is join._tokenizer is self._tokenizer
         )
 
     def _pieces(self, ids: Any, skip_special_tokens: bool) -> tuple[list[list[str]], bool]:
         rows, stage = as_id_rows(ids), self._stages.decode
         if type(stage) is built_in.Decode:
-            pieces = stage.tokenizer.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
+            pieces = stage._tokenizer.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
             return pieces, rows.is_single
         lists = built_in.id_lists(rows, self.vocab.special_ids if skip_special_tokens else ())
         return built_in.checked_pieces(stage(lists), len(lists)), rows.is_single
+
+
+def check_encoder(enc: object) -> None:
+    if not isinstance(enc, TextEncoder):
+        raise TypeError(f"expected an encoder, not {type(enc).__name__}; pass it to tokenloom.load")
+
+
+def rules_of(enc: TextEncoder) -> RowRules:
+    check_encoder(enc)
+    return enc._tokenizer.rules

@@ -39,6 +39,8 @@ class Vocabulary:
 
     def __init__(self, compiled: Compiled) -> None:
         """Private: use `enc.vocab`."""
+        if not isinstance(compiled, Compiled):
+            raise TypeError("a Vocabulary is an encoder's vocab; see tokenloom.from_words")
         self._compiled = compiled
 
     @property

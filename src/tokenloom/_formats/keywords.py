@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from tokenloom._errors import refuse_unknown_options
 from tokenloom._formats.families import FAMILIES
 from tokenloom._formats.options import SourceOptions
+from tokenloom._options import refuse_unknown_options
 from tokenloom._spec.models import ID_LIMIT
 
 Keywords: TypeAlias = dict[str, Any]  # Checked, and without those that were None.

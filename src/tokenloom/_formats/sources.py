@@ -36,7 +36,7 @@ def read_source(source: str | os.PathLike[str] | object, options: SourceOptions)
     """The spec of a hub name, a folder, a file or a live tokenizer, with its settings."""
     keywords = check_keywords(options)
     if isinstance(source, VocabularyFile):
-        return source.spec(Conventions(keywords))
+        return source._spec(Conventions(keywords))
     if not isinstance(source, str | os.PathLike):
         with collector_paused():
             return read_object(source, keywords)

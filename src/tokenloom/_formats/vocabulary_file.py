@@ -14,20 +14,20 @@ from tokenloom._spec.hashed import token_key
 
 
 class VocabularyFile:
-    """It reads the file once, and never again."""
+    """It reads the file once, and never again. Users hold it, so it has no public members."""
 
     def __init__(self, path: Path) -> None:
         is_hashed = re.match(hash_text.START, read_head(path))
-        self.path = path
+        self._path = path
         self._content = hash_text.parse_table(path) if is_hashed else read_tokens(path)
 
-    def spec(self, conventions: Conventions) -> Spec:
+    def _spec(self, conventions: Conventions) -> Spec:
         if isinstance(self._content, HashTable):
-            return spec_of_table(self._content, self.path, conventions)
-        return spec_of_tokens(self._content, self.path, conventions)
+            return spec_of_table(self._content, self._path, conventions)
+        return spec_of_tokens(self._content, self._path, conventions)
 
     @property
-    def has_strings(self) -> bool:
+    def _has_strings(self) -> bool:
         return not isinstance(self._content, HashTable)
 
     def __contains__(self, token: str) -> bool:
@@ -35,12 +35,12 @@ class VocabularyFile:
             return token_key(token) in self._content.keys
         return token in self._content
 
-    def tokens(self) -> list[str]:
+    def _tokens(self) -> list[str]:
         if isinstance(self._content, HashTable):
             raise ValueError(
-                f"{self.path} is a hash file, which holds no strings; give a vocab.txt"
+                f"{self._path} is a hash file, which holds no strings; give a vocab.txt"
             )
         return list(self._content)
 
     def __repr__(self) -> str:
-        return f"<the vocabulary read from {self.path}>"
+        return f"<the vocabulary read from {self._path}>"

@@ -25,3 +25,9 @@ class Settings:
     model_type: str | None = None
     clean_up_spaces: bool = False  # Whether transformers would run its clean-up after decoding.
     chat_template: str | None = None
+
+    @property
+    def filler_id(self) -> int:
+        """What pads: the pad token, or else the end token, or else 0."""
+        filler = self.roles.get("pad") or self.roles.get("eos")
+        return filler.id if filler else 0

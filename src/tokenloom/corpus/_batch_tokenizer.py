@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
+from tokenloom._options import suggesting_options
 from tokenloom.corpus._reader.columns import find_column
 from tokenloom.corpus._rows import Tokenizing
 
@@ -21,9 +22,12 @@ class BatchTokenizer:
         dataset.map_batches(BatchTokenizer(enc), batch_format="pyarrow")       # Ray Data
     """
 
+    __module__ = "tokenloom.corpus"
+
+    @suggesting_options
     def __init__(
         self,
-        encoder: TextEncoder,
+        enc: TextEncoder,
         *,
         column: str = "text",
         output_column: str = "input_ids",
@@ -31,13 +35,14 @@ class BatchTokenizer:
         append_eos: bool = False,
         split_special_tokens: bool = True,
     ) -> None:
-        self._encoder = encoder
+        check_encoder(enc)
+        self._enc = enc
         self._column = column
         self._output_column = output_column
         self._tokenizing = Tokenizing(
             add_special_tokens=add_special_tokens,
             split_special_tokens=split_special_tokens,
-            eos_id=encoder.vocab.eos_id if append_eos else None,
+            eos_id=enc.vocab.eos_id if append_eos else None,
         )
 
     def __call__(self, batch: Any) -> Any:
@@ -50,7 +55,7 @@ class BatchTokenizer:
         texts = batch[names[find_column(self._column, names, "the batch", "column=")]]
         if isinstance(texts, str):
             raise TypeError("BatchTokenizer takes batches, not single rows. Pass batched=True.")
-        rows = self._tokenizing.apply(self._encoder, texts)
+        rows = self._tokenizing.apply(self._enc, texts)
         if isinstance(batch, Mapping):
             return {**batch, self._output_column: np.split(rows.ids, rows.row_splits[1:])[:-1]}
         if self._output_column in names:

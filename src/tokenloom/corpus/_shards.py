@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
+from tokenloom._options import suggesting_options
 from tokenloom.corpus import _manifest
 from tokenloom.corpus._megatron import MegatronShard
 
@@ -38,6 +39,9 @@ class Shards(Sequence[NDArray[np.int32]]):
         shards[3], len(shards), shards.lengths, shards.manifest["tokens"]
     """
 
+    __module__ = "tokenloom.corpus"
+
+    @suggesting_options
     def __init__(self, folder: str | os.PathLike[str], *, verify: bool = False) -> None:
         self._folder = Path(folder).expanduser().absolute()
         if not (self._folder / _manifest.NAME).is_file():

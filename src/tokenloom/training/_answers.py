@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.id_rows import _on_host
+from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import count
-from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom.training._options import suggesting_options
-from tokenloom.training._views import AlignedRows, like, rules_of
+from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._options import count, suggesting_options
+from tokenloom.training._views import AlignedRows
 
 
 class Answer(NamedTuple):
@@ -69,15 +68,18 @@ def best_answers(
     passages: Sequence[str],
     *,
     segment: int,
-    max_tokens: int = 30,
+    max_answer_length: int = 30,
 ) -> dict[int, Answer]:
     """The best span of each sample's passage over all its windows, by source row.
 
     start_logits, end_logits: one row for each window; for `Tokens`, without padding.
     segment: as in `answer_positions`.
-    max_tokens: the longest answer to consider.
+    max_answer_length: the longest answer to consider.
     """
-    view, max_tokens = _windows(windows, segment), count("max_tokens", max_tokens)
+    view, max_answer_length = (
+        _windows(windows, segment),
+        count("max_answer_length", max_answer_length),
+    )
     by_sample = view.per_sample(passages, "passages")
     starts = _flat_logits(start_logits, view, "start_logits")
     ends = _flat_logits(end_logits, view, "end_logits")
@@ -91,7 +93,7 @@ def best_answers(
                     f"row {source}: its tokens reach past the end of its passage; "
                     f"check that segment={segment} is the passage, and that it is the one encoded"
                 )
-            first, last, score = _best_span(starts[cells], ends[cells], max_tokens)
+            first, last, score = _best_span(starts[cells], ends[cells], max_answer_length)
             if score > best.score:
                 start, end = view.offsets[cells[first], 0], view.offsets[cells[last], 1]
                 best = Answer(
@@ -114,7 +116,7 @@ def _windows(windows: Batch | Tokens, segment: int) -> AlignedRows:
 def _checked_span(span: Any, row: int) -> tuple[int, int] | None:
     if span is None:
         return None
-    bounds = _on_host(span)
+    bounds = on_host(span)
     if bounds.shape != (2,) or bounds.dtype.kind not in "iu":
         raise TypeError(f"row {row}: a span is a start and an end, or None; got {span!r:.60}")
     start, end = bounds.tolist()
@@ -142,7 +144,7 @@ def _class_column(enc: TextEncoder, view: AlignedRows, row: slice) -> int:
 
 
 def _flat_logits(logits: Any, view: AlignedRows, name: str) -> NDArray[np.float64]:
-    rows = [_on_host(row) for row in (_on_host(logits) if hasattr(logits, "shape") else logits)]
+    rows = [on_host(row) for row in (on_host(logits) if hasattr(logits, "shape") else logits)]
     widths = np.diff(view.splits).tolist()
     if len(rows) != len(widths):
         raise ValueError(f"{name} has {len(rows)} rows for {len(widths)} windows")

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.ragged import filled_cells, rounded_up
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.pad import Pad
-from tokenloom._encoder.padding import _warn_once, check_width, layout_of
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.padding import check_width, layout_of, warn_once
+from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._options import suggesting_options
 from tokenloom._spec.settings import Side
 from tokenloom.training._fields import Fields, as_batch, joined, pad_value, read_fields, spread
 from tokenloom.training._labels import causal_targets
-from tokenloom.training._lengths import rounded_up
-from tokenloom.training._options import suggesting_options
-from tokenloom.training._views import rules_of
 
 _POSITIONS = ("start_positions", "end_positions")
 
@@ -71,8 +70,7 @@ class Collator:
         self._check(fields)
         lengths = fields.lengths
         width = rounded_up(lengths.max(initial=self._least_width), self._pad.round_to or 1)
-        columns = np.arange(width)
-        filled = (columns[::-1] if self._pad_left else columns) < lengths[:, None]
+        filled = filled_cells(lengths, width, pad_left=self._pad_left)
 
         inputs = {
             name: spread(flat, filled, pad_value(name, settings, self._pad_values))
@@ -109,7 +107,7 @@ class Collator:
             return joined(name, [value[None] for value in values])
         lengths = np.array([len(value) for value in values])
         padding = pad_value(name, self._rules.settings, self._pad_values)
-        return spread(joined(name, values), np.arange(lengths.max()) < lengths[:, None], padding)
+        return spread(joined(name, values), filled_cells(lengths, lengths.max()), padding)
 
     def _check(self, fields: Fields) -> None:
         lengths, limit = fields.lengths, self._pad.max_length or self._least_width
@@ -121,9 +119,9 @@ class Collator:
         if self._lacks_type_ids(fields):
             message = (
                 "these rows need token_type_ids but have none, so the model will see one segment; "
-                "add the field, or collate Tokens, as in collator(tokens[indices])"
+                "add the field, or collate the Tokens of enc.tokenize"
             )
-            _warn_once(self._rules, "type ids", message)
+            warn_once(self._rules, "type ids", message)
 
     def _lacks_type_ids(self, fields: Fields) -> bool:
         """Whether the template gives these rows a type id other than 0, which is the default."""

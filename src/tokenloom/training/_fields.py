@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.id_rows import IGNORED_LABEL, _on_host
-from tokenloom._arrays.tensors import from_numpy
+from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._arrays.tensors import from_numpy, on_host
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._spec.settings import Settings
 from tokenloom.training._lengths import Counts
@@ -66,8 +66,7 @@ def pad_value(name: str, settings: Settings, chosen: Mapping[str, float]) -> flo
     if name in chosen:
         return chosen[name]
     if name in ("input_ids", "decoder_input_ids"):
-        filler = settings.roles.get("pad") or settings.roles.get("eos")
-        return filler.id if filler else 0
+        return settings.filler_id
     if name == "token_type_ids":
         return settings.pad_type_id
     return IGNORED_LABEL if name.endswith("labels") else _PAD_VALUES.get(name, 0)
@@ -113,7 +112,7 @@ def _numbers(value: Any, name: str, row: int) -> NDArray[Any]:
     if name in ("word_ids", "sequence_ids") and isinstance(value, list):
         value = [-1 if item is None else item for item in value]  # As transformers writes them.
     try:
-        array = _on_host(value)
+        array = on_host(value)
     except ValueError:  # Nested lists of different lengths.
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":

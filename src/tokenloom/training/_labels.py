@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.id_rows import IGNORED_LABEL, _on_host
+from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
-from tokenloom.training._options import suggesting_options
-from tokenloom.training._views import AlignedRows, like
+from tokenloom._options import suggesting_options
+from tokenloom.training._views import AlignedRows
 
 
 def causal_labels(batch: Mapping[str, Any]) -> Any:
@@ -20,7 +21,7 @@ def causal_labels(batch: Mapping[str, Any]) -> Any:
     """
     if not isinstance(batch, Mapping) or not {"input_ids", "attention_mask"} <= batch.keys():
         raise TypeError("causal_labels takes a padded batch with input_ids and an attention_mask")
-    ids, mask = _on_host(batch["input_ids"]), _on_host(batch["attention_mask"])
+    ids, mask = on_host(batch["input_ids"]), on_host(batch["attention_mask"])
     return like(batch["input_ids"], causal_targets(ids.astype(np.int64), mask != 0))
 
 
@@ -75,7 +76,7 @@ def token_labels(
 
 
 def _checked_labels(labels: Any, words: NDArray[Any], row: int) -> NDArray[np.int64]:
-    given = _on_host(labels)
+    given = on_host(labels)
     if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
         raise TypeError(f"row {row}: expected an integer label for each word, not {labels!r:.60}")
     if words.max(initial=-1) >= len(given):

@@ -24,10 +24,6 @@ def lengths_of(rows: Any) -> Counts:
     return lengths
 
 
-def rounded_up(lengths: Any, multiple: int) -> Any:
-    return -(-lengths // multiple) * multiple
-
-
 def _is_flat_integers(values: Any) -> bool:
     array = np.asarray(values)
     return array.ndim == 1 and array.dtype.kind in "iu"

@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch, Extras
 from tokenloom._arrays.id_rows import IGNORED_LABEL
-from tokenloom._arrays.ragged import splits_of
+from tokenloom._arrays.ragged import rounded_up, splits_of
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import Pad, count
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.pad import Pad
+from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._options import count, suggesting_options
 from tokenloom.training._fields import as_batch, pad_value, read_fields, spread
-from tokenloom.training._lengths import Counts, rounded_up
-from tokenloom.training._options import suggesting_options
-from tokenloom.training._views import rules_of
+from tokenloom.training._lengths import Counts
 
 # These count positions from 2, the one after their padding id.
 _POSITIONS_FROM_TWO = (

@@ -8,10 +8,9 @@ import numpy as np
 
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import count
+from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._best_fit import best_fit
 from tokenloom.training._lengths import Counts, lengths_of
-from tokenloom.training._options import checked_seed, suggesting_options
 from tokenloom.training._views import item_at
 
 

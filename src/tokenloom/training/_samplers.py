@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._arrays.ragged import splits_of
-from tokenloom._encoder.pad import count
+from tokenloom._arrays.ragged import rounded_up, splits_of
+from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._bucket_widths import best_widths
-from tokenloom.training._lengths import Counts, lengths_of, rounded_up
-from tokenloom.training._options import checked_seed, suggesting_options
+from tokenloom.training._lengths import Counts, lengths_of
 
 
 class _Sampler:

@@ -5,14 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.id_rows import _on_host
-from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.tensors import from_numpy
+from tokenloom._arrays.tensors import on_host
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder
 
 
 class AlignedRows:
@@ -22,19 +18,19 @@ class AlignedRows:
         if not isinstance(rows, Batch | Tokens):
             raise TypeError(f"expected a Batch or Tokens, not {type(rows).__name__}")
         try:
-            self.offsets = _on_host(rows.offsets).reshape(-1, 2)
+            self.offsets = on_host(rows.offsets).reshape(-1, 2)
         except AttributeError:
             raise ValueError("these rows have no alignment; encode them with align=True") from None
-        self.word_ids = _on_host(rows.word_ids).ravel()
-        self.sequence_ids = _on_host(rows.sequence_ids).ravel()
+        self.word_ids = on_host(rows.word_ids).ravel()
+        self.sequence_ids = on_host(rows.sequence_ids).ravel()
         self.source_rows: list[int] = rows.source_rows.tolist()
         if isinstance(rows, Tokens):
             self.ids, self.splits = rows.ids, rows.row_splits
             self.real = np.ones(len(self.ids), bool)
         else:
-            ids = _on_host(rows["input_ids"])
+            ids = on_host(rows["input_ids"])
             self.ids, self.splits = ids.ravel(), np.arange(len(ids) + 1) * ids.shape[1]
-            self.real = _on_host(rows.get("attention_mask", np.ones_like(ids))).ravel() != 0
+            self.real = on_host(rows.get("attention_mask", np.ones_like(ids))).ravel() != 0
 
     def __iter__(self) -> Iterator[tuple[int, slice]]:
         """Each row's source row and cells."""
@@ -56,18 +52,3 @@ def item_at(column: Any, position: int) -> Any:
     """pandas would go by label, and Arrow would give a scalar of its own."""
     item = getattr(column, "iloc", column)[position]
     return item.as_py() if hasattr(item, "as_py") else item
-
-
-def like(model: Any, array: NDArray[Any]) -> Any:
-    """The array as the same kind of tensor as `model`, on its device."""
-    library = type(model).__module__.partition(".")[0]
-    kind = {"torch": "pt", "cupy": "cp", "jax": "jax", "jaxlib": "jax"}.get(library, "np")
-    if (convert := from_numpy(kind)) is None:
-        return array
-    return convert(array).to(model.device) if kind == "pt" else convert(array)
-
-
-def rules_of(enc: TextEncoder) -> RowRules:
-    if not isinstance(enc, TextEncoder):
-        raise TypeError(f"expected the encoder from tokenloom.load, not {type(enc).__name__}")
-    return enc._tokenizer.rules

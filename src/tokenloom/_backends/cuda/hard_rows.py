@@ -6,7 +6,7 @@ import numpy as np
 
 from tokenloom._arrays.arrow import ArrowColumn, arrow_strings
 from tokenloom._arrays.template import RowRules, Template
-from tokenloom._arrays.texts import Texts
+from tokenloom._arrays.texts import HostTexts
 from tokenloom._backends.backend import Backend
 from tokenloom._backends.cuda.columns import TextColumn
 from tokenloom._backends.cuda.device import Array, Device, NeedsCpu
@@ -23,7 +23,7 @@ def mend_rows(
     places, offsets = _gather(device, begins, column.offsets[rows + 1] - begins)
     strings = ArrowColumn(arrow_strings(offsets.get(), column.bytes_at(places)))
     try:
-        tokens = cpu.tokenize(Texts((strings,)), flags, _NO_RULES)
+        tokens = cpu.tokenize(HostTexts((strings,)), flags, _NO_RULES)
     except ValueError:
         raise NeedsCpu from None  # So that the message counts rows as the caller does.
 

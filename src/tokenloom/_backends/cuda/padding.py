@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tokenloom._arrays.batch import Extras
+from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import FIXED, Part
 from tokenloom._backends.cuda.device import Array, Device, NeedsCpu
 from tokenloom._backends.cuda.tables import Fields
@@ -86,7 +87,7 @@ class Padder:
             device.accumulate(row_splits)
         windows, longest, has_misfits = numbers[-3:].get().tolist()
         rows = windows if has_windows else count
-        width = -(-max(longest, layout.least_width) // layout.round_to) * layout.round_to
+        width = rounded_up(max(longest, layout.least_width), layout.round_to)
         may_be_too_many = rows > count and (rows + 1) * layout.max_length > _MOST_CELLS
         if has_misfits or may_be_too_many or rows * width > _MOST_CELLS:
             raise NeedsCpu

@@ -30,10 +30,10 @@ def hash_vocab(
 ) -> None:
     """Write the hash file of a vocab.txt, for cuDF. tokenloom itself can read the vocab.txt."""
     vocabulary = load_vocabulary_file(vocab_path)
-    source, output = vocabulary.path, Path(output_path).expanduser()
+    source, output = vocabulary._path, Path(output_path).expanduser()
     if output.resolve() == source.resolve():
         raise ValueError(f"the hash file would replace {source}; give it another name")
-    tokens = vocabulary.tokens()
+    tokens = vocabulary._tokens()
     if len(tokens) > 2**ID_BITS:
         raise ValueError(
             f"{source} has {len(tokens)} tokens, and a hash file holds at most {2**ID_BITS}; "

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
-from tokenloom._encoder.pad import Padding, count
-from tokenloom._errors import refuse_unknown_options
+from tokenloom._encoder.pad import Padding
+from tokenloom._options import count, refuse_unknown_options
 
 _USUAL_STEP = 48
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._encoder.pad import Padding, count
+from tokenloom._encoder.pad import Padding
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import warn
+from tokenloom._options import count
 from tokenloom.compat.cudf._options import (
     asks_for_truncation,
     checked_padding,
@@ -104,7 +105,7 @@ class SubwordTokenizer:
         convert, encoder = converter(return_tensors), self._encoder()
         if has_special_tokens and not {"cls", "sep"} <= encoder.vocab.special_tokens.keys():
             raise ValueError(
-                f"{self._vocabulary.path} lacks [CLS] or [SEP]; pass add_special_tokens=False"
+                f"{self._vocabulary._path} lacks [CLS] or [SEP]; pass add_special_tokens=False"
             )
         if not truncates:
             warn("without truncation=True, a long string takes several rows; metadata tells whose")
@@ -128,7 +129,7 @@ class SubwordTokenizer:
         return self._encoder().decode_text(ids, skip_special_tokens=skip_special_tokens)
 
     def _encoder(self) -> TextEncoder:
-        return self._vocabulary.encoder(lowercase=self._lowercase)
+        return self._vocabulary._encoder(lowercase=self._lowercase)
 
 
 @suggesting_keywords

@@ -21,7 +21,7 @@ class LoadedVocabulary(VocabularyFile):
         self._encoders: dict[tuple[bool, int | None], TextEncoder] = {}  # By case and GPU.
         self._has_gpu: bool | None = None  # Asked once: a failed import is slow.
 
-    def encoder(self, *, lowercase: bool) -> TextEncoder:
+    def _encoder(self, *, lowercase: bool) -> TextEncoder:
         """On CuPy's current GPU, if there is one."""
         if self._has_gpu is None:
             self._has_gpu = cuda.is_available()
@@ -31,9 +31,9 @@ class LoadedVocabulary(VocabularyFile):
         return self._encoders[key]
 
     def _compile(self, lowercase: bool) -> TextEncoder:
-        if self.has_strings and "[UNK]" not in self:
+        if self._has_strings and "[UNK]" not in self:
             raise FormatError(
-                f"{self.path} is neither a hash file nor a vocab.txt with a line '[UNK]'. If its "
+                f"{self._path} is neither a hash file nor a vocab.txt with a line '[UNK]'. If its "
                 "unknown token is spelled otherwise, make a hash file with hash_vocab(..., "
                 "unk_tok=), or use tokenloom.load(..., unk_token=)."
             )

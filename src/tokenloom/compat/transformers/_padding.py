@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.id_rows import flatten_int_lists
+from tokenloom._arrays.ragged import rounded_up
 from tokenloom.compat.transformers._original import PaddingStrategy
 from tokenloom.compat.transformers._tables import TENSOR_KINDS, batch_encoding, tensor_maker
 
@@ -49,7 +50,7 @@ def pad(
     step = 1 if pad_to_multiple_of is None else pad_to_multiple_of
     if strategy == PaddingStrategy.DO_NOT_PAD or type(width) is not int or type(step) is not int:
         return None
-    if step < 1 or (width := -(-width // step) * step) < longest:
+    if step < 1 or (width := rounded_up(width, step)) < longest:
         return None
 
     places = np.arange(width)

@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import FIXED, RowRules
 from tokenloom._backends.backend import SPLIT_SPECIAL
 from tokenloom._backends.rows import Layout
-from tokenloom._encoder.pad import count
+from tokenloom._options import count
 from tokenloom._spec.settings import Settings
 from tokenloom.compat.transformers._engine import Frame
 from tokenloom.compat.transformers._original import CallState
@@ -94,7 +95,7 @@ def _plan(request: Request, frame: Frame) -> Plan | None:
     return Plan(
         layout=layout,
         flags=SPLIT_SPECIAL if request.split_special_tokens else 0,
-        fixed_width=None if length is None else -(-length // round_to) * round_to,
+        fixed_width=None if length is None else rounded_up(length, round_to),
         overflows=request.overflows,
         state=state,
     )

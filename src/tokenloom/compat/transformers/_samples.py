@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tokenloom._arrays.ragged import splits_of
-from tokenloom._arrays.texts import Texts
+from tokenloom._arrays.texts import HostTexts, Texts
 
 _LISTS = (list, tuple)
 
@@ -52,7 +52,7 @@ def read_samples(text: Any, pair: Any, is_split_into_words: bool) -> Samples | N
 
     if is_split_into_words:
         return _of_words(columns, is_batched)
-    return Samples(Texts(columns), columns, is_batched)
+    return Samples(HostTexts(columns), columns, is_batched)
 
 
 def _of_words(columns: tuple[tuple[Any, ...], ...], is_batched: bool) -> Samples | None:
@@ -61,5 +61,7 @@ def _of_words(columns: tuple[tuple[Any, ...], ...], is_batched: bool) -> Samples
     columns = tuple(tuple(map(tuple, column)) for column in columns)
     segments = list(chain.from_iterable(zip(*columns, strict=True)))
     groups = np.arange(0, len(segments) + 1, 2) if len(columns) == 2 else None
-    texts = Texts((tuple(chain.from_iterable(segments)),), groups, splits_of(map(len, segments)))
+    texts = HostTexts(
+        (tuple(chain.from_iterable(segments)),), groups, splits_of(map(len, segments))
+    )
     return Samples(texts, columns, is_batched)

@@ -4,7 +4,7 @@ from tokenloom.corpus._reader.batches import BadRow, Span, TextBatch
 from tokenloom.corpus._reader.formats import open_reader, read_texts
 from tokenloom.corpus._reader.lines import count_lines
 from tokenloom.corpus._reader.options import InputFormat, ReadOptions
-from tokenloom.corpus._reader.sources import Source, find_sources, standard_input
+from tokenloom.corpus._reader.sources import Source, find_sources
 
 __all__ = [
     "BadRow",
@@ -17,5 +17,4 @@ __all__ = [
     "find_sources",
     "open_reader",
     "read_texts",
-    "standard_input",
 ]

@@ -7,16 +7,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.ragged import filled_cells
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.texts import Texts, strings_of
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._backends.rows import Layout
 from tokenloom._encoder.calls import plan_call
-from tokenloom._encoder.pad import Pad, PadOptions, count, overridden
+from tokenloom._encoder.pad import Pad, PadOptions, overridden
 from tokenloom._encoder.padding import check_width
-from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import refuse_unknown_options
+from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
 from tokenloom._lazy import cached_property
+from tokenloom._options import checked_seed, count, refuse_unknown_options
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
 from tokenloom.training._masking.epoch import SharedEpoch
 from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples
@@ -25,7 +26,6 @@ from tokenloom.training._masking.segmenters import SegmenterOption, checked_segm
 from tokenloom.training._masking.stored_rows import StoredRows
 from tokenloom.training._masking.stored_words import StoredWords
 from tokenloom.training._masking.words import Located, WordFinder
-from tokenloom.training._options import checked_seed
 
 _PAIR_LABELS = ("next_sentence_label", "sentence_order_label")
 
@@ -67,11 +67,9 @@ class MaskedLM:
         split_special_tokens: bool = False,
         **options: Unpack[PadOptions],
     ) -> None:
-        if not isinstance(enc, TextEncoder):
-            raise TypeError(
-                f"MaskedLM takes an encoder, not {type(enc).__name__}; pass it to tokenloom.load"
-            )
-        _refuse_unknown(options)
+        check_encoder(enc)
+        known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *PadOptions.__annotations__]
+        refuse_unknown_options(options, known, where="MaskedLM()")
         if type(enc.stages.process) is not Pad:
             raise TypeError("MaskedLM pads rows itself; pass an encoder whose process is a Pad")
         if callable(segmenter) and not whole_word:
@@ -182,10 +180,7 @@ class MaskedLM:
             allowed &= segments >= 0
             segments = segments.ravel()
         else:
-            columns = np.arange(width)
-            allowed &= (columns[::-1] if self._layout.pad_left else columns) < batch.lengths[
-                :, None
-            ]
+            allowed &= filled_cells(batch.lengths, width, pad_left=self._layout.pad_left)
         return Candidates.of(ids.ravel(), np.arange(rows + 1) * width, allowed.ravel(), segments)
 
     def _text_words(
@@ -226,22 +221,3 @@ class MaskedLM:
         if self._to_tensor:
             batch.update({name: self._to_tensor(array) for name, array in batch.items()})
         return batch
-
-
-# What transformers calls them.
-_OTHER_SPELLINGS = {
-    "mlm_probability": "rate",
-    "whole_word_mask": "whole_word",
-    "mask_replace_prob": "mask_share",
-    "random_replace_prob": "random_share",
-    "pad_to_multiple_of": "round_to",
-}
-
-
-def _refuse_unknown(options: Iterable[str]) -> None:
-    for name in _OTHER_SPELLINGS.keys() & set(options):
-        raise TypeError(
-            f"MaskedLM() has no option {name!r}. Did you mean {_OTHER_SPELLINGS[name]!r}?"
-        )
-    known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *PadOptions.__annotations__]
-    refuse_unknown_options(options, known, where="MaskedLM()")

@@ -1,0 +1,80 @@
+"""Checks of the names and values of options."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable, Collection, Iterable
+from numbers import Integral
+from typing import Any, ParamSpec, TypeVar
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_LARGEST_COUNT = 2**31 - 1
+
+# What transformers calls our options.
+_OTHER_SPELLINGS = {
+    "mask_replace_prob": "mask_share",
+    "mlm_probability": "rate",
+    "pad_to_multiple_of": "round_to",
+    "random_replace_prob": "random_share",
+    "return_offsets_mapping": "align",
+    "return_overflowing_tokens": "overlap",
+    "return_special_tokens_mask": "align",
+    "stride": "overlap",
+    "text_target": "targets",
+    "whole_word_mask": "whole_word",
+}
+
+
+def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, where: str) -> None:
+    """Raise a TypeError for the first unknown name, suggesting the nearest known one."""
+    for name in given:
+        if name not in known:
+            import difflib
+
+            ours = _OTHER_SPELLINGS.get(name, name)
+            nearest = [ours] if ours in known else difflib.get_close_matches(name, known, n=1)
+            remedy = (
+                f"Did you mean {nearest[0]!r}?"
+                if nearest
+                else f"The options are: {', '.join(sorted(known))}."
+            )
+            raise TypeError(f"{where} has no option {name!r}. {remedy}")
+
+
+def suggesting_options(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Make the TypeError for an unknown keyword suggest the right one."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+    where = function.__qualname__.removesuffix(".__init__") + "()"
+
+    @functools.wraps(function)
+    def checked(*arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
+        refuse_unknown_options(options, known, where=where)
+        return function(*arguments, **options)
+
+    return checked
+
+
+def count(name: str, value: Any, *, least: int = 1) -> int:
+    """A checked integer option."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r:.80}")
+    if not least <= operator.index(value) <= _LARGEST_COUNT:
+        raise ValueError(f"{name} must be from {least} to {_LARGEST_COUNT}, not {value}")
+    return operator.index(value)
+
+
+def one_of(name: str, value: Any, *choices: Any) -> Any:
+    if value not in choices:
+        named = ", ".join(repr(choice) for choice in choices if choice is not None)
+        raise ValueError(f"{name} must be one of {named}; got {value!r:.80}")
+    return choices[choices.index(value)]
+
+
+def checked_seed(seed: Any) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, Integral):
+        raise TypeError(f"seed must be an integer, not {seed!r:.80}")
+    if seed < 0:
+        raise ValueError(f"seed cannot be negative; got {seed}")
+    return int(seed)

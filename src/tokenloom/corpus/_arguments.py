@@ -1,0 +1,79 @@
+"""Checks and interprets the arguments of `shard`."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tokenloom._errors import warn
+from tokenloom.corpus._reader import ReadOptions, Source, find_sources
+
+PathLike = str | os.PathLike[str]
+_LARGEST_SHARD_SIZE = 1 << 50
+
+
+def check_output(format: str, pack: int | None, keep: Sequence[str]) -> None:
+    if format not in ("megatron", "parquet"):
+        raise ValueError(f"the format must be 'megatron' or 'parquet', not {format!r}")
+    if pack is not None and not 0 < pack < 2**31:
+        raise ValueError(f"--pack is a number of tokens from 1 to 2**31 - 1, not {pack}")
+    if keep and format != "parquet":
+        raise ValueError("Megatron shards hold only ids. To keep columns, give --format parquet.")
+    if keep and pack:
+        raise ValueError("--pack joins documents, so their columns cannot be kept with --keep")
+    if "input_ids" in keep:
+        raise ValueError("the column 'input_ids' cannot be kept, since the new ids have that name")
+
+
+def check_engine(engine: str, ray_address: str | None) -> None:
+    if engine not in ("local", "ray"):
+        raise ValueError(f"the engine must be 'local' or 'ray', not {engine!r}")
+    if ray_address is not None and engine != "ray":
+        raise ValueError("--ray-address needs --engine ray")
+
+
+def tasks_of_rank(rank: int | None, world_size: int | None) -> slice:
+    if rank is None and world_size in (None, 1):
+        return slice(0, None, 1)
+    if rank is None or world_size is None or not 0 <= rank < world_size:
+        raise ValueError(
+            "give both --rank and --world-size, with the rank from 0 to the world size less one; "
+            f"got rank {rank} and world size {world_size}"
+        )
+    return slice(rank, None, world_size)
+
+
+def size_in_bytes(size: int | str) -> int:
+    spelled = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).strip().upper())
+    if spelled:
+        number, prefix, binary = spelled.groups()
+        unit: int = (1024 if binary else 1000) ** " KMGT".index(prefix or " ")
+        if 1 <= float(number) * unit <= _LARGEST_SHARD_SIZE:
+            return round(float(number) * unit)
+    raise ValueError(f"the shard size must be like 500000, '256MB' or '1GiB', not {size!r}")
+
+
+def output_path(out: PathLike) -> Path:
+    if "://" in os.fspath(out) or not os.fspath(out):
+        raise ValueError(
+            f"the output must be a folder on a local or mounted file system, not {os.fspath(out)!r}"
+        )
+    return Path(os.path.abspath(Path(out).expanduser()))  # noqa: PTH100
+
+
+def resumable_sources(
+    files: PathLike | Iterable[PathLike], reading: ReadOptions, out: Path
+) -> list[Source]:
+    files = [files] if isinstance(files, str | os.PathLike) else files
+    sources = find_sources(files, any_name=reading.input_format is not None, without=out)
+    if not sources:
+        raise ValueError("no input files were given")
+    for source in sources:
+        if source.is_pipe:
+            raise ValueError(
+                f"{source.name} can be read only once, so a job on it could not be resumed. "
+                "Save it to a file first."
+            )
+    if empty := [source.name for source in sources if not source.size]:
+        warn(f"{empty[0]} is an empty file ({len(empty):,} in all).")
+    return sources
