@@ -10,29 +10,17 @@ those are used in place of the segmenter's. A long text is cut into as many rows
 import argparse
 import json
 import sys
-from itertools import islice
 from pathlib import Path
 
+import finetuning
 import torch
 import transformers
+from finetuning import positive
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 import tokenloom
 from tokenloom.training import MaskedLM
-
-SMALL = {
-    "hidden_size": 64,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-    "intermediate_size": 128,
-}
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
-    return int(text)
 
 
 def parse_options() -> argparse.Namespace:
@@ -59,7 +47,7 @@ def parse_options() -> argparse.Namespace:
     add("--workers", type=int, default=0, help="processes that make batches" + default)
     add("--seed", type=int, default=0, help=default)
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    add("--output_dir", type=Path, help="save the model and its tokenizer.json here")
+    add("--output_dir", type=Path, help="save the model and its tokenizer here")
     return parser.parse_args()
 
 
@@ -86,7 +74,7 @@ def load_model(enc: tokenloom.TextEncoder, options: argparse.Namespace):
     if not options.small:
         return transformers.AutoModelForMaskedLM.from_pretrained(options.model)
     config = transformers.BertConfig(
-        vocab_size=len(enc.vocab), pad_token_id=enc.vocab.pad_id, **SMALL
+        vocab_size=len(enc.vocab), pad_token_id=enc.vocab.pad_id, **finetuning.SMALL_MODELS["bert"]
     )
     return transformers.BertForMaskedLM(config)
 
@@ -101,27 +89,7 @@ def train(model, masker: MaskedLM, rows: list[dict], options: argparse.Namespace
         num_workers=options.workers,
         persistent_workers=options.workers > 0,
     )
-    steps = min(len(loader) * options.epochs, options.max_steps or sys.maxsize)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=options.lr)
-    schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-
-    def every_epoch():
-        for epoch in range(options.epochs):
-            masker.set_epoch(epoch)
-            yield from loader
-
-    model.train()
-    progress = tqdm(islice(every_epoch(), steps), "training", steps)
-    for batch in progress:
-        if (batch["labels"] == -100).all():  # Its loss would be NaN.
-            continue
-        loss = model(**batch.to(options.device)).loss
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-        progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+    finetuning.train(model, loader, masker.set_epoch, options)
 
 
 @torch.no_grad()
@@ -162,8 +130,7 @@ def main(options: argparse.Namespace) -> None:
     if dev_rows:
         print("after:", score(model, masker, dev_rows, options))
     if options.output_dir:
-        model.save_pretrained(options.output_dir)
-        enc.save(options.output_dir / "tokenizer.json")
+        finetuning.save(enc, model, options.output_dir)
 
 
 if __name__ == "__main__":

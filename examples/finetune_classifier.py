@@ -77,7 +77,7 @@ def main(options: argparse.Namespace) -> None:
     train_batches = train and batches(enc, train, classes, options, shuffle=True)
     dev_batches = dev and batches(enc, dev, classes, options, shuffle=False)
     if train:
-        finetuning.train(model, train_batches, options)
+        finetuning.train(model, train_batches, train_batches.batch_sampler.set_epoch, options)
     if options.output_dir:
         finetuning.save(enc, model, options.output_dir)
     if dev:

@@ -87,7 +87,8 @@ def main(options: argparse.Namespace) -> None:
     segment = 0 if model.config.model_type == "xlnet" else 1
     dev_windows = dev and Windows(enc, dev, segment, options)
     if train:
-        finetuning.train(model, Windows(enc, train, segment, options).training_batches(), options)
+        loader = Windows(enc, train, segment, options).training_batches()
+        finetuning.train(model, loader, loader.batch_sampler.set_epoch, options)
     if options.output_dir:
         finetuning.save(enc, model, options.output_dir)
     if dev:

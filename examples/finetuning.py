@@ -1,4 +1,4 @@
-"""What the fine-tuning scripts share: their options, the model and the training loop."""
+"""What the training scripts share: their options, the model and the training loop."""
 
 import argparse
 import json
@@ -120,19 +120,23 @@ def batches(rows: tokenloom.Tokens, collate, options, *, shuffle: bool) -> DataL
     return DataLoader(range(len(rows)), batch_sampler=sampler, collate_fn=collate)
 
 
-def train(model, loader: DataLoader, options: argparse.Namespace) -> None:
+def train(
+    model, loader: DataLoader, set_epoch: Callable[[int], None], options: argparse.Namespace
+) -> None:
     steps = min(len(loader) * options.epochs, options.max_steps or sys.maxsize)
     optimizer = torch.optim.AdamW(model.parameters(), lr=options.lr)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
 
     def every_epoch():
         for epoch in range(options.epochs):
-            loader.batch_sampler.set_epoch(epoch)
+            set_epoch(epoch)
             yield from loader
 
     model.train()
     progress = tqdm(islice(every_epoch(), steps), "training", steps)
     for batch in progress:
+        if "labels" in batch and (batch["labels"] == -100).all():  # Its loss would be NaN.
+            continue
         loss = model(**batch.to(options.device)).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument(
         "--model", help="a hub name or a folder (default: distilgpt2, then t5-small)"
     )
-    parser.add_argument("--new-tokens", type=int, default=16)
+    parser.add_argument("--new_tokens", type=int, default=16)
     given = parser.parse_args()
     if given.model and given.model not in PROMPTS and not given.prompts:
         parser.error(f"give at least one prompt for {given.model}")

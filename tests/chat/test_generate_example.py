@@ -21,6 +21,6 @@ def test_a_decoder_continues_a_padded_prompt_as_it_does_a_lone_one(example):
 
 def test_an_encoder_decoder_translates(example, monkeypatch, capsys):
     name = hub_name("google-t5/t5-small")
-    monkeypatch.setattr("sys.argv", ["generate.py", "--model", name, "--new-tokens", "8"])
+    monkeypatch.setattr("sys.argv", ["generate.py", "--model", name, "--new_tokens", "8"])
     example["main"]()
     assert "'Der Tee ist fertig.'" in capsys.readouterr().out

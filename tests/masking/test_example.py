@@ -10,6 +10,7 @@ pytest.importorskip("transformers")
 
 
 def run(monkeypatch, *arguments):
+    monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr(sys, "argv", ["chinese_masked_lm.py", *map(str, arguments)])
     runpy.run_path(str(ROOT / "examples" / "chinese_masked_lm.py"), run_name="__main__")
 
