@@ -160,7 +160,14 @@ def test_the_output_may_lie_inside_the_input_folder(enc, corpus):
 
 def check(model, corpus, *options):
     corpus.write_bytes(corpus.read_bytes() * 100)
-    command = [sys.executable, ROOT / "scripts/check-shard", model, corpus, "--shard-size", "30KB"]
+    command = [
+        sys.executable,
+        ROOT / "scripts/check_shard.py",
+        model,
+        corpus,
+        "--shard-size",
+        "30KB",
+    ]
     done = subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout

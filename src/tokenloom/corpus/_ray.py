@@ -123,7 +123,7 @@ def on_loopback() -> Iterator[None]:
     Left alone, Ray finds its own address by routing to 8.8.8.8 and listens on it. Its API server
     starts even with the dashboard and usage statistics off, and queries cloud metadata services.
     No option prevents the second, hence the private names.
-    `scripts/check-shard --checks ray-traffic` traces every address that is used.
+    `python scripts/check_shard.py --checks ray-traffic` traces every address that is used.
     """
     from ray._private import node, ray_constants
 

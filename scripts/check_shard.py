@@ -1,7 +1,6 @@
-#!/usr/bin/env python
 """Checks that `tokenloom shard` writes the same bytes however it is run, and that they are right.
 
-    scripts/check-shard openai-community/gpt2 corpus.jsonl --shard-size 8MB
+    python scripts/check_shard.py openai-community/gpt2 corpus.jsonl --shard-size 8MB
 
 The corpus is JSON Lines with a "text" key, large enough for a dozen shards.
 
