@@ -1,5 +1,7 @@
 #include "blocks.h"
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -17,8 +19,34 @@ namespace tokenloom {
 #ifdef TOKENLOOM_HUGE_PAGES
 namespace {
 
-// A block is mapped if and only if it has at least this many bytes.
-constexpr size_t kHugePage = size_t{2} << 20;
+// A block is mapped if and only if it has at least kHugePage bytes.
+
+using Clock = std::chrono::steady_clock;
+
+// A huge page takes about 0.2 ms to make, and as many small ones 1 ms. But it takes 4 ms or more if
+// the kernel must compact memory first, or a virtual machine must get it back from its host. After
+// one such page, small ones are used for a while.
+constexpr auto kSlowHugePage = std::chrono::microseconds(1500);
+constexpr auto kSmallPagesPeriod = std::chrono::seconds(1);
+std::atomic<Clock::time_point> huge_pages_resume;
+
+constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it, harmlessly.
+
+// For the whole block: one whose parts differ could not be remapped.
+bool choose_page_size(Block block) {
+  const bool huge = Clock::now() >= huge_pages_resume.load(std::memory_order_relaxed);
+  madvise(block.data, block.bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  return huge;
+}
+
+void populate(Block block, size_t at) {
+  const bool huge = choose_page_size(block);
+  const Clock::time_point start = Clock::now();
+  madvise(static_cast<char*>(block.data) + at, kHugePage, kPopulateWrite);
+  if (huge && Clock::now() - start > kSlowHugePage) huge_pages_resume = start + kSmallPagesPeriod;
+}
+
+size_t whole_pages(size_t bytes) { return (bytes + kHugePage - 1) / kHugePage * kHugePage; }
 
 void* checked(void* mapping) {
   if (mapping == MAP_FAILED) throw std::bad_alloc();
@@ -32,12 +60,12 @@ void* map_aligned(size_t bytes) {
   const size_t before = -reinterpret_cast<uintptr_t>(wide) % kHugePage;
   if (before != 0) munmap(wide, before);
   munmap(wide + before + bytes, kHugePage - before);
-  madvise(wide + before, bytes, MADV_HUGEPAGE);
+  choose_page_size({wide + before, bytes});
   return wide + before;
 }
 
 Block remap(Block block, size_t bytes, size_t kept) {
-  bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+  bytes = whole_pages(bytes);
   if (block.bytes >= kHugePage) {
     return {checked(mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE)), bytes};
   }
@@ -57,6 +85,14 @@ Block reallocate(Block block, size_t bytes, [[maybe_unused]] size_t kept) {
   void* data = std::realloc(block.data, bytes);
   if (data == nullptr) throw std::bad_alloc();
   return {data, bytes};
+}
+
+void prefault([[maybe_unused]] Block block, [[maybe_unused]] size_t begin,
+              [[maybe_unused]] size_t end) noexcept {
+#ifdef TOKENLOOM_HUGE_PAGES
+  if (block.bytes < kHugePage) return;
+  for (size_t at = whole_pages(begin); at < end; at += kHugePage) populate(block, at);
+#endif
 }
 
 void deallocate(Block block) noexcept {

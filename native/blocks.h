@@ -1,10 +1,12 @@
-// Raw memory that can grow. Large blocks ask for huge pages: touching small ones for the first
-// time runs at about 2 GB/s, which is slower than tokenizing into them.
+// Raw memory that can grow. Touching small pages for the first time can take as long as
+// tokenizing into them, so large blocks use huge pages, or have their small ones made in bulk.
 #pragma once
 
 #include <cstddef>
 
 namespace tokenloom {
+
+inline constexpr size_t kHugePage = size_t{2} << 20;
 
 struct Block {
   void* data = nullptr;
@@ -14,6 +16,10 @@ struct Block {
 // A block of at least `bytes` whose first `kept` bytes are those of `block`, which it replaces.
 // Throws std::bad_alloc and leaves `block` as it was.
 Block reallocate(Block block, size_t bytes, size_t kept);
+
+// A hint that bytes [begin, end) are about to be written for the first time. It serves each huge
+// page that starts among them. Threads may call it at once.
+void prefault(Block block, size_t begin, size_t end) noexcept;
 
 void deallocate(Block block) noexcept;
 

@@ -50,6 +50,21 @@ class Buffer {
     fence_.open_to(block_, count * sizeof(T));
   }
 
+  // Reserves room that may well stay unused. Call `prefault` on the parts that are used.
+  void reserve_untouched(size_t count) {
+    if (count <= capacity()) return;
+    block_ = reallocate(block_, count * sizeof(T), size_ * sizeof(T));
+    fence_.surround(block_);
+  }
+
+  // Call before writing values [begin, end) for the first time.
+  void prefault(size_t begin, size_t end) const {
+    const auto page_before = [](size_t at) { return (at * sizeof(T) - 1) / kHugePage; };
+    if (page_before(begin) != page_before(end)) [[unlikely]] {
+      tokenloom::prefault(block_, begin * sizeof(T), end * sizeof(T));
+    }
+  }
+
   void resize(size_t count) {
     reserve(count);
     set_size(count);
@@ -85,6 +100,7 @@ class Buffer {
 
  private:
   static constexpr size_t kLeastCapacity = 64;
+  static constexpr size_t kMostPrefaulted = 16 << 20;
 
   void swap(Buffer& other) {
     std::swap(block_, other.block_);
@@ -99,8 +115,8 @@ class Buffer {
 
   [[gnu::noinline]] void grow(size_t count) {
     const size_t target = std::max({count, 2 * capacity(), kLeastCapacity});
-    block_ = reallocate(block_, target * sizeof(T), size_ * sizeof(T));
-    fence_.surround(block_);
+    reserve_untouched(target);
+    prefault(size_, std::min(count, size_ + kMostPrefaulted / sizeof(T)));
   }
 
   Block block_;

@@ -28,7 +28,7 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   result.aligned = options.aligned;
   result.row_splits.resize(texts.size() + 1);
   result.row_splits[0] = 0;
-  result.tokens.reserve(work / 2, options.aligned);  // Pages that are never touched cost nothing.
+  result.tokens.reserve_untouched(work / 2, options.aligned);
   const ScanTask task{pipeline_,       cuts_ ? &*cuts_ : nullptr, texts,
                       options.aligned, options.split_special,     result.row_splits.data() + 1};
 

@@ -33,6 +33,9 @@ struct TokenArrays {
   void reserve(size_t count, bool aligned) {
     each_array(aligned, [&](auto& array) { array.reserve(count); });
   }
+  void reserve_untouched(size_t count, bool aligned) {
+    each_array(aligned, [&](auto& array) { array.reserve_untouched(count); });
+  }
   void resize(size_t count, bool aligned) {
     each_array(aligned, [&](auto& array) { array.resize(count); });
   }
@@ -72,6 +75,7 @@ struct TokenView {
 
   // Writes them at `at`, where there must be room, as the tokens of a text that follows `before`.
   void copy_to(TokenArrays& out, size_t at, Extent before) const {
+    out.each_array(spans != nullptr, [&](auto& array) { array.prefault(at, at + size); });
     std::copy_n(ids, size, out.ids.data() + at);
     if (spans == nullptr) return;
     for (size_t i = 0; i < size; ++i) {
