@@ -1,5 +1,6 @@
 #include "fast/cut_finders.h"
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -14,29 +15,31 @@ namespace {
 
 // Writes eight positions at a time whether or not there are so many: a loop that ends on the last
 // set bit would mispredict in every block.
-[[gnu::always_inline]] inline uint32_t* write_ends(uint64_t cuts, uint32_t base, uint32_t* out) {
-  uint32_t* const end = out + std::popcount(cuts);
-  const auto write_eight = [&] {
-    for (int i = 0; i < 8; ++i) {
-      *out++ = base + std::countr_zero(cuts);
-      cuts &= cuts - 1;
-    }
-  };
-  write_eight();
-  do write_eight();
-  while (out < end);
-  return end;
-}
+struct WritesByBit {
+  [[gnu::always_inline]] static void write_ends(uint64_t cuts, uint32_t base, uint32_t* out) {
+    uint32_t* const end = out + std::popcount(cuts);
+    const auto write_eight = [&] {
+      for (int i = 0; i < 8; ++i) {
+        *out++ = base + std::countr_zero(cuts);
+        cuts &= cuts - 1;
+      }
+    };
+    write_eight();
+    do write_eight();
+    while (out < end);
+  }
+};
 
 // `Block` is built from the masks; called on 64 bytes, it sets bit i if a cut may follow byte i.
-template <typename Block>
+template <typename Writer = WritesByBit, typename Block>
 [[gnu::always_inline]] inline size_t find_with(const Block& block, const uint8_t* text, size_t size,
                                                const uint64_t* forced, uint32_t* ends) {
   uint32_t* out = ends;
   for (size_t at = 0; at < size; at += kCutBlock) {
     uint64_t cuts = block(text + at) | forced[at / kCutBlock];
     if (size - at < kCutBlock) cuts &= (uint64_t{1} << (size - at)) - 1;
-    out = write_ends(cuts, at + 1, out);
+    Writer::write_ends(cuts, at + 1, out);
+    out += std::popcount(cuts);
   }
   return out - ends;
 }
@@ -113,7 +116,7 @@ struct Avx2Block {
   return find_with(block, text, size, forced, ends);
 }
 
-#define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512vbmi,bmi,bmi2,popcnt")
+#define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")
 
 struct Avx512Block {
   CutMasks masks;
@@ -133,10 +136,29 @@ struct Avx512Block {
   }
 };
 
+// Packs the numbers of the set bits together, then widens them 32 at a time.
+struct Avx512Writer {
+  [[TOKENLOOM_AVX512]] static void write_ends(uint64_t cuts, uint32_t base, uint32_t* out) {
+    static constexpr auto kPlaces = [] {
+      std::array<uint8_t, kCutBlock> places{};
+      for (size_t i = 0; i < kCutBlock; ++i) places[i] = i;
+      return places;
+    }();
+    alignas(64) uint8_t places[kCutBlock];
+    _mm512_store_si512(places, _mm512_maskz_compress_epi8(cuts, _mm512_loadu_si512(&kPlaces)));
+    const int count = std::popcount(cuts) > 32 ? 64 : 32;
+    for (int at = 0; at < count; at += 16) {
+      const __m512i wide =
+          _mm512_maskz_cvtepu8_epi32(0xFFFF, _mm_load_si128((const __m128i*)(places + at)));
+      _mm512_storeu_si512(out + at, _mm512_add_epi32(wide, _mm512_set1_epi32(base)));
+    }
+  }
+};
+
 [[TOKENLOOM_AVX512, gnu::flatten]] size_t find_avx512(CutMasks masks, const uint8_t* text,
                                                       size_t size, const uint64_t* forced,
                                                       uint32_t* ends) {
-  return find_with(Avx512Block{masks}, text, size, forced, ends);
+  return find_with<Avx512Writer>(Avx512Block{masks}, text, size, forced, ends);
 }
 
 #elif defined(__aarch64__)
@@ -178,7 +200,8 @@ std::vector<CutFinder> detect_finders() {
   std::vector<CutFinder> finders;
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi")) {
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+        __builtin_cpu_supports("avx512vbmi2")) {
       finders.push_back({"avx512", find_avx512});
     }
     finders.push_back({"avx2", find_avx2});

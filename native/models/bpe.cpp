@@ -55,6 +55,7 @@ Bpe::Bpe(const Tables& tables)
                                        tables, "units." + std::to_string(form),
                                        [](uint32_t e) { return e <= kIdLimit; });
   }
+  if (prefix_.empty() && suffix_.empty()) ascii_.emplace(merges_, units_[0]);
   if (tables.has("whole_words")) whole_words_ = WordIndex::take(tables.scope("whole_words"));
   if (tables.has("whole_chars")) whole_chars_.emplace(tables.scope("whole_chars"));
 }
@@ -72,6 +73,10 @@ void Bpe::search(const Words& words, Scratch& scratch) const {
     const uint32_t id = whole_words_ ? whole_words_->find(words[i], scratch.hashes[i]) : kNoId;
     if (id != kNoId) {
       symbols.add(id, {0, words[i].size()});
+    } else if (ascii_ && merger.add_ascii_word(*ascii_, words[i])) {
+      for (size_t at = 0; Aligned && at < words[i].size(); ++at)
+        scratch.covers.push_back({at, at + 1});
+      continue;
     } else {
       add_units(words[i], symbols);
       symbols.release_unknown();

@@ -57,6 +57,7 @@ class Bpe {
   // One more than each unit's id, by whether it follows another (1) and whether it is last (2).
   std::array<CodePointMap<uint32_t>, 4> units_;
   bool units_are_bytes_;
+  std::optional<AsciiPairs> ascii_;
   std::optional<WordIndex> whole_words_;
   std::optional<WholeChars> whole_chars_;
 

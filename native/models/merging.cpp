@@ -20,6 +20,8 @@ constexpr uint32_t key_of(uint32_t rank, uint32_t place) {
 
 void set_rank(uint32_t& key, uint32_t rank) { key = key_of(rank, key & kPlaceMask); }
 
+Symbol end_symbol(uint32_t at) { return {.id = kNoId, .merged = 0, .next = at, .previous = at}; }
+
 constexpr auto kBlankKeys = [] {
   std::array<uint32_t, kPlaceMask + 1> keys{};
   for (uint32_t place = 0; place < keys.size(); ++place) keys[place] = key_of(kNoRank, place);
@@ -93,7 +95,7 @@ void Merger::clear() {
 void Merger::end_word(const MergeTable& merges, PairFilter::View filter, uint32_t first) {
   const uint32_t end = symbols.size();
   const uint32_t count = end - first;
-  symbols.push_back({.id = kNoId, .merged = 0, .next = end, .previous = end});
+  symbols.push_back(end_symbol(end));
   Pacer pacer(first);
   for (uint32_t at = first; at < end; ++at) {
     symbols[at].next = at + 1;
@@ -102,18 +104,49 @@ void Merger::end_word(const MergeTable& merges, PairFilter::View filter, uint32_
   }
   symbols[first].previous = end;
   if (count < 2) return;
-  const size_t kind = std::bit_width(count / width(0));
+  const size_t kind = kind_of(count);
   if (kind >= kWidths) return merge_long_word(merges, first, end);
 
+  pad(first, kind);
+  Question* out = questions_.room(count);
+  for (uint32_t at = first; at + 1 < end; ++at) out = ask(filter, at, out);
+  questions_.set_end(out);
+  unfinished_[kind].push_back(first);
+}
+
+bool Merger::add_ascii_word(const AsciiPairs& pairs, Bytes word) {
+  const size_t kind = kind_of(word.size());
+  if (kind >= kWidths || word.back() >= 0x80) return false;
+  const uint32_t first = symbols.size();
+  const uint32_t end = first + word.size();
+  pad(first, kind);
+  Symbol* const added = &symbols[first];
+  uint32_t* const keys = &keys_[first];
+  uint32_t all_ids = 0;
+  for (uint32_t place = 0; place < word.size(); ++place) {
+    const uint32_t id = pairs.id(word[place]);
+    const Merge merge = pairs.merge(word[place], word.data()[place + 1]);  // At last, a separator.
+    added[place] = {id, merge.id, first + place + 1, first + place - 1};
+    keys[place] = key_of(merge.rank, place);
+    all_ids |= id;
+  }
+  if (all_ids == kNoId) {
+    symbols.resize(first);
+    return false;
+  }
+  symbols[first].previous = end;
+  symbols[end] = end_symbol(end);
+  set_rank(keys_[end - 1], kNoRank);
+  unfinished_[kind].push_back(first);
+  return true;
+}
+
+inline void Merger::pad(uint32_t first, size_t kind) {
   symbols.resize(first + width(kind));
   keys_.resize(symbols.size());
   for (size_t at = 0; at < width(kind); at += width(0)) {
     std::memcpy(&keys_[first + at], &kBlankKeys[at], width(0) * sizeof(uint32_t));
   }
-  Question* out = questions_.room(count);
-  for (uint32_t at = first; at + 1 < end; ++at) out = ask(filter, at, out);
-  questions_.set_end(out);
-  unfinished_[kind].push_back(first);
 }
 
 void Merger::merge_all(const MergeTable& merges, PairFilter::View filter) {

@@ -5,8 +5,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "buffer.h"
+#include "models/ascii_pairs.h"
 #include "models/pair_filter.h"
 
 namespace tokenloom {
@@ -26,6 +28,8 @@ class Merger {
   void clear();
   // `first` is where the word begins. Its chain will start there.
   void end_word(const MergeTable& merges, PairFilter::View filter, uint32_t first);
+  // Does both for a short word whose bytes are all ASCII and have tokens. False for any other.
+  bool add_ascii_word(const AsciiPairs& pairs, Bytes word);
   void merge_all(const MergeTable& merges, PairFilter::View filter);
 
  private:
@@ -40,6 +44,9 @@ class Merger {
   static constexpr size_t kWidths = 4;
   static constexpr size_t width(size_t kind) { return size_t{8} << kind; }
 
+  static size_t kind_of(size_t symbols) { return std::bit_width(symbols / width(0)); }
+
+  void pad(uint32_t first, size_t kind);
   Question* ask(PairFilter::View filter, uint32_t left, Question* out) const;
   void answer(const MergeTable& merges);
   template <size_t kKind>
