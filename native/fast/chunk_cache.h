@@ -23,10 +23,13 @@ class ChunkCache {
   };
 
   struct Sets {
-    Set* sets = nullptr;
-    size_t mask = 0;
+    uint8_t* memory = nullptr;
+    size_t mask = 0;  // On a set's number shifted by kGrainBits, which saves the hot loop a shift.
 
-    Set* operator[](ChunkKey key) const { return sets + (key.hash() >> (64 - kSetBits) & mask); }
+    Set* operator[](ChunkKey key) const {
+      const size_t place = key.hash() >> (64 - kSetBits - kGrainBits) & mask;
+      return reinterpret_cast<Set*>(memory + place * (sizeof(Set) >> kGrainBits));
+    }
 
     const Set* prefetch(ChunkKey key) const {
       const Set* set = (*this)[key];
@@ -40,7 +43,7 @@ class ChunkCache {
   void expect(size_t bytes) {
     bytes_seen_ += bytes;
     const int bits = bytes_seen_ < kBytesWhileSmall ? kSmallSetBits : kSetBits;
-    if (sets_.mask >> (bits - 1) == 0) resize(bits);
+    if (sets_.mask >> (bits + kGrainBits - 1) == 0) resize(bits);
   }
 
   Sets sets() const { return sets_; }
@@ -98,6 +101,7 @@ class ChunkCache {
  private:
   static constexpr int kSmallSetBits = 10;
   static constexpr int kSetBits = 17;
+  static constexpr int kGrainBits = std::countr_zero(sizeof(Set));
   static constexpr size_t kBytesWhileSmall = 32 << 10;
   static constexpr size_t kArenaWords = (15 << 20) / 2 / sizeof(int32_t);
   static constexpr size_t kPatience = 8;
@@ -111,8 +115,7 @@ class ChunkCache {
     memory_.resize((sizeof(Set) << bits) + (bits == kSetBits ? 0 : kCacheLine));
     const size_t to_line = -reinterpret_cast<uintptr_t>(memory_.data()) % kCacheLine;
     const bool has_slack = to_line + (sizeof(Set) << bits) <= memory_.size();
-    sets_ = {reinterpret_cast<Set*>(memory_.data() + (has_slack ? to_line : 0)),
-             (size_t{1} << bits) - 1};
+    sets_ = {memory_.data() + (has_slack ? to_line : 0), ((size_t{1} << bits) - 1) << kGrainBits};
     forget();
   }
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "hash.h"
 #include "lookups.h"
@@ -20,53 +19,71 @@ struct ChunkKey {
   uint64_t low;
   uint64_t high;
 
-  // Whatever else the tokens depend on.
-  static uint64_t tag(Position position, bool split_special) {
-    return (static_cast<uint64_t>(position) << 1 | split_special) << 61;
-  }
+  // What turns 16 bytes into the key of their first few.
+  struct alignas(32) Shape {
+    uint64_t low_mask, high_mask, size_and_tag;
 
-  // Reads 16 bytes. For a long chunk, this gives a key that is never stored.
-  static ChunkKey of_short(const uint8_t* bytes, size_t size, uint64_t tag) {
-    const Shape& shape = kShapes[std::min(size, kLongestShort + 1)];
-    return {load<uint64_t>(bytes) & shape.low_mask,
-            (load<uint64_t>(bytes + 8) & shape.high_mask) | shape.size_byte | tag};
-  }
-
-  // Likewise for a chunk past kLongest.
-  static ChunkKey of(Bytes chunk, uint64_t tag) {
-    if (chunk.size() - (kLongestShort + 1) >= kLongest - kLongestShort) {
-      return of_short(chunk.data(), chunk.size(), tag);
+    ChunkKey key_of(const uint8_t* bytes) const {
+      return {load<uint64_t>(bytes) & low_mask,
+              (load<uint64_t>(bytes + 8) & high_mask) | size_and_tag};
     }
-    return {hash_bytes(chunk.data(), chunk.size()), chunk.size() | tag};
+  };
+
+  // By size. Longer chunks share the last, which gives a key that is never stored.
+  using Shapes = std::array<Shape, kLongestShort + 2>;
+  static const Shapes& shapes(Position position, bool split_special);
+
+  static const Shape& shape_of(size_t size, const Shapes& shapes) {
+    return shapes[std::min(size, kLongestShort + 1)];
   }
 
-  // The form in which a slot holds it if the tokens are elsewhere. `of_short` never gives this.
+  // Reads 16 bytes or more. For a chunk past kLongest, this too gives a key that is never stored.
+  static ChunkKey of(Bytes chunk, Position position, bool split_special) {
+    if (chunk.size() <= kLongestShort || chunk.size() > kLongest) {
+      return shape_of(chunk.size(), shapes(position, split_special)).key_of(chunk.data());
+    }
+    return {hash_bytes(chunk.data(), chunk.size()), chunk.size() | tag(position, split_special)};
+  }
+
+  // The form in which a slot holds it if the tokens are elsewhere. A Shape never gives this.
   ChunkKey indirect() const { return {low, high | kIndirect}; }
   bool is_indirect() const { return high & kIndirect; }
   bool is_short() const { return high >> 56 & kLongestShort; }
 
-  uint64_t hash() const { return (low ^ std::rotr(high * kOddB, 29)) * kOddA; }
+  // Only its high bits are good.
+  uint64_t hash() const { return (low + high * kOddB) * kOddA; }
   bool differs(ChunkKey other) const { return ((low ^ other.low) | (high ^ other.high)) != 0; }
 
  private:
   static constexpr uint64_t kIndirect = uint64_t{1} << 60;
 
-  struct alignas(32) Shape {
-    uint64_t low_mask, high_mask, size_byte;
-  };
+  // Whatever else the tokens depend on.
+  static constexpr uint64_t tag(Position position, bool split_special) {
+    return (static_cast<uint64_t>(position) << 1 | split_special) << 61;
+  }
 
-  // All chunks that are too long share the last shape: no bytes, and an impossible count.
-  static constexpr std::array<Shape, kLongestShort + 2> kShapes = [] {
-    std::array<Shape, kLongestShort + 2> shapes{};
+  static constexpr Shapes make_shapes(uint64_t tag) {
+    Shapes shapes{};
     for (uint64_t size = 0; size <= kLongestShort; ++size) {
-      shapes[size].size_byte = size << 56;
+      shapes[size].size_and_tag = size << 56 | tag;
       for (uint64_t i = 0; i < size; ++i) {
         (i < 8 ? shapes[size].low_mask : shapes[size].high_mask) |= uint64_t{0xFF} << i % 8 * 8;
       }
     }
-    shapes.back().size_byte = kLongest + 1;
+    shapes.back().size_and_tag = kLongest + 1;
     return shapes;
-  }();
+  }
 };
+
+inline const ChunkKey::Shapes& ChunkKey::shapes(Position position, bool split_special) {
+  static constexpr auto kByTag = [] {
+    std::array<std::array<Shapes, 2>, 3> all{};
+    for (const Position each : {Position::kInside, Position::kAfterToken, Position::kRowStart}) {
+      all[size_t(each)] = {make_shapes(tag(each, false)), make_shapes(tag(each, true))};
+    }
+    return all;
+  }();
+  return kByTag[size_t(position)][split_special];
+}
 
 }  // namespace tokenloom

@@ -15,7 +15,8 @@ class Hits {
   using Cache = ChunkCache<Aligned>;
 
   // At most kRoundChunks.
-  void find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache, uint64_t tag);
+  void find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
+            bool split_special);
 
   // The chunks that gave no tokens, in order.
   std::span<const uint32_t> missed() const { return missed_; }
@@ -34,8 +35,8 @@ class Hits {
   }
 
  private:
-  // How many chunks ahead a set is prefetched: enough to cover a read from main memory.
-  static constexpr uint32_t kLookahead = 64;
+  // Sets are prefetched a block ahead, which is enough to cover a read from main memory.
+  static constexpr uint32_t kBlock = 64;
 
   struct Place {
     uint32_t tokens = 0;
@@ -49,6 +50,12 @@ class Hits {
 
   class Writer;
 
+  static void look_ahead(const uint8_t* text, const uint32_t* bounds,
+                         const ChunkKey::Shapes& shapes, typename Cache::Sets sets,
+                         std::span<Upcoming> out);
+  void take(std::span<const Upcoming> block, Place* places, const Cache& cache);
+  uint32_t take_indirect(const Upcoming& chunk, const Place* place, const Cache& cache);
+
   uint32_t first_ = 0;
   TokenArrays tokens_;
   Buffer<Place> places_;
@@ -59,11 +66,12 @@ class Hits {
 template <bool Aligned>
 class Hits<Aligned>::Writer {
  public:
-  explicit Writer(TokenArrays& out)
+  Writer(TokenArrays& out, Place place)
       : ids_(out.ids.data()),
         spans_(out.spans.data()),
         words_(out.words.data()),
-        openings_(out.openings.data()) {}
+        openings_(out.openings.data()),
+        place_(place) {}
 
   Place place() const { return place_; }
 
@@ -77,11 +85,7 @@ class Hits<Aligned>::Writer {
     }
   }
 
-  bool write_from_arena(const Cache& cache, const typename Cache::Slot& slot, ChunkKey key) {
-    const uint32_t count = Aligned ? 0 : cache.copy_from_arena(slot, key, ids_ + place_.tokens);
-    place_.tokens += count;
-    return count != 0;
-  }
+  void skip(uint32_t tokens) { place_.tokens += tokens; }
 
  private:
   int32_t* ids_;
@@ -91,50 +95,73 @@ class Hits<Aligned>::Writer {
   Place place_;
 };
 
-// Everything here is held in locals, since the stores could otherwise alias it.
 template <bool Aligned>
-[[gnu::noinline]] void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end,
-                                           const Cache& cache, uint64_t tag) {
-  const size_t count = end - first;
+void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
+                         bool split_special) {
+  const uint32_t count = end - first;
   first_ = first;
   tokens_.reserve((Aligned ? kSlotTokens : Cache::kMostCopied) * (count + 1), Aligned);
   places_.resize(count + 1);
+  places_[0] = {};
   missed_.clear();
 
-  const uint8_t* const text = stage.text();
-  const uint32_t* const bounds = stage.bounds() + first;
-  const typename Cache::Sets sets = cache.sets();
-  Place* const places = places_.data();
-  uint32_t* missed = missed_.room(count);
-  Writer writer(tokens_);
-  Upcoming upcoming[kLookahead];  // Chunk i is at i % kLookahead.
-
-  const auto look_ahead = [&](size_t i) -> Upcoming {
-    const size_t begin = bounds[i];
-    const ChunkKey key = ChunkKey::of_short(text + begin, bounds[i + 1] - begin, tag);
-    return {key, sets.prefetch(key)};
+  const ChunkKey::Shapes& shapes = ChunkKey::shapes(Position::kInside, split_special);
+  Upcoming upcoming[2 * kBlock];
+  const auto block_at = [&](uint32_t at) {
+    return std::span(upcoming + at % (2 * kBlock), std::min(kBlock, count - at));
   };
-  const auto take = [&](size_t i, const Upcoming& next) {
-    const auto& slot = next.set->likely_way(next.key);
-    places[i] = writer.place();
-    if (!slot.key.differs(next.key)) [[likely]] {
-      writer.write(slot);
-    } else if (!writer.write_from_arena(cache, slot, next.key)) {
-      *missed++ = first + i;
-    }
+  const auto prepare = [&](uint32_t at) {
+    look_ahead(stage.text(), stage.bounds() + first + at, shapes, cache.sets(), block_at(at));
   };
-  for (size_t i = 0; i < std::min<size_t>(kLookahead, count); ++i) upcoming[i] = look_ahead(i);
-  size_t i = 0;
-  while (i + kLookahead < count) {
-    Upcoming* const stop = upcoming + std::min<size_t>(kLookahead, count - kLookahead - i);
-    for (Upcoming* next = upcoming; next != stop; ++next, ++i) {
-      take(i, *next);
-      *next = look_ahead(i + kLookahead);
-    }
+  prepare(0);
+  for (uint32_t at = 0; at < count; at += kBlock) {
+    if (at + kBlock < count) prepare(at + kBlock);
+    take(block_at(at), &places_[at], cache);
   }
-  for (; i < count; ++i) take(i, upcoming[i % kLookahead]);
-  places[count] = writer.place();
-  missed_.set_end(missed);
+}
+
+// This and `take` are bound by their number of instructions. Apart, each keeps to its registers.
+template <bool Aligned>
+[[gnu::noinline]] void Hits<Aligned>::look_ahead(const uint8_t* text, const uint32_t* bounds,
+                                                 const ChunkKey::Shapes& shapes,
+                                                 typename Cache::Sets sets,
+                                                 std::span<Upcoming> out) {
+  size_t begin = *bounds;
+#pragma GCC unroll 4
+  for (Upcoming& chunk : out) {
+    const size_t end = *++bounds;
+    const ChunkKey key = ChunkKey::shape_of(end - begin, shapes).key_of(text + begin);
+    chunk = {key, sets.prefetch(key)};
+    begin = end;
+  }
+}
+
+// The first place is known. Fills in the others, and the one after the block.
+template <bool Aligned>
+[[gnu::noinline]] void Hits<Aligned>::take(std::span<const Upcoming> block, Place* places,
+                                           const Cache& cache) {
+  Writer writer(tokens_, *places);
+#pragma GCC unroll 4
+  for (const Upcoming& chunk : block) {
+    const auto& slot = chunk.set->likely_way(chunk.key);
+    if (!slot.key.differs(chunk.key)) [[likely]] {
+      writer.write(slot);
+    } else {
+      writer.skip(take_indirect(chunk, places, cache));
+    }
+    *++places = writer.place();
+  }
+}
+
+// Returns how many tokens it wrote.
+template <bool Aligned>
+[[gnu::noinline]] uint32_t Hits<Aligned>::take_indirect(const Upcoming& chunk, const Place* place,
+                                                        const Cache& cache) {
+  int32_t* const ids = tokens_.ids.data() + place->tokens;
+  const uint32_t count =
+      Aligned ? 0 : cache.copy_from_arena(chunk.set->likely_way(chunk.key), chunk.key, ids);
+  if (count == 0) missed_.push_back(first_ + (place - places_.data()));
+  return count;
 }
 
 }  // namespace tokenloom

@@ -46,7 +46,7 @@ class Misses {
 
   // In order of chunk.
   void add(uint32_t chunk, uint32_t part_end, Position position) {
-    const ChunkKey key = key_of(stage_.chunks(chunk, chunk + 1), position);
+    const ChunkKey key = ChunkKey::of(stage_.chunks(chunk, chunk + 1), position, split_special_);
     cache_.sets().prefetch(key);
     list_.push_back({chunk, chunk + 1, part_end, position, false, key});
   }
@@ -84,13 +84,9 @@ class Misses {
     return stage_.chunks(miss.chunk, miss.end_chunk);
   }
 
-  ChunkKey key_of(Bytes text, Position position) const {
-    return ChunkKey::of(text, ChunkKey::tag(position, split_special_));
-  }
-
   // A rare word tends to come again at once, before the cache has learnt it.
   bool share_with_earlier(Miss<Aligned>& miss, size_t place) {
-    uint16_t& recent = recent_[miss.key.hash() >> 32 & (recent_.size() - 1)];
+    uint16_t& recent = recent_[reduce(miss.key.hash() >> 32, recent_.size())];
     if (recent < place) {
       const Miss<Aligned>& earlier = list_[recent];
       if (earlier.is_new && !earlier.key.differs(miss.key) &&

@@ -31,9 +31,10 @@ struct Source {
             begin == 0 ? position : Position::kInside};
   }
 
-  // Its start, which the processor cannot foresee.
+  // Its start, which the processor cannot foresee. It is read once, so it need not stay cached.
   void prefetch() const {
-    for (size_t at = 0; at < std::min<size_t>(size, 512); at += 64) __builtin_prefetch(data + at);
+    for (size_t at = 0; at < std::min<size_t>(size, 2048); at += 64)
+      __builtin_prefetch(data + at, 0, 0);
   }
 
   // A lone surrogate is written as if it were a character; the pipeline refuses it.
