@@ -34,6 +34,8 @@ class InterruptScope {
 // Checks every few milliseconds of a loop whose length the text decides.
 class Pacer {
  public:
+  static constexpr size_t kStride = 64 << 10;
+
   explicit Pacer(size_t start = 0) : next_(start + kStride) {}
 
   void reach(size_t position) {
@@ -44,8 +46,6 @@ class Pacer {
   }
 
  private:
-  static constexpr size_t kStride = 64 << 10;
-
   size_t next_;
 };
 
@@ -53,7 +53,7 @@ class Pacer {
 // large that touching their pages takes seconds.
 template <typename Work>
 void in_paced_parts(size_t size, Work work) {
-  constexpr size_t kStride = 64 << 10;
+  constexpr size_t kStride = Pacer::kStride;
   for (size_t begin = 0;; begin += kStride) {
     work(begin, std::min(kStride, size - begin));
     if (size - begin <= kStride) [[likely]]

@@ -123,12 +123,14 @@ bool Merger::add_ascii_word(const AsciiPairs& pairs, Bytes word) {
   Symbol* const added = &symbols[first];
   uint32_t* const keys = &keys_[first];
   uint32_t all_ids = 0;
-  for (uint32_t place = 0; place < word.size(); ++place) {
-    const uint32_t id = pairs.id(word[place]);
-    const Merge merge = pairs.merge(word[place], word.data()[place + 1]);  // At last, a separator.
-    added[place] = {id, merge.id, first + place + 1, first + place - 1};
+  const uint8_t* const bytes = word.data();
+  for (size_t place = 0, size = word.size(), right = bytes[0]; place < size; ++place) {
+    const size_t left = std::exchange(right, bytes[place + 1]);  // At last, a separator.
+    const Merge merge = pairs.merge(left, right);
+    const uint32_t at = first + place;
+    all_ids |= pairs.id(left);
+    added[place] = {pairs.id(left), merge.id, at + 1, at - 1};
     keys[place] = key_of(merge.rank, place);
-    all_ids |= id;
   }
   if (all_ids == kNoId) {
     symbols.resize(first);
@@ -144,9 +146,10 @@ bool Merger::add_ascii_word(const AsciiPairs& pairs, Bytes word) {
 inline void Merger::pad(uint32_t first, size_t kind) {
   symbols.resize(first + width(kind));
   keys_.resize(symbols.size());
-  for (size_t at = 0; at < width(kind); at += width(0)) {
-    std::memcpy(&keys_[first + at], &kBlankKeys[at], width(0) * sizeof(uint32_t));
-  }
+  // The two narrow kinds take the same path, since which comes next is hard to predict.
+  keys_.room(width(1));
+  std::memcpy(&keys_[first], kBlankKeys.data(), width(1) * sizeof(uint32_t));
+  if (kind > 1) std::copy_n(kBlankKeys.data(), width(kind), &keys_[first]);
 }
 
 void Merger::merge_all(const MergeTable& merges, PairFilter::View filter) {

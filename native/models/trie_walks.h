@@ -1,55 +1,67 @@
-// Follows a trie from many places in a text at once, a byte at a time for all of them.
+// Follows a trie from many places in a text at once, a character at a time for all of them.
 //
 // One walk alone waits for memory at every step and mispredicts its end. Here the steps of a level
-// are independent and none branches.
+// are independent, and they branch only on a character's length, which rarely changes.
 #pragma once
 
 #include "models/words.h"
 
 namespace tokenloom {
 
+// It has read text[start, end).
 struct TrieWalk {
-  uint32_t base;  // Of the node that it has reached.
   uint32_t start;
-};
+  uint32_t end;
+  uint32_t base;   // Of the node that it has reached; 0 if it can go no further.
+  uint32_t entry;  // One more than the value of the key that it has read; 0 if that is no key.
 
-struct FoundKey {
-  uint32_t start;
-  uint32_t bytes;
-  uint32_t entry;  // One more than the key's value.
-};
+  static TrieWalk from(TrieNode node, uint32_t start) { return {start, start, node.base, 0}; }
 
-struct WalkScratch {
-  Buffer<TrieWalk> walks;
-  Buffer<TrieNode> nodes;
-  Buffer<FoundKey> keys;
-};
-
-// Finds every key that the walks complete before the next separator, shorter keys first. It uses
-// up the walks.
-inline void walk_together(Trie trie, const uint8_t* text, WalkScratch& scratch) {
-  TrieWalk* const walks = scratch.walks.data();
-  TrieNode* const nodes = scratch.nodes.room(scratch.walks.size());
-  scratch.keys.clear();
-  size_t count = scratch.walks.size();
-  for (uint32_t bytes = 1; count != 0; ++bytes, ++text) {
-    // A loop of its own, so short that dozens of its reads are under way at once.
-    for (size_t i = 0; i < count; ++i) nodes[i] = trie.nodes[walks[i].base ^ text[walks[i].start]];
-    FoundKey* found = scratch.keys.room(count);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const uint32_t start = walks[i].start;
-      const TrieNode node = nodes[i];
-      const bool stepped = (node.label() == text[start]) & (node.label() != Words::kSeparator);
-      *found = {start, bytes, node.entry()};
-      found += stepped & (node.entry() != 0);
-      walks[kept] = {node.base, start};
-      kept += stepped & (node.base != 0);
+  void read_char(Trie trie, const uint8_t* text) {
+    const uint8_t* const bytes = text + end;
+    TrieNode node = trie.nodes[base ^ bytes[0]];
+    uint32_t alive = -uint32_t{node.label() == bytes[0]} & -uint32_t{bytes[0] != Words::kSeparator};
+    const auto read_continuation = [&](size_t i) {
+      node = trie.nodes[(node.base & alive) ^ bytes[i]];
+      alive &= -uint32_t{node.label() == bytes[i]};
+      ++end;
+    };
+    if (bytes[0] >= 0xC0) {
+      read_continuation(1);
+      if (bytes[0] >= 0xE0) read_continuation(2);
+      if (bytes[0] >= 0xF0) read_continuation(3);
     }
-    scratch.keys.set_end(found);
-    count = kept;
+    *this = {start, end + 1, node.base & alive, node.entry() & alive};
   }
-  scratch.walks.clear();
-}
+};
+
+struct TrieWalks {
+  Buffer<TrieWalk> active;
+  Buffer<TrieWalk> found;  // Each as it was when it had read a key. Shorter keys come first.
+
+  // Moves every active walk on by a character. None passes a separator.
+  void step(Trie trie, const uint8_t* text) {
+    // A loop of its own, so short that many of its reads are under way at once.
+    for (TrieWalk& walk : active) {
+      TrieWalk moved = walk;
+      moved.read_char(trie, text);
+      walk = moved;
+    }
+    TrieWalk* key = found.room(active.size());
+    TrieWalk* kept = active.data();
+    for (const TrieWalk& walk : active) {
+      const bool is_key = walk.entry != 0, goes_on = walk.base != 0;
+      *kept = *key = walk;
+      key += is_key;
+      kept += goes_on;
+    }
+    found.set_end(key);
+    active.set_end(kept);
+  }
+
+  void finish(Trie trie, const uint8_t* text) {
+    while (!active.empty()) step(trie, text);
+  }
+};
 
 }  // namespace tokenloom

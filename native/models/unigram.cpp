@@ -13,8 +13,17 @@ constexpr double kUnreached = -std::numeric_limits<double>::infinity();
 // Pieces are found for this many starts at a time, so that they stay in the processor's cache.
 constexpr size_t kWindowBytes = 2048;
 
-bool starts_char(uint8_t byte) {
-  return !utf8::is_continuation(byte) & (byte != Words::kSeparator);
+// `pieces` holds the characters that are known, in order.
+void add_unknown_chars(Bytes window, Buffer<TrieWalk>& pieces) {
+  const size_t known = pieces.size();
+  uint32_t at = 0;
+  for (size_t i = 0; i <= known; ++i) {
+    for (const size_t gap_end = i < known ? pieces[i].start : window.size(); at < gap_end; ++at) {
+      if (utf8::is_continuation(window[at])) continue;
+      pieces.push_back({at, at + utf8::length_from_lead(window[at]), 0, 0});
+    }
+    if (i < known) at = pieces[i].end;
+  }
 }
 
 // Offers each edge, in order of their starts, to the node where it ends.
@@ -48,7 +57,7 @@ void Unigram::fill_lattice(const Words& words, Scratch& scratch) const {
   Pacer pacer;
   for (size_t at = 0; at < text.size(); at += kWindowBytes) {
     const Bytes window = text.subspan(at, std::min(kWindowBytes, text.size() - at));
-    find_edges(window, scratch);
+    find_pieces(window, scratch.walks);
     sort_edges(window, scratch);
     relax(scratch.edges, &scratch.lattice[at]);
     pacer.reach(at);
@@ -56,49 +65,39 @@ void Unigram::fill_lattice(const Words& words, Scratch& scratch) const {
 }
 
 // Finds the pieces that start in the window. They may end past it.
-void Unigram::find_edges(Bytes window, Scratch& scratch) const {
-  TrieWalk* const walks = scratch.walks.room(window.size());
-  const uint32_t root = trie_.root().base;
-  size_t chars = 0;
+void Unigram::find_pieces(Bytes window, TrieWalks& walks) const {
+  walks.found.clear();
+  walks.active.clear();
+  TrieWalk* next = walks.active.room(window.size());
+  const TrieNode root = trie_.root();
   for (uint32_t at = 0; at < window.size(); ++at) {
-    walks[chars] = {root, at};
-    chars += starts_char(window[at]);
+    *next = TrieWalk::from(root, at);
+    next += !utf8::is_continuation(window[at]);
   }
-  scratch.walks.resize(chars);
-  walk_together(trie_, window.data(), scratch);
-
-  size_t known_chars = 0;
-  for (const FoundKey key : scratch.keys) {
-    if (key.bytes > 4) break;
-    known_chars += key.bytes == utf8::length_from_lead(window[key.start]);
-  }
-  if (known_chars == chars) return;
-  // Its score is below every piece's and it is offered last, so it never displaces a known one.
-  FoundKey* unknown = scratch.keys.room(window.size());
-  for (uint32_t at = 0; at < window.size(); ++at) {
-    *unknown = {at, utf8::length_from_lead(window[at]), 0};
-    unknown += starts_char(window[at]);
-  }
-  scratch.keys.set_end(unknown);
+  walks.active.set_end(next);
+  const size_t chars = walks.active.size();
+  walks.step(trie_, window.data());
+  if (walks.found.size() != chars) add_unknown_chars(window, walks.found);
+  walks.finish(trie_, window.data());
 }
 
 // A stable counting sort by start, which also reads the scores.
 void Unigram::sort_edges(Bytes window, Scratch& scratch) const {
   scratch.edge_places.resize(window.size() + 1);
-  scratch.edges.resize(scratch.keys.size());
+  scratch.edges.resize(scratch.walks.found.size());
   uint32_t* const places = scratch.edge_places.data();
   Edge* const edges = scratch.edges.data();
   const double* const scores = scores_.data();
   const uint32_t unknown = unknown_;
   std::fill_n(places, window.size() + 1, 0);
-  for (const FoundKey key : scratch.keys) {
+  for (const TrieWalk& key : scratch.walks.found) {
     __builtin_prefetch(scores + key.entry);
     ++places[key.start + 1];
   }
   std::partial_sum(places, places + window.size(), places);
-  for (const FoundKey key : scratch.keys) {
+  for (const TrieWalk& key : scratch.walks.found) {
     const uint32_t id = key.entry != 0 ? key.entry - 1 : unknown;
-    edges[places[key.start]++] = {scores[key.entry], {key.bytes, id}, key.start};
+    edges[places[key.start]++] = {scores[key.entry], {key.end - key.start, id}, key.start};
   }
 }
 

@@ -29,7 +29,8 @@ class Unigram {
     uint32_t start;
   };
 
-  struct Scratch : WalkScratch {
+  struct Scratch {
+    TrieWalks walks;
     Buffer<uint32_t> edge_places;
     Buffer<Edge> edges;
     Buffer<Node> lattice;
@@ -55,7 +56,7 @@ class Unigram {
 
  private:
   void fill_lattice(const Words& words, Scratch& scratch) const;
-  void find_edges(Bytes window, Scratch& scratch) const;
+  void find_pieces(Bytes window, TrieWalks& walks) const;
   void sort_edges(Bytes window, Scratch& scratch) const;
 
   // Writes the tokens from last to first.

@@ -14,7 +14,7 @@ void WordPiece::find_pieces(const Words& words, Scratch& scratch) const {
   const uint8_t* text = words.text().data();
   scratch.pieces.resize(words.text().size());
   scratch.starts.resize(words.size());
-  FoundKey* pieces = scratch.pieces.data();
+  Match* pieces = scratch.pieces.data();
   uint32_t* starts = scratch.starts.data();
 
   size_t count = 0;
@@ -25,11 +25,17 @@ void WordPiece::find_pieces(const Words& words, Scratch& scratch) const {
     count += word.size() <= matcher_.most_chars ||
              utf8::count_chars(word.data(), word.size()) <= matcher_.most_chars;
   }
+  Pacer pacer;
   for (TrieNode from = matcher_.trie.root(); count != 0; from = matcher_.continuation) {
-    scratch.walks.resize(count);
-    for (size_t i = 0; i < count; ++i) scratch.walks[i] = {from.base, starts[i]};
-    walk_together(matcher_.trie, text, scratch);
-    for (const FoundKey key : scratch.keys) pieces[key.start] = key;  // The longest comes last.
+    pacer.reach(starts[0]);
+    TrieWalks& walks = scratch.walks;
+    walks.found.clear();
+    walks.active.resize(count);
+    for (size_t i = 0; i < count; ++i) walks.active[i] = TrieWalk::from(from, starts[i]);
+    walks.finish(matcher_.trie, text);
+    for (const TrieWalk& key : walks.found) {
+      pieces[key.start] = {key.end - key.start, key.entry - 1};  // The longest comes last.
+    }
     for (const uint32_t start : std::span(starts, std::exchange(count, 0))) {
       const uint32_t next = start + pieces[start].bytes;
       pieces[next].bytes = 0;

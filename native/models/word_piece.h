@@ -9,9 +9,15 @@ namespace tokenloom {
 
 class WordPiece {
  public:
-  struct Scratch : WalkScratch {
+  struct Match {
+    uint32_t bytes;  // 0 if nothing matches.
+    uint32_t id;
+  };
+
+  struct Scratch {
+    TrieWalks walks;
     Buffer<uint32_t> starts;
-    Buffer<FoundKey> pieces;  // By where they start; of no bytes where nothing matches.
+    Buffer<Match> pieces;  // By where they start.
   };
 
   explicit WordPiece(const Tables& tables);
@@ -43,10 +49,10 @@ class WordPiece {
   void find_pieces(const Words& words, Scratch& scratch) const;
 
   template <typename Emit>
-  static bool read_pieces(const FoundKey* pieces, size_t size, Emit emit) {
+  static bool read_pieces(const Match* pieces, size_t size, Emit emit) {
     for (size_t at = 0; at < size; at += pieces[at].bytes) {
       if (pieces[at].bytes == 0) return false;
-      emit(pieces[at].entry - 1, at, at + pieces[at].bytes);
+      emit(pieces[at].id, at, at + pieces[at].bytes);
     }
     return true;
   }

@@ -20,7 +20,7 @@ struct Word {
 // Words that lie end to end, each followed by kSeparator. Places count from the first one's start.
 class Words {
  public:
-  static constexpr uint8_t kSeparator = 0xFF;  // No UTF-8 text has this byte.
+  static constexpr uint8_t kSeparator = 0x80;  // No character starts with this byte.
   static constexpr size_t kLongest = INT32_MAX;
 
   Words(const uint8_t* text, std::span<const Word> words)

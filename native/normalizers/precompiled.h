@@ -16,26 +16,28 @@ class Precompiled {
         units_(tables.array<uint32_t>("units")),
         replacements_(take_utf8(tables, "replacements")) {
     tables.require(!units_.empty(), "units");
+    wide_chars_follow_ = has_wide_char_after(root(), 0);
   }
 
-  // Among characters that cluster as a letter does, each is a cluster of its own.
+  // A key of several characters applies only within a cluster, and characters that cluster as a
+  // letter does are each a cluster of their own.
   bool may_act_on(uint32_t code) const {
     uint8_t bytes[4];
-    return !graphemes_.treats_alike(code, 'a') || find({bytes, utf8::write(code, bytes)});
+    const Bytes character(bytes, utf8::write(code, bytes));
+    if (find(character)) return true;
+    if (graphemes_.treats_alike(code, 'a')) return false;
+    return character.size() < 3 || wide_chars_follow_ || leads_to(root(), character);
   }
 
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context& context) const {
-    if (!has_any_key(text.bytes())) return text;
     Editor<Aligned> editor(text, scratch);
-    graphemes_.for_each_match(text.bytes(), [&](size_t begin, size_t end) {
-      if (end - begin <= kLongestCluster && replace(text, begin, end, editor)) return;
-      Pacer pacer(begin);
-      for (size_t at = begin, next; at < end; pacer.reach(at = next)) {
-        next = at + utf8::length_from_lead(text.data[at]);
-        replace(text, at, next, editor);
+    Pacer pacer;
+    for (size_t at = 0, key; (key = next_key(text.bytes(), at)) < text.size;) {
+      for (at = cluster_edge_before(text, key, at); at <= key; pacer.reach(at)) {
+        at = map_cluster(text, at, editor);
       }
-    });
+    }
     const TextView<Aligned> result = editor.finish();
     // After deleting a row's first characters, the reference takes what follows for its start.
     // That decides Metaspace's "first", and so the ids.
@@ -54,10 +56,39 @@ class Precompiled {
   static uint32_t offset(uint32_t unit) { return unit >> 10 << (unit & 0x200 ? 8 : 0); }
   static uint32_t leaf_value(uint32_t unit) { return unit & 0x7FFFFFFF; }
 
+  size_t root() const { return offset(units_[0]); }
+
+  // From the children of one node to those of the node that `bytes` lead to.
+  std::optional<size_t> leads_to(size_t at, Bytes bytes) const {
+    for (const uint8_t byte : bytes) {
+      at ^= byte;
+      if (at >= units_.size() || label(units_[at]) != byte) return std::nullopt;
+      at ^= offset(units_[at]);
+    }
+    return at;
+  }
+
+  // Whether a key that fits in a cluster may have a character of three or four bytes after its
+  // first. In SentencePiece's own maps none does, which clears the marks of most Asian scripts.
+  bool has_wide_char_after(size_t at, size_t depth) const {
+    constexpr int kFirstWideLead = 0xE0;
+    for (int value = 1; value < 256; ++value) {
+      const uint8_t byte = value;
+      const auto child = leads_to(at, {&byte, 1});
+      if (!child) continue;
+      if (byte >= kFirstWideLead
+              ? depth > 0
+              : depth + 3 < kLongestCluster && has_wide_char_after(*child, depth + 1)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   // Where the mapping of the shortest key that starts `text` begins. The array comes from a
   // downloaded file as it is, so each step is checked.
   std::optional<size_t> find(Bytes text) const {
-    size_t at = offset(units_[0]);
+    size_t at = root();
     for (const uint8_t byte : text) {
       at ^= byte;
       if (byte == 0 || at >= units_.size() || label(units_[at]) != byte) break;
@@ -70,13 +101,35 @@ class Precompiled {
     return std::nullopt;
   }
 
-  bool has_any_key(Bytes text) const {
-    Pacer pacer;
-    for (size_t at = 0; at < text.size(); at += utf8::length_from_lead(text[at])) {
-      pacer.reach(at);
-      if (find(text.subspan(at, std::min(kLongestCluster, text.size() - at)))) return true;
+  size_t next_key(Bytes text, size_t at) const {
+    for (Pacer pacer(at); at < text.size(); pacer.reach(at += utf8::length_from_lead(text[at]))) {
+      if (find(text.subspan(at, std::min(kLongestCluster, text.size() - at)))) break;
     }
-    return false;
+    return at;
+  }
+
+  // Some place from `edge` to `at` where a cluster starts, given that one does at `edge`.
+  template <bool Aligned>
+  size_t cluster_edge_before(TextView<Aligned> text, size_t at, size_t edge) const {
+    const auto is_plain = [&](utf8::Char c) { return graphemes_.treats_alike(c.code, 'a'); };
+    while (at > edge && !(is_plain(text.char_at(at)) && is_plain(text.char_before(at)))) {
+      at -= text.char_before(at).bytes;
+    }
+    return at;
+  }
+
+  // Returns the cluster's end.
+  template <bool Aligned>
+  size_t map_cluster(TextView<Aligned> text, size_t begin, Editor<Aligned>& editor) const {
+    size_t end = graphemes_.match(text.bytes(), begin);
+    if (end == Dfa::kNoMatch || end == begin) end = begin + text.char_at(begin).bytes;  // Damage.
+    if (end - begin <= kLongestCluster && replace(text, begin, end, editor)) return end;
+    Pacer pacer(begin);
+    for (size_t at = begin, next; at < end; pacer.reach(at = next)) {
+      next = at + utf8::length_from_lead(text.data[at]);
+      replace(text, at, next, editor);
+    }
+    return end;
   }
 
   // The nth new character points at the nth old one, or at the last.
@@ -101,6 +154,7 @@ class Precompiled {
   Dfa graphemes_;
   std::span<const uint32_t> units_;
   Bytes replacements_;  // Each ends at a zero byte.
+  bool wide_chars_follow_;
 };
 
 }  // namespace tokenloom

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "pipeline/dead_ends.h"
 #include "pipeline/text.h"
@@ -25,7 +26,11 @@ class Dfa {
                    "transitions");
     transitions_ = transitions.data();
     looks_behind_ = std::ranges::min(starts_) != std::ranges::max(starts_);
+    starts_with_astral_ = looks_behind_ || starts_within(0x10000, kCodePoints);
     for (uint32_t byte = 0; byte < 256; ++byte) may_start_[byte] = starts_with_byte(byte);
+    if (std::ranges::count(may_start_, true) == 1) {
+      only_start_ = std::ranges::find(may_start_, true) - may_start_.begin();
+    }
   }
 
   bool treats_alike(uint32_t code, uint32_t other) const {
@@ -37,6 +42,12 @@ class Dfa {
     return starts_with_class(classes_[code]) || starts_with_class(end_class_);
   }
 
+  // The end of the match that starts at `start`, or kNoMatch.
+  size_t match(Bytes text, size_t start) const {
+    size_t at;
+    return match(text, start, at, kNeverGivesUp);
+  }
+
   // Calls `found(begin, end)` for each match, left to right. An empty match counts, unless it
   // touches the match before it.
   template <typename Found>
@@ -46,11 +57,12 @@ class Dfa {
     std::unique_ptr<DeadEnds> dead_ends;
     Pacer pacer;
     for (size_t at = 0;; pacer.reach(at)) {
+      if (only_start_) at = find_byte(text, at, *only_start_);
       while (at < text.size() && !may_start_[text[at]]) pacer.reach(++at);
       if (at == text.size() && at == previous_end) return;
       size_t end;
       if (read_to <= at + DeadEnds::kStride) [[likely]] {
-        end = match(text, at, read_to, [](size_t, size_t, uint32_t) { return false; });
+        end = match(text, at, read_to, kNeverGivesUp);
       } else {
         end = match_again(text, at, dead_ends);
       }
@@ -70,8 +82,9 @@ class Dfa {
 
  private:
   static constexpr uint32_t kDead = 0;
+  static constexpr auto kNeverGivesUp = [](size_t, size_t, uint32_t) { return false; };
 
-  // The end of the match that starts at `start`, or kNoMatch. Leaves `at` where reading stopped.
+  // The same. Leaves `at` where reading stopped.
   template <typename GivesUp>
   size_t match(Bytes text, size_t start, size_t& at, GivesUp gives_up) const {
     at = start;
@@ -79,13 +92,17 @@ class Dfa {
         starts_[looks_behind_ && at > 0 ? classes_[utf8::read_before(text.data() + at).code]
                                         : end_class_];
     size_t end = kNoMatch;
-    for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
-      const utf8::Char next = utf8::read(text.data() + at);
-      const uint32_t entry = transitions_[row + classes_[next.code]];
-      end = entry & 1 ? at : end;
-      row = entry >> 1;
-      if (row == kDead || gives_up(at, at + next.bytes, row)) return end;
-      at += next.bytes;
+    const CodePointMap<uint8_t> classes = classes_;
+    for (const uint32_t* const transitions = transitions_;; check_interrupt()) {
+      for (const size_t pause = std::min(text.size(), at + Pacer::kStride); at < pause;) {
+        const utf8::Char next = utf8::read(text.data() + at);
+        const uint32_t entry = (transitions + classes[next.code])[row];
+        end = entry & 1 ? at : end;
+        row = entry >> 1;
+        if (row == kDead || gives_up(at, at + next.bytes, row)) return end;
+        at += next.bytes;
+      }
+      if (at >= text.size()) break;
     }
     return transitions_[row + end_class_] & 1 ? at : end;
   }
@@ -106,14 +123,19 @@ class Dfa {
     return looks_behind_ ? std::ranges::any_of(starts_, goes_on) : goes_on(starts_[0]);
   }
 
-  // Exact for ASCII and for the lead bytes of characters up to U+FFFF.
   bool starts_with_byte(uint8_t byte) const {
     if (byte < 0x80) return starts_with_class(classes_[byte]);
     if (byte < 0xC0) return false;
-    if (byte >= 0xF0 || looks_behind_) return true;
+    if (looks_behind_) return true;
+    if (byte >= 0xF0) return starts_with_astral_;
     const uint32_t count = byte < 0xE0 ? 1 << 6 : 1 << 12;
     const uint32_t first = (byte & 0x1F) * count;
-    for (uint32_t code = first; code < first + count; ++code) {
+    return starts_within(first, first + count);
+  }
+
+  // Skips each block of the map that repeats the one before.
+  bool starts_within(uint32_t first, uint32_t end) const {
+    for (uint32_t code = first; code < end; ++code) {
       const uint32_t block = code >> kBlockBits;
       if (code > first && code % kBlockSize == 0 &&
           classes_.blocks[block] == classes_.blocks[block - 1]) {
@@ -132,7 +154,9 @@ class Dfa {
   std::span<const uint32_t> starts_;  // By the class of the character before.
   size_t end_class_;                  // Stands for both edges of the text.
   bool looks_behind_;
+  bool starts_with_astral_;
   std::array<bool, 256> may_start_;  // By byte; false inside a character.
+  std::optional<uint8_t> only_start_;
 };
 
 }  // namespace tokenloom

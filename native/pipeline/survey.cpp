@@ -39,6 +39,15 @@ inline utf8::Char read_quickly(Bytes text, size_t at) {
 }  // namespace
 
 uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
+  constexpr size_t kLongestWord = 256;
+  if (text.back() < 0x80 && text.size() <= kLongestWord) {
+    uint8_t all = 0, shared = kKnown;
+    for (const uint8_t byte : text) {
+      all |= steps_[byte];
+      shared &= steps_[byte] & ~byte;  // kKnown is also the bit that ASCII lacks.
+    }
+    if (shared != 0) return all;
+  }
   uint8_t all = 0;
   Pacer pacer;
   size_t at = 0, bytes = 0;

@@ -26,6 +26,12 @@ struct Piece {
   size_t end;
 };
 
+// The first place from `at` that holds `byte`, or else the text's end.
+inline size_t find_byte(Bytes text, size_t at, uint8_t byte) {
+  const void* found = at < text.size() ? std::memchr(&text[at], byte, text.size() - at) : nullptr;
+  return found ? static_cast<const uint8_t*>(found) - text.data() : text.size();
+}
+
 template <bool Aligned>
 struct TextView {
   const uint8_t* data;

@@ -26,12 +26,10 @@ class MarkSpaces {
     if (wanted && first != ' ' && first != marker_code_) out.append(marker_, piece.span_at(0));
     size_t done = 0;
     Pacer pacer;
-    for (size_t at = 0; at < piece.size; ++at) {
-      if (piece.data[at] != ' ') continue;
+    for (size_t at; (at = find_byte(piece.bytes(), done, ' ')) < piece.size; pacer.reach(at)) {
       out.append(piece.slice(done, at));
       out.append(marker_, piece.span_at(at));
       done = at + 1;
-      pacer.reach(at);
     }
     out.append(piece.slice(done, piece.size));
   }

@@ -53,24 +53,20 @@ class BoundEngine {
                           alignment);
   }
 
-  // (ids, splits) of one string, for which `tokenize` would spend most of its time setting up.
-  nb::tuple tokenize_one(const nb::str& string) const {
+  // The ids of one short string, for which `tokenize` would spend most of its time setting up.
+  nb::object tokenize_one(const nb::str& string) const {
     const Source text = source_of(string.ptr(), Position::kRowStart);
     nb::object ids;
-    int64_t* splits;
-    const nb::object row_splits = new_array<int64_t>({2}, splits);
     try {
       engine_.tokenize_one(text, [&](std::span<const int32_t> found) {
         int32_t* cells;
         ids = new_array<int32_t>({found.size()}, cells);
         std::ranges::copy(found, cells);
-        splits[0] = 0;
-        splits[1] = static_cast<int64_t>(found.size());
       });
     } catch (const IndexedTextError& error) {
       throw row_error(0, error.what());
     }
-    return nb::make_tuple(ids, row_splits);
+    return ids;
   }
 
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,

@@ -185,6 +185,21 @@ class Tokens:
         return make_tokens(self._ids[cells], segment_splits, sample_splits, alignment, self._rules)
 
 
+class OneRow(Tokens):
+    """The plain tokens of a lone string. Filling the other fields would add a fifth to its cost."""
+
+    __slots__ = ()
+
+    _sample_splits = _alignment = _finish = None
+
+    @property
+    def _segment_splits(self) -> Splits:  # type: ignore[override]
+        return np.array([0, len(self._ids)], np.int64)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return make_tokens, (self._ids, self._segment_splits, None, None, self._rules)
+
+
 def make_tokens(
     ids: Ids,
     segment_splits: Splits,

@@ -8,7 +8,7 @@ from typing import Any, Never, Unpack
 from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
-from tokenloom._arrays.tokens import Tokens, make_tokens
+from tokenloom._arrays.tokens import OneRow, Tokens
 from tokenloom._backends.cpu import CpuBackend
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.calls import (
@@ -41,7 +41,7 @@ class TextEncoder:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenizer")
+    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenize_one", "_tokenizer")
 
     def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
@@ -53,6 +53,7 @@ class TextEncoder:
         # The longest lone string that may go straight to the core.
         is_plain = self._stages.annotate is annotate and type(tokenizer.backend) is CpuBackend
         self._short = _LONGEST_SHORT_TEXT if is_plain else -1
+        self._tokenize_one = tokenizer.tokenize_one
 
     @property
     def vocab(self) -> Vocabulary:
@@ -100,8 +101,9 @@ class TextEncoder:
         With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
         """
         if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
-            ids, splits = self._tokenizer.tokenize_one(texts)
-            return make_tokens(ids, splits, None, None, self._tokenizer.rules)
+            row = object.__new__(OneRow)
+            row._ids, row._rules = self._tokenize_one(texts), self._tokenizer.rules
+            return row
         call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
         annotated = self._annotate(texts, pairs, call)
         tokenizer = self._tokenizer
