@@ -30,7 +30,8 @@ constexpr auto kSlowHugePage = std::chrono::microseconds(1500);
 constexpr auto kSmallPagesPeriod = std::chrono::seconds(1);
 std::atomic<Clock::time_point> huge_pages_resume;
 
-constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it, harmlessly.
+// MADV_POPULATE_WRITE. Kernels before 5.14 refuse it, which does no harm.
+constexpr int kPopulateWrite = 23;
 
 // For the whole block: one whose parts differ could not be remapped.
 bool choose_page_size(Block block) {

@@ -16,8 +16,8 @@ from tokenloom import FormatError, UnsupportedError
 from tokenloom._formats import read_source
 from tokenloom._formats.tokenizer_json import parse, serialize
 from tokenloom._formats.tokenizer_json.scores import read_scores, write_scores
-from tokenloom._spec import with_added_tokens
 from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.spec import with_added_tokens
 
 WORDS = {"type": "WordLevel", "vocab": {"?": 0, "a": 1}, "unk_token": "?"}
 BPE = {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}

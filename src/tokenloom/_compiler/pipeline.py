@@ -13,7 +13,8 @@ from tokenloom._compiler.steps.added_tokens import AddedTokens
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._errors import UnsupportedError
-from tokenloom._spec import AddedToken, Spec
+from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.spec import Spec
 
 # A search for added tokens may read this far from each character.
 _LONGEST_ADDED_TOKEN = 4096

@@ -8,9 +8,9 @@ from tokenloom._compiler.lookups import set_map
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
 from tokenloom._errors import UnsupportedError
-from tokenloom._spec import Spec
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.byte_level import ALPHABET
+from tokenloom._spec.spec import Spec
 
 _MOST_TRIMMED = 2**16 - 1
 

@@ -1,8 +1,10 @@
 """A tokenizer's tables and spec, read once and shared by every encoder derived from it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +13,11 @@ from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
 from tokenloom._formats import loom
 from tokenloom._lazy import cached_property
-from tokenloom._spec import Spec
-from tokenloom._spec.models import ID_LIMIT
+from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.settings import Settings
+
+if TYPE_CHECKING:
+    from tokenloom._spec.spec import Spec
 
 
 def _is_template(table: NDArray[Any], segments: int) -> bool:
@@ -40,7 +44,7 @@ class Compiled:
         self._source = source
 
     @classmethod
-    def of_spec(cls, spec: Spec) -> "Compiled":
+    def of_spec(cls, spec: Spec) -> Compiled:
         from tokenloom._compiler.decoding import check_decoders
         from tokenloom._compiler.pipeline import compile_pipeline
 
@@ -48,24 +52,28 @@ class Compiled:
         return cls(compile_pipeline(spec), spec.settings, spec)
 
     @classmethod
-    def of_file(cls, file: loom.Loom) -> "Compiled":
+    def of_file(cls, file: loom.Loom) -> Compiled:
         if not file.is_current:
-            return cls.of_spec(loom.restore_spec(file.section("spec"), file.settings, file.origin))
+            from tokenloom._formats.stored_spec import restore_spec
+
+            return cls.of_spec(restore_spec(file.section("spec"), file.settings, file.origin))
         tables = file.section("encode")
         for name, is_sound in _PYTHON_TABLES.items():
             if name not in tables or not is_sound(tables[name]):
                 raise loom.damaged(file.origin, f"the table {name!r} is missing or wrong")
         return cls(tables, file.settings, file)
 
-    def with_settings(self, settings: Settings) -> "Compiled":
+    def with_settings(self, settings: Settings) -> Compiled:
         """Only settings that leave the tables as they are."""
         return Compiled(self.tables, settings, self._source)
 
     @cached_property
     def spec(self) -> Spec:
-        if isinstance(self._source, Spec):
+        if not isinstance(self._source, loom.Loom):
             return replace(self._source, settings=self.settings)
-        return loom.restore_spec(self._stored_spec, self.settings, self._source.origin)
+        from tokenloom._formats.stored_spec import restore_spec
+
+        return restore_spec(self._stored_spec, self.settings, self._source.origin)
 
     @cached_property
     def pieces(self) -> list[str | None]:
@@ -100,18 +108,20 @@ class Compiled:
             sections["decode"] = self._decoding_tables
         return loom.to_bytes(sections | {"spec": self._stored_spec}, self.settings)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Compiled"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes], Compiled], tuple[bytes]]:
         return _unpickle, (self.to_bytes(),)
 
     @cached_property
     def _stored_spec(self) -> Tables:
-        if isinstance(self._source, Spec):
-            return loom.store_spec(self._source)
+        if not isinstance(self._source, loom.Loom):
+            from tokenloom._formats.stored_spec import store_spec
+
+            return store_spec(self._source)
         return self._source.section("spec")
 
     @cached_property
     def _decoding_tables(self) -> Tables:
-        if self.has_strings and not isinstance(self._source, Spec):
+        if self.has_strings and isinstance(self._source, loom.Loom):
             return self._source.section("decode")
 
         from tokenloom._compiler.decoding import compile_decoding

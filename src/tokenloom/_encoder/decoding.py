@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL, IdRows, as_id_rows
-from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.tables import Tables
 from tokenloom._encoder.stream import Stream
 from tokenloom._errors import FormatError
@@ -50,6 +49,8 @@ class Decoding:
         """Join each row's pieces, and clean up spaces if the model asks for that."""
         texts = ["".join(pieces) for pieces in rows]
         if self._tables["clean_up.count"][0]:
+            from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
+
             for old, new in TEXT_CLEAN_UP:
                 texts = [text.replace(old, new) for text in texts]
         return texts

@@ -12,7 +12,6 @@ from tokenloom._encoder.compiled import Compiled
 from tokenloom._encoder.decoding import Decoding
 from tokenloom._encoder.vocabulary import Vocabulary
 from tokenloom._files import replacing
-from tokenloom._spec import AddedToken, with_added_tokens
 
 Splitter: TypeAlias = Callable[[str], Iterable[str]]
 
@@ -49,6 +48,8 @@ class Tokenizer:
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":
         from tokenloom._formats.word_list import check_tokens
+        from tokenloom._spec.added_tokens import AddedToken
+        from tokenloom._spec.spec import with_added_tokens
 
         checked_flags = {name: bool(value) for name, value in flags.items()}
         tokens = [

@@ -7,9 +7,9 @@ from tokenloom._errors import UnsupportedError
 from tokenloom._formats.configuration import Configuration, special_token
 from tokenloom._formats.families import FAMILIES, Family, find_family
 from tokenloom._formats.keywords import Keywords
-from tokenloom._spec import Spec, with_added_tokens
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import ROLES
+from tokenloom._spec.spec import Spec, with_added_tokens
 
 
 @dataclass(frozen=True)

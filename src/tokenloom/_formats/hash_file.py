@@ -9,10 +9,10 @@ from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.hash_table import HashTable
 from tokenloom._formats.hash_text import parse_table
 from tokenloom._formats.vocab_txt import bert_conventions, bert_spec
-from tokenloom._spec import Spec
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
 from tokenloom._spec.post_processors import BertProcessing
 from tokenloom._spec.settings import Role
+from tokenloom._spec.spec import Spec
 
 
 def read_hash_file(path: Path, conventions: Conventions) -> Spec:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tokenloom._errors import FormatError
-from tokenloom._spec.models import ID_LIMIT
+from tokenloom._spec import ID_LIMIT
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from tokenloom._formats.families import FAMILIES
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import refuse_unknown_options
-from tokenloom._spec.models import ID_LIMIT
+from tokenloom._spec import ID_LIMIT
 
 Keywords: TypeAlias = dict[str, Any]  # Checked, and without those that were None.
 

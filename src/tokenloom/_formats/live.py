@@ -17,9 +17,9 @@ from tokenloom._formats.settings import (
     with_settings,
 )
 from tokenloom._formats.tokenizer_json.reader import load_document, read_document
-from tokenloom._spec import Spec
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import ROLES, Settings
+from tokenloom._spec.spec import Spec
 
 
 def read_object(source: Any, keywords: Keywords) -> Spec:

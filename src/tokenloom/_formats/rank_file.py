@@ -17,11 +17,12 @@ from tokenloom._formats.keywords import refuse_inapplicable
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.rust_regex import to_oniguruma
 from tokenloom._formats.settings import with_settings
-from tokenloom._spec import Spec, decoders
+from tokenloom._spec import ID_LIMIT, decoders
 from tokenloom._spec.byte_level import ALPHABET, SPLIT_PATTERN
-from tokenloom._spec.models import BPE, ID_LIMIT, Pieces
+from tokenloom._spec.models import BPE, Pieces
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.pre_tokenizers import ByteLevel, PreTokenizer, Split
+from tokenloom._spec.spec import Spec
 
 
 def read_rank_file(path: Path, conventions: Conventions) -> Spec:

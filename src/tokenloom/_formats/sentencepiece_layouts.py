@@ -10,11 +10,12 @@ from tokenloom._formats.configuration import special_token
 from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.implied_merges import implied_merges
 from tokenloom._formats.tokenizer_json.scores import read_scores
-from tokenloom._spec import Spec, decoders, normalizers, pre_tokenizers, with_added_tokens
+from tokenloom._spec import decoders, normalizers, pre_tokenizers
 from tokenloom._spec.models import BPE, Pieces, Unigram
 from tokenloom._spec.normalizers import Normalizer
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.pre_tokenizers import Metaspace, PrependScheme
+from tokenloom._spec.spec import Spec, with_added_tokens
 
 NORMAL, CONTROL, USER_DEFINED = 1, 3, 4  # Types of piece.
 

@@ -16,9 +16,10 @@ from tokenloom._formats.keywords import refuse_inapplicable
 from tokenloom._formats.lines import read_whole
 from tokenloom._formats.settings import with_settings
 from tokenloom._formats.templates import add_template
-from tokenloom._spec import Spec
+from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
-from tokenloom._spec.models import BPE, ID_LIMIT
+from tokenloom._spec.models import BPE
+from tokenloom._spec.spec import Spec
 
 _UNIGRAM, _BPE = 1, 2
 _LOWERCASING_LAYOUTS = ("albert", "deberta-v2", "xlnet")

@@ -10,11 +10,11 @@ from dataclasses import replace
 from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.keywords import MODEL_INPUTS, Keywords, check_keywords, refuse_inapplicable
 from tokenloom._formats.options import SourceOptions
-from tokenloom._spec import Spec
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.post_processors import BertProcessing, RobertaProcessing, TemplateProcessing
 from tokenloom._spec.settings import ROLES, Role, Settings
+from tokenloom._spec.spec import Spec
 
 _SIDES = ("left", "right")
 _SPELLINGS = {

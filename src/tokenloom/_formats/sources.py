@@ -24,7 +24,7 @@ from tokenloom._formats.tokenizer_json.reader import load_document, read_documen
 from tokenloom._formats.vocab_merges import merges_path, read_vocab_merges
 from tokenloom._formats.vocab_txt import read_vocab_txt
 from tokenloom._formats.vocabulary_file import VocabularyFile
-from tokenloom._spec import Spec
+from tokenloom._spec.spec import Spec
 
 Reader: TypeAlias = Callable[[Path, Conventions], Spec]
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from tokenloom._formats.conventions import Conventions
 from tokenloom._formats.families import Family
-from tokenloom._spec import Spec
 from tokenloom._spec.post_processors import (
     PostProcessor,
     RobertaProcessing,
@@ -12,6 +11,7 @@ from tokenloom._spec.post_processors import (
     SpecialToken,
     TemplateProcessing,
 )
+from tokenloom._spec.spec import Spec
 
 # Single and pair. A part is a role or a segment, and after a colon its type id.
 _TEMPLATES = {

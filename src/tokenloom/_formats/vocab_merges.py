@@ -13,10 +13,11 @@ from tokenloom._formats.lines import read_lines
 from tokenloom._formats.settings import with_settings
 from tokenloom._formats.templates import add_template
 from tokenloom._formats.tokenizer_json.models import read_pieces, split_merges
-from tokenloom._spec import Spec, decoders, normalizers, pre_tokenizers
+from tokenloom._spec import decoders, normalizers, pre_tokenizers
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.models import BPE
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.spec import Spec
 
 _CLIP_PATTERN = (
     r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"

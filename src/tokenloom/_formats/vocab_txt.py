@@ -11,8 +11,9 @@ from tokenloom._formats.keywords import refuse_inapplicable
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.settings import with_settings
 from tokenloom._formats.templates import add_template
-from tokenloom._spec import Spec, decoders, normalizers, pre_tokenizers
-from tokenloom._spec.models import ID_LIMIT, Model, Pieces, WordPiece
+from tokenloom._spec import ID_LIMIT, decoders, normalizers, pre_tokenizers
+from tokenloom._spec.models import Model, Pieces, WordPiece
+from tokenloom._spec.spec import Spec
 
 
 def read_vocab_txt(path: Path, conventions: Conventions) -> Spec:

@@ -9,8 +9,8 @@ from tokenloom._formats.hash_file import spec_of_table
 from tokenloom._formats.hash_table import HashTable
 from tokenloom._formats.lines import read_head
 from tokenloom._formats.vocab_txt import read_tokens, spec_of_tokens
-from tokenloom._spec import Spec
 from tokenloom._spec.hashed import token_key
+from tokenloom._spec.spec import Spec
 
 
 class VocabularyFile:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from tokenloom._spec import AddedToken, Spec
-from tokenloom._spec.models import ID_LIMIT, Pieces, WordLevel
+from tokenloom._spec import ID_LIMIT
+from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.models import Pieces, WordLevel
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.pre_tokenizers import Plain
 from tokenloom._spec.settings import Role, Settings
+from tokenloom._spec.spec import Spec
 
 
 def read_word_list(

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from tokenloom._spec.hashed import HashedWordPiece
 
-ID_LIMIT = 2**24 - 1  # Ids are below this; kIdLimit in native/tables.h.
-
 
 @dataclass(frozen=True, eq=False)
 class Pieces:

@@ -23,7 +23,7 @@ from tokenloom._backends.cuda.tables import DeviceTables
 from tokenloom._backends.cuda.tokenizing import Ragged, tokenize_column
 from tokenloom._backends.rows import Layout
 from tokenloom._compiler.tables import Tables
-from tokenloom._spec import Spec
+from tokenloom._spec.spec import Spec
 
 
 class CudaBackend:

@@ -13,7 +13,8 @@ from tokenloom._compiler.lookups import code_points, partition_map
 from tokenloom._compiler.tables import Tables, flatten, scope
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition, char_set
 from tokenloom._errors import UnsupportedError
-from tokenloom._spec import Spec, normalizers, pre_tokenizers
+from tokenloom._spec import normalizers, pre_tokenizers
+from tokenloom._spec.spec import Spec
 
 Flags = NDArray[np.bool_]
 

@@ -11,7 +11,7 @@ from tokenloom._compiler.pipeline import added_forms
 from tokenloom._compiler.tables import Tables, scope
 from tokenloom._compiler.unicode import char_set
 from tokenloom._errors import UnsupportedError
-from tokenloom._spec import Spec
+from tokenloom._spec.spec import Spec
 
 Fields = tuple[Any, ...]
 

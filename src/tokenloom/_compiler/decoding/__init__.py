@@ -14,7 +14,7 @@ from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
 from tokenloom._compiler.decoding.spelling import END_BYTE, Spelled, spell
 from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
-from tokenloom._spec import Spec
+from tokenloom._spec.spec import Spec
 
 # Trait in native/decode/decoder.h.
 _SPECIAL, _UNUSED, _BLANK, _BYTE = 1, 2, 4, 8

@@ -11,7 +11,7 @@ from tokenloom._compiler.lookups import set_map, trie
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
-from tokenloom._spec import AddedToken
+from tokenloom._spec.added_tokens import AddedToken
 
 
 @dataclass(frozen=True, eq=False)

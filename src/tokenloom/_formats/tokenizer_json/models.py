@@ -10,7 +10,8 @@ import numpy as np
 from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.tokenizer_json.scores import read_scores
-from tokenloom._spec.models import BPE, ID_LIMIT, Model, Pieces, Unigram, WordLevel, WordPiece
+from tokenloom._spec import ID_LIMIT
+from tokenloom._spec.models import BPE, Model, Pieces, Unigram, WordLevel, WordPiece
 
 
 def read_model(model: Fields) -> Model:

@@ -6,9 +6,9 @@ from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats.json_fields import Fields, collector_paused, describe, load_object
 from tokenloom._formats.tokenizer_json import steps, version2
 from tokenloom._formats.tokenizer_json.models import read_model
-from tokenloom._spec import Spec, with_added_tokens
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import Role, Settings, Side
+from tokenloom._spec.spec import Spec, with_added_tokens
 
 
 def parse(text: str | bytes, *, origin: str) -> Spec:

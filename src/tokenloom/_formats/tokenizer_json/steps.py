@@ -7,8 +7,7 @@ from typing import Any, TypeVar, get_args
 from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.rust_regex import to_oniguruma
-from tokenloom._spec import decoders, normalizers, post_processors, pre_tokenizers
-from tokenloom._spec.models import ID_LIMIT
+from tokenloom._spec import ID_LIMIT, decoders, normalizers, post_processors, pre_tokenizers
 from tokenloom._spec.patterns import Pattern, Regex
 
 Step = TypeVar("Step")

@@ -10,7 +10,6 @@ from typing import Any, get_args
 from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.tokenizer_json import steps
-from tokenloom._spec import Spec
 from tokenloom._spec.byte_level import SPLIT_PATTERN
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.post_processors import PostProcessor, Segment, SpecialToken, TemplateProcessing
@@ -23,6 +22,7 @@ from tokenloom._spec.pre_tokenizers import (
     Split,
 )
 from tokenloom._spec.settings import ROLES, Role
+from tokenloom._spec.spec import Spec
 
 _GPT2_SPLIT = Split(Regex(SPLIT_PATTERN), "Isolated")
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.tokenizer_json.scores import write_scores
-from tokenloom._spec import Spec, decoders
+from tokenloom._spec import decoders
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
+from tokenloom._spec.spec import Spec
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 

@@ -5,9 +5,10 @@ That happens after a character that SentencePiece's map deletes, or that a BPE m
 
 from tokenloom import _core
 from tokenloom._compiler.tables import Tables
-from tokenloom._spec import Spec, normalizers, pre_tokenizers
+from tokenloom._spec import normalizers, pre_tokenizers
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.models import BPE
+from tokenloom._spec.spec import Spec
 from tokenloom.compat.transformers._original import normalizers as originals
 
 
