@@ -1,4 +1,4 @@
-"""Runs the Python examples of the README and the docs.
+"""Runs the Python examples of the README and the docs, and follows the docs' links.
 
 The blocks of one page share a namespace and run in order, in an empty folder.
 """
@@ -11,7 +11,8 @@ import pytest
 from support import ROOT
 
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", *MANUAL]
 
 
 def blocks_of(page):
@@ -30,3 +31,21 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile(block, str(page), "exec"), vars(module))
         except ModuleNotFoundError as error:
             pytest.skip(f"needs {error.name}")
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
