@@ -5,7 +5,14 @@ from typing import Any, NamedTuple, TypedDict
 from tokenloom._arrays.template import RowRules
 from tokenloom._backends.backend import ALIGN, SPLIT_SPECIAL
 from tokenloom._backends.rows import Layout
-from tokenloom._encoder.pad import Pad, PadOptions, RowOptions, overridden
+from tokenloom._encoder.pad import (
+    CuttingOptions,
+    Pad,
+    PaddingOptions,
+    PadOptions,
+    RowOptions,
+    overridden,
+)
 from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.stages import stage_name
 from tokenloom._options import one_of, refuse_unknown_options
@@ -26,7 +33,7 @@ class CallOptions(TextOptions, PadOptions, total=False):
     max_target_length: int | None
 
 
-class ChatOptions(PadOptions, total=False):
+class ChatOptions(CuttingOptions, PaddingOptions, total=False):
     add_generation_prompt: bool
     labels: bool
     tools: Any

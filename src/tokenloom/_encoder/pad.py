@@ -13,21 +13,28 @@ Truncation: TypeAlias = bool | Literal["longest_first", "only_first", "only_seco
 Padding: TypeAlias = Literal[True, "longest", "max_length"]
 
 
-class RowOptions(TypedDict, total=False):
-    """The options that shape a row, padding aside."""
-
+class CuttingOptions(TypedDict, total=False):
     max_length: int | None
     truncation: Truncation | None
     overlap: int | None
     truncation_side: Side | None
-    add_special_tokens: bool
 
 
-class PadOptions(RowOptions, total=False):
+class PaddingOptions(TypedDict, total=False):
     padding: Padding
     round_to: int | None
     padding_side: Side | None
     return_tensors: TensorKind | None
+
+
+class RowOptions(CuttingOptions, total=False):
+    """The options that shape a row, padding aside."""
+
+    add_special_tokens: bool
+
+
+class PadOptions(RowOptions, PaddingOptions):
+    pass
 
 
 @dataclass(frozen=True, init=False, repr=False)

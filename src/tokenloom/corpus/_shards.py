@@ -41,6 +41,8 @@ class Shards(Sequence[NDArray[np.int32]]):
 
     __module__ = "tokenloom.corpus"
 
+    manifest: dict[str, Any]
+
     @suggesting_options
     def __init__(self, folder: str | os.PathLike[str], *, verify: bool = False) -> None:
         self._folder = Path(folder).expanduser().absolute()
@@ -49,7 +51,7 @@ class Shards(Sequence[NDArray[np.int32]]):
                 f"{folder} has no {_manifest.NAME}. If a job was writing there, it has not "
                 "finished: run the same command again."
             )
-        self.manifest: dict[str, Any] = _manifest.read(self._folder)
+        self.manifest = _manifest.read(self._folder)
         self._described = self.manifest["shards"]
         if fault := _manifest.first_fault(self._folder, self._described, checksums=verify):
             raise FormatError(fault)
