@@ -3,6 +3,7 @@
 scripts/make_fixtures.py makes them. Each folder of tests/fixtures is named for its release.
 """
 
+import dataclasses
 import json
 import pickle
 
@@ -57,7 +58,7 @@ def test_a_loom_file(release, later_tables, monkeypatch):
 @releases
 def test_tables_change_only_with_their_version(release):
     file = loom.open_file(FIXTURES / release / "sample.loom")
-    fresh = Compiled.of_spec(loom.restore_spec(file.section("spec"), file.settings, file.origin))
+    fresh = Compiled.of_file(dataclasses.replace(file, is_current=False))
     changed = [
         f"{section}.{name}"
         for section, tables in [("encode", fresh.tables), ("decode", fresh.decoding_tables())]
