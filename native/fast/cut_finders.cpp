@@ -30,30 +30,64 @@ struct WritesByBit {
   }
 };
 
-// `Block` is built from the masks; called on 64 bytes, it sets bit i if a cut may follow byte i.
+// Bit i is set if a cut may follow byte `at + i` because the space after it ends an indent.
+template <typename Block>
+[[gnu::always_inline]] inline uint64_t indent_cuts(const uint8_t* after_indent, const uint8_t* text,
+                                                   size_t at, uint64_t within,
+                                                   const uint64_t* forced) {
+  const uint8_t* const bytes = text + at;
+  uint64_t cuts = 0;
+  for (uint64_t ends =
+           Block::spaces(bytes) & Block::spaces(bytes + 1) & ~Block::spaces(bytes + 2) & within;
+       ends != 0; ends &= ends - 1) {
+    const size_t i = std::countr_zero(ends), last_space = at + i + 1;
+    const bool ends_row = forced[last_space / 64] >> last_space % 64 & 1;
+    cuts |= uint64_t{after_indent[bytes[i + 2]] != 0 && !ends_row} << i;
+  }
+  return cuts;
+}
+
+// A `Block` reads 64 bytes. Calling it sets bit i if the masks let a cut follow byte i, and its
+// `spaces` sets bit i if that byte is a space.
 template <typename Writer = WritesByBit, typename Block>
-[[gnu::always_inline]] inline size_t find_with(const Block& block, const uint8_t* text, size_t size,
+[[gnu::always_inline]] inline size_t find_with(const Block& block, CutMasks masks,
+                                               const uint8_t* text, size_t size,
                                                const uint64_t* forced, uint32_t* ends) {
   uint32_t* out = ends;
   for (size_t at = 0; at < size; at += kCutBlock) {
-    uint64_t cuts = block(text + at) | forced[at / kCutBlock];
-    if (size - at < kCutBlock) cuts &= (uint64_t{1} << (size - at)) - 1;
+    const uint64_t within = size - at < kCutBlock ? (uint64_t{1} << (size - at)) - 1 : UINT64_MAX;
+    uint64_t cuts = (block(text + at) | forced[at / kCutBlock]) & within;
+    if (masks.after_indent)
+      cuts |= indent_cuts<Block>(masks.after_indent, text, at, within, forced);
     Writer::write_ends(cuts, at + 1, out);
     out += std::popcount(cuts);
   }
   return out - ends;
 }
 
+struct ScalarBlock {
+  CutMasks masks;
+
+  template <typename Test>
+  static uint64_t bits_where(const uint8_t* bytes, Test test) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < kCutBlock; ++i) bits |= uint64_t{test(bytes + i)} << i;
+    return bits;
+  }
+
+  static uint64_t spaces(const uint8_t* bytes) {
+    return bits_where(bytes, [](const uint8_t* at) { return *at == ' '; });
+  }
+
+  uint64_t operator()(const uint8_t* bytes) const {
+    return bits_where(
+        bytes, [&](const uint8_t* at) { return (masks.left[at[0]] & masks.right[at[1]]) != 0; });
+  }
+};
+
 size_t find_scalar(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
                    uint32_t* ends) {
-  const auto block = [masks](const uint8_t* bytes) {
-    uint64_t cuts = 0;
-    for (size_t i = 0; i < kCutBlock; ++i) {
-      cuts |= uint64_t{(masks.left[bytes[i]] & masks.right[bytes[i + 1]]) != 0} << i;
-    }
-    return cuts;
-  };
-  return find_with(block, text, size, forced, ends);
+  return find_with(ScalarBlock{masks}, masks, text, size, forced, ends);
 }
 
 #if defined(__x86_64__)
@@ -105,6 +139,15 @@ struct Avx2Block {
     return ~_mm256_movemask_epi8(_mm256_cmpeq_epi8(shared, _mm256_setzero_si256()));
   }
 
+  [[TOKENLOOM_AVX2]] static uint32_t half_spaces(const uint8_t* bytes) {
+    const __m256i loaded = _mm256_loadu_si256((const __m256i*)bytes);
+    return _mm256_movemask_epi8(_mm256_cmpeq_epi8(loaded, _mm256_set1_epi8(' ')));
+  }
+
+  [[TOKENLOOM_AVX2]] static uint64_t spaces(const uint8_t* bytes) {
+    return half_spaces(bytes) | uint64_t{half_spaces(bytes + 32)} << 32;
+  }
+
   [[TOKENLOOM_AVX2]] uint64_t operator()(const uint8_t* bytes) const {
     return half(bytes) | uint64_t{half(bytes + 32)} << 32;
   }
@@ -113,7 +156,7 @@ struct Avx2Block {
 [[TOKENLOOM_AVX2, gnu::flatten]] size_t find_avx2(CutMasks masks, const uint8_t* text, size_t size,
                                                   const uint64_t* forced, uint32_t* ends) {
   const Avx2Block block{Avx2Table(masks.left), Avx2Table(masks.right)};
-  return find_with(block, text, size, forced, ends);
+  return find_with(block, masks, text, size, forced, ends);
 }
 
 #define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")
@@ -129,6 +172,10 @@ struct Avx512Block {
     const __m512i high = _mm512_permutex2var_epi8(_mm512_loadu_si512(table + 128), bytes,
                                                   _mm512_loadu_si512(table + 192));
     return _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high);
+  }
+
+  [[TOKENLOOM_AVX512]] static uint64_t spaces(const uint8_t* bytes) {
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8(' '));
   }
 
   [[TOKENLOOM_AVX512]] uint64_t operator()(const uint8_t* bytes) const {
@@ -158,7 +205,7 @@ struct Avx512Writer {
 [[TOKENLOOM_AVX512, gnu::flatten]] size_t find_avx512(CutMasks masks, const uint8_t* text,
                                                       size_t size, const uint64_t* forced,
                                                       uint32_t* ends) {
-  return find_with<Avx512Writer>(Avx512Block{masks}, text, size, forced, ends);
+  return find_with<Avx512Writer>(Avx512Block{masks}, masks, text, size, forced, ends);
 }
 
 #elif defined(__aarch64__)
@@ -176,22 +223,32 @@ struct NeonBlock {
     return found;
   }
 
-  // Lane i holds bit i % 8 if a cut may follow it, so that adding neighbours gathers the bits.
-  uint8x16_t quarter(const uint8_t* bytes) const {
+  // `test` gives all ones or zero for each of 16 bytes. Lane i keeps bit i % 8, so that adding
+  // neighbours gathers the bits.
+  template <typename Test>
+  static uint64_t bits_where(const uint8_t* bytes, Test test) {
     const uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
-    return vandq_u8(vtstq_u8(look_up(masks.left, bytes), look_up(masks.right, bytes + 1)), bits);
+    const auto quarter = [&](int at) { return vandq_u8(test(bytes + at), bits); };
+    const uint8x16_t fours =
+        vpaddq_u8(vpaddq_u8(quarter(0), quarter(16)), vpaddq_u8(quarter(32), quarter(48)));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+  }
+
+  static uint64_t spaces(const uint8_t* bytes) {
+    return bits_where(bytes,
+                      [](const uint8_t* at) { return vceqq_u8(vld1q_u8(at), vdupq_n_u8(' ')); });
   }
 
   uint64_t operator()(const uint8_t* bytes) const {
-    const uint8x16_t fours = vpaddq_u8(vpaddq_u8(quarter(bytes), quarter(bytes + 16)),
-                                       vpaddq_u8(quarter(bytes + 32), quarter(bytes + 48)));
-    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+    return bits_where(bytes, [&](const uint8_t* at) {
+      return vtstq_u8(look_up(masks.left, at), look_up(masks.right, at + 1));
+    });
   }
 };
 
 size_t find_neon(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
                  uint32_t* ends) {
-  return find_with(NeonBlock{masks}, text, size, forced, ends);
+  return find_with(NeonBlock{masks}, masks, text, size, forced, ends);
 }
 
 #endif

@@ -16,7 +16,9 @@ class Cuts {
  public:
   Cuts(const Tables& tables, FindCuts find)
       : masks_{tables.array<uint8_t>("left", 256).data(),
-               tables.array<uint8_t>("right", 256).data()},
+               tables.array<uint8_t>("right", 256).data(),
+               tables.has("after_indent") ? tables.array<uint8_t>("after_indent", 256).data()
+                                          : nullptr},
         certain_left_(tables.array<uint8_t>("certain_left", 256).data()),
         find_(find) {
     for (int byte = 0x80; byte < 0xC0; ++byte) {

@@ -13,28 +13,32 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr size_t kRun = 16;
 
+using Shorts [[gnu::vector_size(16)]] = uint16_t;
+
+template <typename To, size_t kCount, typename Unit>
+auto convert(const Unit* units) {
+  using Source [[gnu::vector_size(kCount * sizeof(Unit))]] = Unit;
+  using Result [[gnu::vector_size(kCount * sizeof(To))]] = To;
+  Source source;
+  std::memcpy(&source, units, sizeof source);
+  return __builtin_convertvector(source, Result);
+}
+
 // Scripts alternate with spaces at every word, which a branch would mispredict. So this works out
-// every form of every character, in loops that the compiler vectorizes. Writes a byte too many.
-template <typename Unit>
-uint8_t* write_run_below_64k(const Unit* units, uint8_t* out) {
-  uint16_t starts[kRun], ends[kRun], lengths[kRun];
-  for (size_t i = 0; i < kRun; ++i) {
-    const uint16_t code = units[i];
-    const uint16_t two = 0x80C0 | code >> 6 | (code & 0x3F) << 8;
-    const uint16_t three = 0x80E0 | code >> 12 | (code << 2 & 0x3F00);
-    const uint16_t past_one = -uint16_t{code >> 7 != 0};
-    const uint16_t past_two = -uint16_t{code >> 11 != 0};
-    starts[i] = code ^ ((code ^ two) & past_one) ^ ((two ^ three) & past_two);
-    ends[i] = 0x80 | (code & 0x3F);
-    lengths[i] = 1 - past_one - past_two;
-  }
-  uint16_t forms[2 * kRun];
-  for (size_t i = 0; i < kRun; ++i) {
-    forms[2 * i] = starts[i];
-    forms[2 * i + 1] = ends[i];
-  }
+// every form of every character. It writes up to three bytes too many.
+inline uint8_t* write_eight(Shorts codes, uint8_t* out) {
+  const Shorts last = 0x80 | (codes & 0x3F);
+  const Shorts two = 0xC0 | codes >> 6 | last << 8;
+  const Shorts three = 0x80E0 | codes >> 12 | (codes << 2 & 0x3F00);
+  const Shorts is_one = Shorts(codes >> 7 == 0), is_short = Shorts(codes >> 11 == 0);
+  const Shorts starts = three ^ ((three ^ two) & is_short) ^ ((two ^ codes) & is_one);
+  uint32_t forms[8];
+  uint16_t lengths[8];
+  store(forms, __builtin_shufflevector(starts, last, 0, 8, 1, 9, 2, 10, 3, 11));
+  store(forms + 4, __builtin_shufflevector(starts, last, 4, 12, 5, 13, 6, 14, 7, 15));
+  store(lengths, 3 + is_one + is_short);
   __asm__("" : "+m"(forms), "+m"(lengths));  // Reading them back beats extracting each lane.
-  for (size_t i = 0; i < kRun; out += lengths[i++]) std::memcpy(out, forms + 2 * i, 4);
+  for (size_t i = 0; i < 8; out += lengths[i++]) store(out, forms[i]);
   return out;
 }
 
@@ -60,12 +64,13 @@ uint8_t* write_all(const Unit* units, size_t count, uint8_t* out) {
     const Unit* run = units + at;
     __builtin_prefetch(reinterpret_cast<const char*>(run) + 1024);
     if (!any_has(run, Unit(~0x7F))) {
-      uint8_t narrow[kRun];
-      for (size_t i = 0; i < kRun; ++i) narrow[i] = static_cast<uint8_t>(run[i]);
-      out = std::copy_n(narrow, kRun, out);
+      store(out, convert<uint8_t, kRun>(run));
+      out += kRun;
+    } else if (!any_has(run, Unit(~0xFFFF))) {
+      out = write_eight(convert<uint16_t, 8>(run), out);
+      out = write_eight(convert<uint16_t, 8>(run + 8), out);
     } else {
-      out =
-          any_has(run, Unit(~0xFFFF)) ? write_each(run, kRun, out) : write_run_below_64k(run, out);
+      out = write_each(run, kRun, out);
     }
   }
   return write_each(units + at, count - at, out);

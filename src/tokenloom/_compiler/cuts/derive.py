@@ -1,7 +1,7 @@
 """Runs the analysis over a whole pipeline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,11 @@ def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
     junctions = Junctions(positional=any(step.positional for step in steps))
     sticky = _examine(steps, junctions)
     if not (junctions.open & junctions.inside_word)[LETTER, SPACE]:
-        return _finish(junctions.closed, sticky, junctions.positional, inside_words=False)
+        cuts = _finish(junctions.closed, sticky, junctions.positional, inside_words=False)
+        if junctions.cut_indents:
+            indents = junctions.cut_indents.contains(np.arange(256)).astype(np.uint8)
+            return replace(cuts, tables={**cuts.tables, "after_indent": indents})
+        return cuts
     junctions = Junctions(positional=True)
     sticky = _examine([*steps, model], junctions)
     return _finish(junctions.open & junctions.inside_word, sticky, True, inside_words=True)
@@ -35,6 +39,7 @@ def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]
     for step in steps:
         if junctions.open.any():
             step.examine(junctions)
+            junctions.after_indent = step.leaves_after_space(junctions.after_indent)
             if (chars := junctions.end_step()) is not None:
                 sticky[step] = chars
     return sticky

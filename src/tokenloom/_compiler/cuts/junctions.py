@@ -16,6 +16,7 @@ Codes: TypeAlias = NDArray[np.integer[Any]]
 NON_ASCII = 128  # The one row for every other character on the left.
 SPACE = ord(" ")
 LETTER = ord("a")
+VISIBLE_ASCII = CharSet.of(range(0x21, 0x7F))
 UNKNOWN = -1  # As an image: a character may vanish, or become anything.
 
 
@@ -70,6 +71,9 @@ class Junctions:
         self.closed = np.zeros_like(self.open)
         self.inside_word = self.open.copy()  # Certain that no step has ended a word there.
         self._sticky: CharSet | None = None
+        # The characters that, after an indent, are sure to be still there and still visible.
+        self.after_indent = VISIBLE_ASCII
+        self.cut_indents = CharSet()  # Those before which the indent's last space is cut off.
 
     def end_step(self) -> CharSet | None:
         """Give up on the bytes whose image is unknown, and return the step's sticky characters."""
@@ -139,6 +143,12 @@ class Junctions:
         self.closed |= self.open & always(closes)
         self.open &= always(passes) & ~self.closed
         self.inside_word &= always(inside_word)
+
+    def close_indents(self, classes: Partition, closes: Flags) -> None:
+        """Apply a step's verdict that holds where a visible character comes after the right one."""
+        left, right = (classes.lookup(side.codes_of(SPACE)) for side in (self.left, self.right))
+        if self.open[SPACE, SPACE] and closes[np.ix_(left, right)].all():
+            self.cut_indents = self.after_indent
 
     def _expects_space(self) -> bool:
         return bool(self.open[NON_ASCII, SPACE] and self.open[LETTER, SPACE])

@@ -12,12 +12,25 @@ def passes(dfa: Dfa) -> Flags:
     That holds if, in every state that the left character can lead to, the right one acts as the
     end of the text would, and a search starts after the left one as at the start of the text.
     """
+    table = dfa.transitions
+    return _passes_unless(dfa, table[:, :-1] != table[:, -1:])
+
+
+def passes_before(dfa: Dfa, followers: Flags) -> Flags:
+    """The same, given that the right character is followed by one of these classes."""
+    table = dfa.transitions
+    stops = all_along(table[:, :-1][:, followers] == 0, 1)
+    matches_alike = table[:, :-1] & 1 == table[:, -1:] & 1
+    return _passes_unless(dfa, ~(matches_alike & stops[table[:, :-1] >> 1]))
+
+
+def _passes_unless(dfa: Dfa, unlike_edge: Flags) -> Flags:
+    """`unlike_edge` is by state and by the class on the right."""
     table, edge = dfa.transitions, len(dfa.starts) - 1
     if (table[dfa.starts] & 1).any():  # It can match nothing at all, and so at any edge.
         return np.zeros((edge, edge), bool)
     leads_to = np.zeros((edge, len(table)), np.float32)
     leads_to[np.arange(edge), table[:, :edge] >> 1] = 1
-    unlike_edge = table[:, :edge] != table[:, edge:]
     result: Flags = (leads_to @ unlike_edge == 0) & (dfa.starts[:edge, None] == dfa.starts[edge])
     return result
 

@@ -43,6 +43,13 @@ class AddedTokens(Step):
             junctions.refuse(left=_word_chars(), right=firsts)
             junctions.refuse(left=self._ends("single_word", -1), right=_word_chars())
 
+    def leaves_after_space(self, chars: CharSet) -> CharSet:
+        for text, token in self.tokens.items():
+            # By now a normalizer may have composed an ASCII character into any other.
+            if text.endswith(" ") or (token.normalized and not text[0].isascii()):
+                return CharSet()
+        return chars - CharSet.of(ord(text[0]) for text in self.tokens)
+
     def _ends(self, flag: str, end: int) -> CharSet:
         """The first or last characters of the tokens with this flag."""
         return CharSet.of(ord(text[end]) for text, t in self.tokens.items() if getattr(t, flag))

@@ -41,12 +41,21 @@ class Split(Step):
         )
         stays_whole = self._joins.copy()
         stays_whole[_GAP, _GAP] = self._keeps[_GAP]  # There, the two sides are one gap.
+        closes = ~(may_be @ stays_whole @ may_be.T)
+        if junctions.after_indent:
+            passes = patterns.passes_before(self.pattern, self._visible_classes())
+            junctions.close_indents(self.pattern.classes, passes & closes)
         junctions.apply(
             self.pattern.classes,
             patterns.passes(self.pattern),
-            closes=~(may_be @ stays_whole @ may_be.T),
+            closes=closes,
             inside_word=~(may_be @ ~stays_whole @ may_be.T),
         )
+
+    def _visible_classes(self) -> Flags:
+        classes, visible = self.pattern.classes, ~unicode.char_set("whitespace")
+        count = len(self.pattern.starts) - 1
+        return np.array([bool(classes.where(np.array([each])) & visible) for each in range(count)])
 
     @property
     def _keeps(self) -> Flags:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from tokenloom._compiler.cuts.junctions import Junctions
 from tokenloom._compiler.tables import Tree
+from tokenloom._compiler.unicode import CharSet
 
 
 class Step(ABC):
@@ -14,6 +15,10 @@ class Step(ABC):
     def examine(self, junctions: Junctions) -> None:
         """Say what the step does at each junction, and to the characters beside it."""
         junctions.refuse_all()
+
+    def leaves_after_space(self, chars: CharSet) -> CharSet:
+        """Which of these, after a space, stay next to it in one piece and stay visible."""
+        return CharSet()
 
     @property
     def positional(self) -> bool:

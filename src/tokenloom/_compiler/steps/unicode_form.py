@@ -49,6 +49,9 @@ class UnicodeForm(Step):
             unknown = np.pad(unknown, (0, len(right.codes) - len(unknown)))
         right.replace(unknown, UNKNOWN)
 
+    def leaves_after_space(self, chars: CharSet) -> CharSet:
+        return chars
+
     def _add_composites(self, junctions: Junctions) -> None:
         """The first character on the right may take up the marks that follow it."""
         composites: dict[int, list[int]] = {}
