@@ -8,6 +8,7 @@ import inspect
 import typing
 from pathlib import Path
 
+import pytest
 from typer.main import get_command
 
 import tokenloom
@@ -329,6 +330,7 @@ def entries(record):
 
 
 def test_names_and_signatures():
+    pytest.importorskip("transformers")  # The drop-in imports it.
     assert list(public_names()) == entries(NAMES)
     assert isinstance(tokenloom.__version__, str)
 
