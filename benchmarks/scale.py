@@ -80,7 +80,7 @@ def main() -> None:
 
     print(f"{tables.machine()}.\n")
     print(
-        "| Model | One string of 100 MB, 1 thread | 2 threads | Used ÷ fresh encoder, early | Late |"
+        "| Model | One string of 100 MB, 1 thread | 2 threads | Used ÷ fresh, early | Late |"
     )
     print("|---" * 5 + "|")
     for model in given.models:

@@ -16,8 +16,10 @@ constexpr size_t kJobsPerThread = 4;
 
 }  // namespace
 
-Engine::Engine(const Tables& tables, FindCuts find_cuts) : pipeline_(tables) {
-  if (find_cuts != nullptr) cuts_.emplace(tables.scope("cuts"), find_cuts);
+Engine::Engine(const Tables& tables, const InstructionSet* instructions) : pipeline_(tables) {
+  if (instructions == nullptr) return;
+  cuts_.emplace(tables.scope("cuts"), instructions->find_cuts);
+  make_keys_ = instructions->make_keys;
 }
 
 Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& options) const {
@@ -29,8 +31,13 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   result.row_splits.resize(texts.size() + 1);
   result.row_splits[0] = 0;
   result.tokens.reserve_untouched(work / 2, options.aligned);
-  const ScanTask task{pipeline_,       cuts_ ? &*cuts_ : nullptr, texts,
-                      options.aligned, options.split_special,     result.row_splits.data() + 1};
+  const ScanTask task{pipeline_,
+                      cuts_ ? &*cuts_ : nullptr,
+                      make_keys_,
+                      texts,
+                      options.aligned,
+                      options.split_special,
+                      result.row_splits.data() + 1};
 
   TokenizeOptions shared = options;
   shared.threads = std::min<size_t>(options.threads, work / kLeastWorkPerThread);

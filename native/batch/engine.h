@@ -1,6 +1,7 @@
 // Tokenizes many texts, on as many threads as pay. It may be shared between threads.
 #pragma once
 
+#include "fast/instruction_sets.h"
 #include "fast/scanner.h"
 
 namespace tokenloom {
@@ -25,8 +26,8 @@ struct TokenizeOptions {
 
 class Engine {
  public:
-  // Without `find_cuts` it takes the plain path: each text goes through the pipeline whole.
-  Engine(const Tables& tables, FindCuts find_cuts);
+  // Without `instructions` it takes the plain path: each text goes through the pipeline whole.
+  Engine(const Tables& tables, const InstructionSet* instructions);
 
   Ragged tokenize(std::span<const Source> texts, const TokenizeOptions& options) const;
 
@@ -37,8 +38,8 @@ class Engine {
     Workspace& workspace = *lease;
     int64_t end;
     workspace.tokens.resize(0, false);
-    scan({pipeline_, cuts_ ? &*cuts_ : nullptr, {&text, 1}, false, false, &end}, {0, 0}, {1, 0},
-         workspace, workspace.tokens);
+    scan({pipeline_, cuts_ ? &*cuts_ : nullptr, make_keys_, {&text, 1}, false, false, &end}, {0, 0},
+         {1, 0}, workspace, workspace.tokens);
     use(workspace.tokens.ids);
   }
 
@@ -55,6 +56,7 @@ class Engine {
 
   Pipeline pipeline_;
   std::optional<Cuts> cuts_;
+  KeyMaker* make_keys_ = nullptr;
   mutable WorkspacePool workspaces_;
 };
 

@@ -24,26 +24,25 @@ class ChunkCache {
 
   struct Sets {
     uint8_t* memory = nullptr;
-    size_t mask = 0;  // On a set's number shifted by kGrainBits, which saves the hot loop a shift.
+    KeyPlaces places;  // A place is a set's number shifted by kGrainBits, which saves a shift.
 
-    Set* operator[](ChunkKey key) const {
-      const size_t place = key.hash() >> (64 - kSetBits - kGrainBits) & mask;
-      return reinterpret_cast<Set*>(memory + place * (sizeof(Set) >> kGrainBits));
+    Set& at(size_t place) const {
+      return *reinterpret_cast<Set*>(memory + place * (sizeof(Set) >> kGrainBits));
     }
+    Set* operator[](ChunkKey key) const { return &at(places.of(key.hash())); }
 
-    const Set* prefetch(ChunkKey key) const {
-      const Set* set = (*this)[key];
-      __builtin_prefetch(set);
-      if (Aligned) __builtin_prefetch(reinterpret_cast<const char*>(set + 1) - 1);
-      return set;
+    void prefetch(size_t place) const {
+      __builtin_prefetch(&at(place));
+      if (Aligned) __builtin_prefetch(reinterpret_cast<const char*>(&at(place) + 1) - 1);
     }
+    void prefetch(ChunkKey key) const { prefetch(places.of(key.hash())); }
   };
 
   // Call before each use. The cache starts small, so that a first short text is quick.
   void expect(size_t bytes) {
     bytes_seen_ += bytes;
     const int bits = bytes_seen_ < kBytesWhileSmall ? kSmallSetBits : kSetBits;
-    if (sets_.mask >> (bits + kGrainBits - 1) == 0) resize(bits);
+    if (sets_.places.mask >> (bits + kGrainBits - 1) == 0) resize(bits);
   }
 
   Sets sets() const { return sets_; }
@@ -115,7 +114,8 @@ class ChunkCache {
     memory_.resize((sizeof(Set) << bits) + (bits == kSetBits ? 0 : kCacheLine));
     const size_t to_line = -reinterpret_cast<uintptr_t>(memory_.data()) % kCacheLine;
     const bool has_slack = to_line + (sizeof(Set) << bits) <= memory_.size();
-    sets_ = {memory_.data() + (has_slack ? to_line : 0), ((size_t{1} << bits) - 1) << kGrainBits};
+    sets_ = {memory_.data() + (has_slack ? to_line : 0),
+             {64 - kSetBits - kGrainBits, ((size_t{1} << bits) - 1) << kGrainBits}};
     forget();
   }
 

@@ -16,6 +16,8 @@ struct ChunkKey {
   static constexpr size_t kLongestShort = 15;
   static constexpr size_t kLongest = 128;  // Longer chunks rarely come twice.
 
+  static constexpr int kSizeShift = 56;
+
   uint64_t low;
   uint64_t high;
 
@@ -48,7 +50,7 @@ struct ChunkKey {
   // The form in which a slot holds it if the tokens are elsewhere. A Shape never gives this.
   ChunkKey indirect() const { return {low, high | kIndirect}; }
   bool is_indirect() const { return high & kIndirect; }
-  bool is_short() const { return high >> 56 & kLongestShort; }
+  bool is_short() const { return high >> kSizeShift & kLongestShort; }
 
   // Only its high bits are good.
   uint64_t hash() const { return (low + high * kOddB) * kOddA; }
@@ -65,7 +67,7 @@ struct ChunkKey {
   static constexpr Shapes make_shapes(uint64_t tag) {
     Shapes shapes{};
     for (uint64_t size = 0; size <= kLongestShort; ++size) {
-      shapes[size].size_and_tag = size << 56 | tag;
+      shapes[size].size_and_tag = size << kSizeShift | tag;
       for (uint64_t i = 0; i < size; ++i) {
         (i < 8 ? shapes[size].low_mask : shapes[size].high_mask) |= uint64_t{0xFF} << i % 8 * 8;
       }
@@ -73,6 +75,14 @@ struct ChunkKey {
     shapes.back().size_and_tag = kLongest + 1;
     return shapes;
   }
+};
+
+// Takes from a key's hash its place in a table.
+struct KeyPlaces {
+  int shift = 0;
+  uint64_t mask = 0;
+
+  uint64_t of(uint64_t hash) const { return hash >> shift & mask; }
 };
 
 inline const ChunkKey::Shapes& ChunkKey::shapes(Position position, bool split_special) {

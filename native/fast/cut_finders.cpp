@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <vector>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -11,7 +10,6 @@
 #endif
 
 namespace tokenloom {
-namespace {
 
 // Writes eight positions at a time whether or not there are so many: a loop that ends on the last
 // set bit would mispredict in every block.
@@ -85,8 +83,8 @@ struct ScalarBlock {
   }
 };
 
-size_t find_scalar(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
-                   uint32_t* ends) {
+size_t find_cuts_scalar(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
+                        uint32_t* ends) {
   return find_with(ScalarBlock{masks}, masks, text, size, forced, ends);
 }
 
@@ -153,8 +151,9 @@ struct Avx2Block {
   }
 };
 
-[[TOKENLOOM_AVX2, gnu::flatten]] size_t find_avx2(CutMasks masks, const uint8_t* text, size_t size,
-                                                  const uint64_t* forced, uint32_t* ends) {
+[[TOKENLOOM_AVX2, gnu::flatten]] size_t find_cuts_avx2(CutMasks masks, const uint8_t* text,
+                                                       size_t size, const uint64_t* forced,
+                                                       uint32_t* ends) {
   const Avx2Block block{Avx2Table(masks.left), Avx2Table(masks.right)};
   return find_with(block, masks, text, size, forced, ends);
 }
@@ -202,9 +201,9 @@ struct Avx512Writer {
   }
 };
 
-[[TOKENLOOM_AVX512, gnu::flatten]] size_t find_avx512(CutMasks masks, const uint8_t* text,
-                                                      size_t size, const uint64_t* forced,
-                                                      uint32_t* ends) {
+[[TOKENLOOM_AVX512, gnu::flatten]] size_t find_cuts_avx512(CutMasks masks, const uint8_t* text,
+                                                           size_t size, const uint64_t* forced,
+                                                           uint32_t* ends) {
   return find_with<Avx512Writer>(Avx512Block{masks}, masks, text, size, forced, ends);
 }
 
@@ -246,35 +245,11 @@ struct NeonBlock {
   }
 };
 
-size_t find_neon(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
-                 uint32_t* ends) {
+size_t find_cuts_neon(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
+                      uint32_t* ends) {
   return find_with(NeonBlock{masks}, masks, text, size, forced, ends);
 }
 
 #endif
-
-std::vector<CutFinder> detect_finders() {
-  std::vector<CutFinder> finders;
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
-        __builtin_cpu_supports("avx512vbmi2")) {
-      finders.push_back({"avx512", find_avx512});
-    }
-    finders.push_back({"avx2", find_avx2});
-  }
-#elif defined(__aarch64__)
-  finders.push_back({"neon", find_neon});
-#endif
-  finders.push_back({"scalar", find_scalar});
-  return finders;
-}
-
-}  // namespace
-
-std::span<const CutFinder> cut_finders() {
-  static const std::vector<CutFinder> finders = detect_finders();
-  return finders;
-}
 
 }  // namespace tokenloom

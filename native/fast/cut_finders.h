@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <string_view>
 
 namespace tokenloom {
 
@@ -22,15 +20,10 @@ inline constexpr size_t kCutBlock = 64;
 // Writes, in order, every n from 1 to `size` such that text[0, n) ends at a cut or bit n - 1 of
 // `forced` is set, and returns how many. Two bytes after the last block must be readable, and
 // `forced` has size / 64 + 1 words. No cut depends on text past a forced one.
-using FindCuts = size_t (*)(CutMasks masks, const uint8_t* text, size_t size,
-                            const uint64_t* forced, uint32_t* ends);
+using CutFinder = size_t(CutMasks masks, const uint8_t* text, size_t size, const uint64_t* forced,
+                         uint32_t* ends);
 
-struct CutFinder {
-  std::string_view name;
-  FindCuts find;
-};
-
-// Those that this processor can run, fastest first.
-std::span<const CutFinder> cut_finders();
+// Each is defined only for its own architecture.
+CutFinder find_cuts_scalar, find_cuts_avx2, find_cuts_avx512, find_cuts_neon;
 
 }  // namespace tokenloom

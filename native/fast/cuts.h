@@ -14,7 +14,7 @@ namespace tokenloom {
 
 class Cuts {
  public:
-  Cuts(const Tables& tables, FindCuts find)
+  Cuts(const Tables& tables, CutFinder* find)
       : masks_{tables.array<uint8_t>("left", 256).data(),
                tables.array<uint8_t>("right", 256).data(),
                tables.has("after_indent") ? tables.array<uint8_t>("after_indent", 256).data()
@@ -26,7 +26,7 @@ class Cuts {
     }
   }
 
-  // Certain and proposed cuts; see FindCuts.
+  // Certain and proposed cuts; see CutFinder.
   size_t find(const uint8_t* text, size_t size, const uint64_t* forced, uint32_t* ends) const {
     return find_(masks_, text, size, forced, ends);
   }
@@ -57,7 +57,7 @@ class Cuts {
 
   CutMasks masks_;
   const uint8_t* certain_left_;
-  FindCuts find_;
+  CutFinder* find_;
 };
 
 }  // namespace tokenloom

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fast/chunk_cache.h"
+#include "fast/key_makers.h"
 #include "fast/stage.h"
 
 namespace tokenloom {
@@ -16,7 +17,7 @@ class Hits {
 
   // At most kRoundChunks.
   void find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
-            bool split_special);
+            bool split_special, KeyMaker* make_keys);
 
   // The chunks that gave no tokens, in order.
   std::span<const uint32_t> missed() const { return missed_; }
@@ -35,27 +36,18 @@ class Hits {
   }
 
  private:
-  // Sets are prefetched a block ahead, which is enough to cover a read from main memory.
-  static constexpr uint32_t kBlock = 64;
-
   struct Place {
     uint32_t tokens = 0;
     [[no_unique_address]] std::conditional_t<Aligned, Extent, NoAlignment> extent;
   };
 
-  struct Upcoming {
-    ChunkKey key;
-    const typename Cache::Set* set;
-  };
-
   class Writer;
 
-  static void look_ahead(const uint8_t* text, const uint32_t* bounds,
-                         const ChunkKey::Shapes& shapes, typename Cache::Sets sets,
-                         std::span<Upcoming> out);
-  void take(std::span<const Upcoming> block, Place* places, const Cache& cache);
-  uint32_t take_indirect(const Upcoming& chunk, const Place* place, const Cache& cache);
+  void take(const KeyBlock& block, size_t count, const KeyBlock& next, Place* places,
+            const Cache& cache);
+  uint32_t take_indirect(const KeyBlock& block, size_t i, const Place* place, const Cache& cache);
 
+  KeyBlock blocks_[2] = {};  // They take turns.
   uint32_t first_ = 0;
   TokenArrays tokens_;
   Buffer<Place> places_;
@@ -97,7 +89,7 @@ class Hits<Aligned>::Writer {
 
 template <bool Aligned>
 void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
-                         bool split_special) {
+                         bool split_special, KeyMaker* make_keys) {
   const uint32_t count = end - first;
   first_ = first;
   tokens_.reserve((Aligned ? kSlotTokens : Cache::kMostCopied) * (count + 1), Aligned);
@@ -105,61 +97,50 @@ void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end, const
   places_[0] = {};
   missed_.clear();
 
-  const ChunkKey::Shapes& shapes = ChunkKey::shapes(Position::kInside, split_special);
-  Upcoming upcoming[2 * kBlock];
-  const auto block_at = [&](uint32_t at) {
-    return std::span(upcoming + at % (2 * kBlock), std::min(kBlock, count - at));
+  constexpr uint32_t kBlock = KeyBlock::kChunks;
+  const KeyRecipe recipe{ChunkKey::shapes(Position::kInside, split_special), cache.sets().places};
+  const auto size_at = [&](uint32_t at) { return std::min(kBlock, count - at); };
+  const auto keys_at = [&](uint32_t at) {
+    KeyBlock& block = blocks_[at / kBlock % 2];
+    make_keys(stage.text(), stage.bounds() + first + at, size_at(at), recipe, block);
+    return &block;
   };
-  const auto prepare = [&](uint32_t at) {
-    look_ahead(stage.text(), stage.bounds() + first + at, shapes, cache.sets(), block_at(at));
-  };
-  prepare(0);
+  const KeyBlock* block = keys_at(0);
+  for (uint32_t i = 0; i < size_at(0); ++i) cache.sets().prefetch(block->places[i]);
   for (uint32_t at = 0; at < count; at += kBlock) {
-    if (at + kBlock < count) prepare(at + kBlock);
-    take(block_at(at), &places_[at], cache);
+    const KeyBlock* next = at + kBlock < count ? keys_at(at + kBlock) : block;
+    take(*block, size_at(at), *next, &places_[at], cache);
+    block = next;
   }
 }
 
-// This and `take` are bound by their number of instructions. Apart, each keeps to its registers.
+// The first place is known; this fills in the others, and the one after the block. It prefetches
+// the sets of the next block, which is far enough ahead to cover a read from main memory.
 template <bool Aligned>
-[[gnu::noinline]] void Hits<Aligned>::look_ahead(const uint8_t* text, const uint32_t* bounds,
-                                                 const ChunkKey::Shapes& shapes,
-                                                 typename Cache::Sets sets,
-                                                 std::span<Upcoming> out) {
-  size_t begin = *bounds;
-#pragma GCC unroll 4
-  for (Upcoming& chunk : out) {
-    const size_t end = *++bounds;
-    const ChunkKey key = ChunkKey::shape_of(end - begin, shapes).key_of(text + begin);
-    chunk = {key, sets.prefetch(key)};
-    begin = end;
-  }
-}
-
-// The first place is known. Fills in the others, and the one after the block.
-template <bool Aligned>
-[[gnu::noinline]] void Hits<Aligned>::take(std::span<const Upcoming> block, Place* places,
+[[gnu::noinline]] void Hits<Aligned>::take(const KeyBlock& block, size_t count,
+                                           const KeyBlock& next, Place* places,
                                            const Cache& cache) {
+  const typename Cache::Sets sets = cache.sets();
   Writer writer(tokens_, *places);
-#pragma GCC unroll 4
-  for (const Upcoming& chunk : block) {
-    const auto& slot = chunk.set->likely_way(chunk.key);
-    if (!slot.key.differs(chunk.key)) [[likely]] {
+  for (size_t i = 0; i < count; ++i) {
+    sets.prefetch(next.places[i]);
+    const auto& slot = sets.at(block.places[i]).likely_way(block.key(i));
+    if (!slot.key.differs(block.key(i))) [[likely]] {
       writer.write(slot);
     } else {
-      writer.skip(take_indirect(chunk, places, cache));
+      writer.skip(take_indirect(block, i, places + i, cache));
     }
-    *++places = writer.place();
+    places[i + 1] = writer.place();
   }
 }
 
 // Returns how many tokens it wrote.
 template <bool Aligned>
-[[gnu::noinline]] uint32_t Hits<Aligned>::take_indirect(const Upcoming& chunk, const Place* place,
-                                                        const Cache& cache) {
+[[gnu::noinline]] uint32_t Hits<Aligned>::take_indirect(const KeyBlock& block, size_t i,
+                                                        const Place* place, const Cache& cache) {
+  const auto& slot = cache.sets().at(block.places[i]).likely_way(block.key(i));
   int32_t* const ids = tokens_.ids.data() + place->tokens;
-  const uint32_t count =
-      Aligned ? 0 : cache.copy_from_arena(chunk.set->likely_way(chunk.key), chunk.key, ids);
+  const uint32_t count = Aligned ? 0 : cache.copy_from_arena(slot, block.key(i), ids);
   if (count == 0) missed_.push_back(first_ + (place - places_.data()));
   return count;
 }

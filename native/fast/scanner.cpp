@@ -71,7 +71,7 @@ class Scanner {
   bool has_part() const { return part_ != stage_.parts().data() + stage_.parts().size(); }
 
   void take_round(uint32_t end) {
-    hits_.find(stage_, chunk_, end, cache_, task_.split_special);
+    hits_.find(stage_, chunk_, end, cache_, task_.split_special, task_.make_keys);
     list_misses(end);
     for (const Miss<Aligned>& miss : misses_.resolve()) {
       take_hits(miss.chunk);

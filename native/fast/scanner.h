@@ -8,6 +8,7 @@ namespace tokenloom {
 struct ScanTask {
   const Pipeline& pipeline;
   const Cuts* cuts;  // Null for the plain path: no cuts and no cache.
+  KeyMaker* make_keys;
   std::span<const Source> rows;
   bool aligned;
   bool split_special;

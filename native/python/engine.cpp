@@ -18,11 +18,11 @@ using namespace nb::literals;
 // As in _backends/cpu.py.
 enum Flag : unsigned { kAlign = 1, kSplitSpecial = 2, kAfterToken = 4 };
 
-FindCuts finder_named(const std::optional<std::string>& name) {
+const InstructionSet* instruction_set_named(const std::optional<std::string>& name) {
   if (!name) return nullptr;
-  const auto found = std::ranges::find(cut_finders(), *name, &CutFinder::name);
-  if (found == cut_finders().end()) throw std::invalid_argument("no instruction set " + *name);
-  return found->find;
+  const auto found = std::ranges::find(instruction_sets(), *name, &InstructionSet::name);
+  if (found == instruction_sets().end()) throw std::invalid_argument("no instruction set " + *name);
+  return &*found;
 }
 
 class BoundEngine {
@@ -30,7 +30,7 @@ class BoundEngine {
   BoundEngine(const nb::dict& tables, const std::optional<std::string>& instruction_set,
               unsigned threads)
       : tables_(tables),
-        engine_(tables_.view(), finder_named(instruction_set)),
+        engine_(tables_.view(), instruction_set_named(instruction_set)),
         threads_(std::max(threads, 1u)) {}
 
   // (ids, segment splits, alignment), where that is None or (offsets, word ids, openings).
@@ -126,7 +126,7 @@ void bind_engine(nb::module_& module) {
            "word_splits"_a.none(), "flags"_a, "format"_a);
   module.def("instruction_sets", [] {
     std::vector<std::string_view> names;
-    for (const CutFinder& finder : cut_finders()) names.push_back(finder.name);
+    for (const InstructionSet& set : instruction_sets()) names.push_back(set.name);
     return names;
   });
   module.def("normalize", [](const nb::dict& tables, const std::vector<std::string>& texts) {

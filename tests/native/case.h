@@ -18,7 +18,7 @@ class Case {
   Case(const Case&) = delete;
 
   Tables tables() const { return Tables(arrays_); }
-  Engine fast_engine() const { return Engine(tables().scope("encode"), cut_finders()[0].find); }
+  Engine fast_engine() const { return Engine(tables().scope("encode"), &instruction_sets()[0]); }
   Engine plain_engine() const { return Engine(tables().scope("encode"), nullptr); }
 
   std::vector<std::string> strings(const std::string& name) const;

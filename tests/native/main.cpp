@@ -38,8 +38,8 @@ int run(const std::filesystem::path& folder, const std::string& prefix) {
     cases.try_emplace(file.path().stem().string(), file.path());
   }
   std::printf("Instruction sets:");
-  for (const CutFinder& finder : cut_finders())
-    std::printf(" %s", std::string(finder.name).c_str());
+  for (const InstructionSet& set : instruction_sets())
+    std::printf(" %s", std::string(set.name).c_str());
   std::printf("\n");
 
   int passed = 0, failed = 0;

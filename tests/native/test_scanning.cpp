@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check.h"
-#include "fast/cut_finders.h"
+#include "fast/instruction_sets.h"
 #include "fast/source.h"
 #include "kernels/utf8.h"
 
@@ -17,29 +17,62 @@ TEST(every_cut_finder_follows_the_definition, kOnce) {
     const size_t size = round < 300 ? round : random() % 700;
     const size_t blocks = (size + kCutBlock - 1) / kCutBlock;
     const uint8_t used_bits = round % 3 == 0 ? 1 << round % 8 : random();
-    std::vector<uint8_t> left(256), right(256), text(blocks * kCutBlock + 1);
-    std::vector<uint64_t> forced(blocks);
+    std::vector<uint8_t> left(256), right(256), after_indent(256), text(blocks * kCutBlock + 2);
+    std::vector<uint64_t> forced(size / 64 + 1);
     for (uint8_t& mask : left) mask = random() & used_bits;
     for (uint8_t& mask : right) mask = random();
     for (uint8_t& byte : text) byte = random() % (round % 2 ? 128 : 256);
+    const bool has_indents = round % 3 == 0;
+    for (uint8_t& byte : text) byte = has_indents && random() % 2 ? ' ' : byte;
+    for (size_t byte = '!'; byte <= '~'; ++byte) after_indent[byte] = has_indents && random() % 4;
     for (uint64_t& bits : forced) bits = round % 5 == 0 ? random() : 0;
 
     std::vector<uint32_t> expected;
     for (size_t i = 0; i < size; ++i) {
-      const bool is_forced = forced[i / 64] >> i % 64 & 1;
-      if (is_forced || (left[text[i]] & right[text[i + 1]])) expected.push_back(i + 1);
+      const auto is_forced = [&](size_t at) { return forced[at / 64] >> at % 64 & 1; };
+      const bool ends_indent =
+          text[i] == ' ' && text[i + 1] == ' ' && after_indent[text[i + 2]] && !is_forced(i + 1);
+      if (is_forced(i) || ends_indent || (left[text[i]] & right[text[i + 1]]))
+        expected.push_back(i + 1);
     }
-    for (const CutFinder& finder : cut_finders()) {
+    for (const InstructionSet& set : instruction_sets()) {
       std::vector<uint32_t> ends(expected.size() + kCutBlock);
-      const CutMasks masks{left.data(), right.data()};
-      ends.resize(finder.find(masks, text.data(), size, forced.data(), ends.data()));
+      const CutMasks masks{left.data(), right.data(), has_indents ? after_indent.data() : nullptr};
+      ends.resize(set.find_cuts(masks, text.data(), size, forced.data(), ends.data()));
       CHECK(ends == expected);
     }
   }
 }
 
+// A wrong key would mostly just miss the cache, which no comparison of ids could see.
+TEST(every_key_maker_gives_the_keys_that_the_cache_stores, kOnce) {
+  std::mt19937_64 random(0);
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<uint32_t> bounds{uint32_t(random() % 9)};
+    const size_t count = random() % (KeyBlock::kChunks + 1);
+    const size_t longest = round % 3 == 0 ? 300 : round % 3 == 1 ? 30 : 15;
+    while (bounds.size() <= count) bounds.push_back(bounds.back() + 1 + random() % longest);
+    std::vector<uint8_t> text(bounds.back() + 128);
+    for (uint8_t& byte : text) byte = random();
+
+    const KeyRecipe recipe{ChunkKey::shapes(Position::kInside, round % 2), {41, 0x7FFFC0}};
+    for (const InstructionSet& set : instruction_sets()) {
+      KeyBlock block;
+      set.make_keys(text.data(), bounds.data(), count, recipe, block);
+      for (size_t i = 0; i < count; ++i) {
+        const Bytes chunk(&text[bounds[i]], bounds[i + 1] - bounds[i]);
+        const ChunkKey stored = ChunkKey::of(chunk, Position::kInside, round % 2);
+        const bool is_short = chunk.size() <= ChunkKey::kLongestShort;
+        CHECK(block.key(i).is_short() == is_short);
+        CHECK(!is_short || !block.key(i).differs(stored));
+        CHECK(block.places[i] == recipe.places.of(block.key(i).hash()));
+      }
+    }
+  }
+}
+
 #ifdef __aarch64__
-TEST(neon_is_chosen, kOnce) { CHECK(cut_finders()[0].name == "neon"); }
+TEST(neon_is_chosen, kOnce) { CHECK(instruction_sets()[0].name == "neon"); }
 #endif
 
 template <typename Unit>

@@ -27,9 +27,9 @@ void check_expected(const Case& given, const Engine& engine, const Texts& texts,
 }
 
 TEST(every_path_gives_the_expected_tokens, kAllCases) {
-  std::vector<FindCuts> paths{nullptr};
-  for (const CutFinder& finder : cut_finders()) paths.push_back(finder.find);
-  for (const FindCuts path : paths) {
+  std::vector<const InstructionSet*> paths{nullptr};
+  for (const InstructionSet& set : instruction_sets()) paths.push_back(&set);
+  for (const InstructionSet* path : paths) {
     const Engine engine(given.tables().scope("encode"), path);
     for (const Texts::Form form : {Texts::kUtf8, Texts::kAsInPython}) {  // Cold, then cached.
       const Texts texts(given.strings("texts"), form);
