@@ -24,23 +24,28 @@ Engine::Engine(const Tables& tables, const InstructionSet* instructions) : pipel
 
 Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& options) const {
   size_t work = texts.size() * kRowWork;
-  for (const Source& text : texts) work += text.size;
+  size_t bytes = 0;  // As stored, which for text that is not ASCII says more than its length.
+  for (const Source& text : texts) {
+    work += text.size;
+    bytes += text.size * text.unit_bytes();
+  }
 
   Ragged result;
   result.aligned = options.aligned;
   result.row_splits.resize(texts.size() + 1);
   result.row_splits[0] = 0;
   result.tokens.reserve_untouched(work / 2, options.aligned);
-  const ScanTask task{pipeline_,
-                      cuts_ ? &*cuts_ : nullptr,
-                      make_keys_,
-                      texts,
-                      options.aligned,
-                      options.split_special,
-                      result.row_splits.data() + 1};
 
   TokenizeOptions shared = options;
-  shared.threads = std::min<size_t>(options.threads, work / kLeastWorkPerThread);
+  shared.threads = std::clamp<size_t>(work / kLeastWorkPerThread, 1, std::max(options.threads, 1u));
+  const ScanTask task{.pipeline = pipeline_,
+                      .cuts = cuts_ ? &*cuts_ : nullptr,
+                      .make_keys = make_keys_,
+                      .rows = texts,
+                      .aligned = options.aligned,
+                      .split_special = options.split_special,
+                      .row_ends = result.row_splits.data() + 1,
+                      .bytes_per_thread = bytes / shared.threads};
   if (shared.threads <= 1) {
     const WorkspacePool::Lease workspace(workspaces_, 0);
     scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);

@@ -38,11 +38,16 @@ class ChunkCache {
     void prefetch(ChunkKey key) const { prefetch(places.of(key.hash())); }
   };
 
-  // Call before each use. The cache starts small, so that a first short text is quick.
-  void expect(size_t bytes) {
+  // Call before each use, with the bytes that come now and with about as many as the whole call
+  // brings this thread. Fresh memory is slow to touch, so the size follows the amount of text.
+  void expect(size_t bytes, size_t in_call) {
     bytes_seen_ += bytes;
-    const int bits = bytes_seen_ < kBytesWhileSmall ? kSmallSetBits : kSetBits;
-    if (sets_.places.mask >> (bits + kGrainBits - 1) == 0) resize(bits);
+    const size_t text = std::max(bytes_seen_, in_call);
+    const int bits = text < 32 << 10   ? kSmallSetBits
+                     : text < 8 << 20  ? kSetBits - 2
+                     : text < 64 << 20 ? kSetBits - 1
+                                       : kSetBits;
+    if (bits > set_bits_) grow(bits);
   }
 
   Sets sets() const { return sets_; }
@@ -89,19 +94,13 @@ class ChunkCache {
 
   void insert(Bytes chunk, ChunkKey key, const TextTokens& value) {
     const bool fits = chunk.size() <= ChunkKey::kLongestShort && Slot::fits(value);
-    const Slot slot = fits ? Slot::pack(key, value) : spill(chunk, key, value);
-    Set& set = *sets_[key];
-    // Common words come early, so way 0 mostly keeps what it has; but in time text changes.
-    const bool takes_first = !set.ways[0].key.differs({}) || ++contested_ % kPatience == 0;
-    set.ways[1] = takes_first ? set.ways[0] : slot;
-    if (takes_first) set.ways[0] = slot;
+    place(fits ? Slot::pack(key, value) : spill(chunk, key, value));
   }
 
  private:
   static constexpr int kSmallSetBits = 10;
-  static constexpr int kSetBits = 17;
+  static constexpr int kSetBits = 18;
   static constexpr int kGrainBits = std::countr_zero(sizeof(Set));
-  static constexpr size_t kBytesWhileSmall = 32 << 10;
   static constexpr size_t kArenaWords = (15 << 20) / 2 / sizeof(int32_t);
   static constexpr size_t kPatience = 8;
   static constexpr size_t kCacheLine = 64;
@@ -110,13 +109,32 @@ class ChunkCache {
   // What an indirect slot has in place of ids: its record, its count, and where in it the ids are.
   enum { kRecord, kCount, kIds };
 
-  void resize(int bits) {
-    memory_.resize((sizeof(Set) << bits) + (bits == kSetBits ? 0 : kCacheLine));
-    const size_t to_line = -reinterpret_cast<uintptr_t>(memory_.data()) % kCacheLine;
-    const bool has_slack = to_line + (sizeof(Set) << bits) <= memory_.size();
-    sets_ = {memory_.data() + (has_slack ? to_line : 0),
+  static bool is_free(const Slot& slot) { return !slot.key.differs({}); }
+
+  // Common words come early, so way 0 mostly keeps what it has; but in time text changes.
+  void place(const Slot& slot) {
+    Set& set = *sets_[slot.key.direct()];
+    const bool takes_first =
+        is_free(set.ways[0]) || (!is_free(set.ways[1]) && ++evictions_ % kPatience == 0);
+    set.ways[1] = takes_first ? set.ways[0] : slot;
+    if (takes_first) set.ways[0] = slot;
+  }
+
+  void grow(int bits) {
+    const size_t bytes = sizeof(Set) << bits;
+    // A block of huge pages starts on a line. Slack there would cost a whole page.
+    Buffer<uint8_t> memory(bytes + (bits == kSmallSetBits ? kCacheLine : 0), 0);
+    const size_t to_line = -reinterpret_cast<uintptr_t>(memory.data()) % kCacheLine;
+    const std::span old(reinterpret_cast<Set*>(sets_.memory), set_bits_ ? 1 << set_bits_ : 0);
+    sets_ = {memory.data() + (to_line + bytes <= memory.size() ? to_line : 0),
              {64 - kSetBits - kGrainBits, ((size_t{1} << bits) - 1) << kGrainBits}};
-    forget();
+    set_bits_ = bits;
+    std::swap(memory, memory_);
+    for (const Set& set : old) {
+      for (const Slot& slot : set.ways) {
+        if (!is_free(slot)) place(slot);
+      }
+    }
   }
 
   void forget() {
@@ -160,8 +178,9 @@ class ChunkCache {
 
   Buffer<uint8_t> memory_;
   Sets sets_;
+  int set_bits_ = 0;
   size_t bytes_seen_ = 0;
-  size_t contested_ = 0;
+  size_t evictions_ = 0;
   Buffer<int32_t> arena_;
 };
 

@@ -49,6 +49,7 @@ struct ChunkKey {
 
   // The form in which a slot holds it if the tokens are elsewhere. A Shape never gives this.
   ChunkKey indirect() const { return {low, high | kIndirect}; }
+  ChunkKey direct() const { return {low, high & ~kIndirect}; }
   bool is_indirect() const { return high & kIndirect; }
   bool is_short() const { return high >> kSizeShift & kLongestShort; }
 

@@ -52,7 +52,7 @@ class Scanner {
 
   void scan_chunks() {
     stage_.cut(*task_.cuts);
-    cache_.expect(stage_.size());
+    cache_.expect(stage_.size(), task_.bytes_per_thread);
     chunk_ = 0;
     part_ = stage_.parts().data();
     try {

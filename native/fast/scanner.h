@@ -13,6 +13,7 @@ struct ScanTask {
   bool aligned;
   bool split_special;
   int64_t* row_ends;  // For each row that a scan finishes, the size of its `out` at that time.
+  size_t bytes_per_thread = 0;  // An estimate.
 };
 
 // Appends the tokens of the text from `begin` to `end`. Returns the extent of what it read of the

@@ -25,9 +25,12 @@ struct Source {
     return visit(data);
   }
 
+  size_t unit_bytes() const {
+    return with_units([](auto* units) { return sizeof *units; });
+  }
+
   Source slice(uint32_t begin, uint32_t end) const {
-    const size_t unit_bytes = with_units([](auto* units) { return sizeof *units; });
-    return {data + begin * unit_bytes, end - begin, encoding,
+    return {data + begin * unit_bytes(), end - begin, encoding,
             begin == 0 ? position : Position::kInside};
   }
 
