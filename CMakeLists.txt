@@ -16,6 +16,10 @@ if(TOKENLOOM_SANITIZE)
   add_link_options(-fsanitize=${TOKENLOOM_SANITIZE})
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "tokenloom needs GCC or Clang. Add Visual Studio's C++ Clang tools.")
+endif()
+
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cpp)
@@ -30,6 +34,13 @@ if(NOT MSVC)
   target_compile_options(tokenloom_core PRIVATE -Wall -Wextra)
   # Packing two stores into a vector costs the hot loops more than it saves.
   target_compile_options(tokenloom_core PRIVATE -fno-tree-slp-vectorize)
+else()
+  # __builtin_cpu_supports needs Clang's run-time library, which clang-cl does not link unasked.
+  execute_process(
+    COMMAND ${CMAKE_CXX_COMPILER} /clang:--rtlib=compiler-rt /clang:-print-libgcc-file-name
+    OUTPUT_VARIABLE builtins OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(TO_CMAKE_PATH "${builtins}" builtins)
+  target_link_libraries(tokenloom_core PUBLIC "${builtins}")
 endif()
 
 if(TOKENLOOM_PYTHON)
