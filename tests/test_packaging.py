@@ -1,5 +1,7 @@
 """What an installed copy holds, and its type information. scripts/check_install runs these too."""
 
+import ast
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -45,12 +47,6 @@ def files_under(folder):
     return {path.relative_to(folder) for path in files if "__pycache__" not in path.parts}
 
 
-def run_module(folder, *arguments):
-    command = [sys.executable, "-m", *arguments]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
 def test_the_package_holds_its_data_and_nothing_stray():
     kinds = (".py", ".pyi", ".typed", ".h", ".cu", ".json")
     sources = {path for path in files_under(SOURCE) if path.suffix in kinds}
@@ -63,13 +59,39 @@ def test_the_package_holds_its_data_and_nothing_stray():
         assert places == {"tokenloom", f"tokenloom-{version}.dist-info", ".."}  # The command.
 
 
-def test_the_stub_matches_the_extension(tmp_path):
-    pytest.importorskip("mypy")
-    (tmp_path / "mypy.ini").write_text("[mypy]\nfollow_imports = silent\nignore_errors = True\n")
-    run_module(tmp_path, "mypy.stubtest", "--mypy-config-file=mypy.ini", "tokenloom._core")
+def parameters(function):
+    """The number of positional-only parameters, and the names of the rest."""
+    arguments = function.args
+    unnamed = [each for each in arguments.posonlyargs if each.arg != "self"]
+    return len(unnamed), [each.arg for each in arguments.args if each.arg != "self"]
+
+
+def compare_with_stub(stub, native):
+    declared = {n.name: n for n in stub.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    bound = {
+        name: value
+        for name, value in vars(native).items()
+        if hasattr(value, "__nb_signature__") or (isinstance(value, type) and name[0] != "_")
+    }
+    assert declared.keys() == bound.keys()
+    for name, value in bound.items():
+        if isinstance(value, type):
+            compare_with_stub(declared[name], value)
+            continue
+        for signature, *_ in value.__nb_signature__:  # One for each overload.
+            plain = re.sub(r"ndarray\[.*?\]|\\\d+", "_", signature)  # These parts are not Python.
+            (function,) = ast.parse(f"{plain}: ...").body
+            assert parameters(function) == parameters(declared[name]), signature
+
+
+def test_the_stub_matches_the_extension():
+    """mypy's stubtest sees every nanobind function as (*args, **kwargs), so this asks nanobind."""
+    compare_with_stub(ast.parse((PACKAGE / "_core.pyi").read_text()), _core)
 
 
 def test_a_users_program_type_checks(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "program.py").write_text(USER_PROGRAM)
-    run_module(tmp_path, "mypy", "--strict", "program.py")
+    command = [sys.executable, "-m", "mypy", "--strict", "program.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
