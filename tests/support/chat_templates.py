@@ -2,6 +2,8 @@
 
 import functools
 
+import pytest
+
 import tokenloom
 from support import tokenizer_json
 
@@ -105,10 +107,9 @@ STYLES = {
 @functools.cache
 def styled(style):
     """Our encoder and the tokenizer of transformers. Shared: do not change them."""
-    from transformers import TokenizersBackend
-
+    transformers = pytest.importorskip("transformers")
     model, template, roles, added = STYLES[style]
-    theirs = TokenizersBackend(
+    theirs = transformers.TokenizersBackend(
         tokenizer_file=str(tokenizer_json(model)), chat_template=template, **roles
     )
     theirs.add_tokens(added, special_tokens=True)
