@@ -8,7 +8,7 @@ import sys
 import types
 
 import pytest
-from support import ROOT
+from support import HUB_MODELS, ROOT, hub_name
 
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
@@ -23,6 +23,7 @@ def blocks_of(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks_of(p)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
+    hub_name(HUB_MODELS["bert"])  # The examples load models by name.
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("example")  # Registered, so that what it defines can be pickled.
     monkeypatch.setitem(sys.modules, module.__name__, module)

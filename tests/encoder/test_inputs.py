@@ -75,6 +75,8 @@ def test_a_missing_value_is_named(bert, make):
 
 @pytest.mark.parametrize("dtype", ["U", "T"])
 def test_numpy_strings(bert, dtype):
+    if dtype == "T":
+        pytest.importorskip("numpy", minversion="2")
     array = np.array(TEXTS, dtype)
     assert as_lists(bert(array)) == as_lists(bert(list(array))) == as_lists(bert(TEXTS))
     assert as_lists(bert(array[:4].reshape(2, 2))) == as_lists(bert(TEXTS[0:4:2], TEXTS[1:4:2]))
@@ -87,6 +89,8 @@ def test_a_datasets_transform_is_applied(bert):
 
 @pytest.mark.parametrize("kind", ARROW_TYPES, ids=str)
 def test_arrow_buffers_are_not_copied(bert, kind):
+    if not hasattr(pa.MemoryPool, "total_bytes_allocated"):
+        pytest.skip("needs a pyarrow that counts its allocations")
     column = pa.array([" " * 1000] * 4000, kind)
     bert.tokenize(column[:1])
     allocated = pa.default_memory_pool().total_bytes_allocated()
