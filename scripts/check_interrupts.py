@@ -13,6 +13,7 @@ import re
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import pairwise, product
@@ -97,7 +98,7 @@ def other_cases(size: int) -> Cases:
 
     for family, threads, rows in product(MODELS, (1, 2), (1, 100_000)):
         name = f"decode_text {family} threads={threads} rows={rows}"
-        yield name, partial(decode, family, threads, "decode_text", size // 2, rows)
+        yield name, partial(decode, family, threads, "decode_text", size // 6, rows)
     yield "decode_tokens", partial(decode, "bpe", 1, "decode_tokens", size // 10, 1)
     yield "masking", partial(mask, size // (40 * len(SENTENCE)))
     for family, name in MODELS.items():
@@ -135,6 +136,7 @@ def main() -> int:
     parser.add_argument("--busy", action="store_true", help="measure gaps in processor time")
     arguments = parser.parse_args()
     size = arguments.megabytes * 10**6
+    warnings.filterwarnings("ignore", "this batch is")  # Wider than the model takes.
     slow = 0
     print(f"{'seconds':48} {'call':>6} {'gap':>6} {'stop':>6}")
     for name, prepare in (*text_cases(size), *batch_cases(size), *other_cases(size)):
