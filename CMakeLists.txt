@@ -42,6 +42,10 @@ else()
   file(TO_CMAKE_PATH "${builtins}" builtins)
   target_link_libraries(tokenloom_core PUBLIC "${builtins}")
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Hot loops join conditions with & and | so as not to branch.
+  target_compile_options(tokenloom_core PRIVATE -Wno-bitwise-instead-of-logical)
+endif()
 
 if(TOKENLOOM_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)

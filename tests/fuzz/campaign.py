@@ -20,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 
 TARGETS = ["arrow", "character_map", "hash_file", "loom", "paths", "regex", "shards"]
-HANG_SECONDS = 30
+HANG_SECONDS = 30  # Of processor time, so that a busy machine raises no false alarm.
 
 
 def kind_of(error):
@@ -31,11 +31,11 @@ def kind_of(error):
 
 
 def run_cases(target, prepared, seeds, deadline, pipe):
-    faulthandler.register(signal.SIGALRM, chain=True)
+    faulthandler.register(signal.SIGPROF, chain=True)
     for seed in seeds:
         if time.monotonic() > deadline:
             break
-        signal.alarm(HANG_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
             pipe.send((target.run(random.Random(seed), prepared), None))
         except Exception as error:
@@ -58,7 +58,7 @@ def results(target, prepared, seeds, seconds):
         except EOFError:
             child.join()
         if child.exitcode and seeds:
-            kind = "hang" if child.exitcode == -signal.SIGALRM else "crash"
+            kind = "hang" if child.exitcode == -signal.SIGPROF else "crash"
             yield seeds[0], f"{kind} on seed {seeds[0]}", "see the report above"
             seeds = seeds[1:]
 

@@ -20,7 +20,8 @@ Layout layout_for(size_t segments) {
   Layout layout{.templates = std::vector<Template>(segments + 1), .pad_id = kPad};
   Template& made = layout.templates.back();
   for (int32_t i = 0; i < int32_t(segments); ++i) {
-    made.parts.insert(made.parts.end(), {{i, 0, i}, {TemplatePart::kFixed, kSeparator, i}});
+    made.parts.push_back({i, 0, i});
+    made.parts.push_back({TemplatePart::kFixed, kSeparator, i});
   }
   made.fixed_tokens = segments;
   made.repeats.assign(segments, 1);
