@@ -79,9 +79,7 @@ def main() -> None:
         return processes.run(entrant, threads=threads)
 
     print(f"{tables.machine()}.\n")
-    print(
-        "| Model | One string of 100 MB, 1 thread | 2 threads | Used ÷ fresh, early | Late |"
-    )
+    print("| Model | One string of 100 MB, 1 thread | 2 threads | Used ÷ fresh, early | Late |")
     print("|---" * 5 + "|")
     for model in given.models:
         runs = [run("long_string", model, threads) for threads in (1, 2)]
