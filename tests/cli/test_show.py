@@ -34,11 +34,12 @@ def test_no_tokens(run, bert):
     assert run("show", bert, "", "--no-add-special-tokens").out.endswith("0 tokens\n")
 
 
-def test_on_a_terminal_tokens_are_coloured_and_text_stays_text(run, bert, monkeypatch):
+def test_on_a_terminal_tokens_are_coloured_and_text_stays_text(bert, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.delenv("NO_COLOR", raising=False)
-    out = run("show", bert, "[bold]a[/] :smile: \x1b[2J\x9b\r\u202e").out
+    text = "[bold]a[/] :smile: \x1b[2J\x9b\r\u202e"
+    out = subprocess.check_output([sys.executable, "-m", "tokenloom", "show", bert, text]).decode()
     assert len(set(COLOUR.findall(out))) > 5
     plain = COLOUR.sub("", out)
     assert plain.splitlines()[0] == r"[bold]a[/] :smile: \x1b[2J\x9b\r\u202e"
