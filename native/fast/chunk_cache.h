@@ -5,6 +5,7 @@
 #pragma once
 
 #include "fast/cache_slot.h"
+#include "fast/doorkeeper.h"
 
 namespace tokenloom {
 
@@ -93,6 +94,8 @@ class ChunkCache {
   }
 
   void insert(Bytes chunk, ChunkKey key, const TextTokens& value) {
+    // Whole clauses of unspaced scripts rarely come twice, and would keep filling the arena.
+    if (chunk.size() > kLongestOnSight && !long_chunks_.has_seen(key.hash())) return;
     const bool fits = chunk.size() <= ChunkKey::kLongestShort && Slot::fits(value);
     place(fits ? Slot::pack(key, value) : spill(chunk, key, value));
   }
@@ -102,6 +105,7 @@ class ChunkCache {
   static constexpr int kSetBits = 18;
   static constexpr int kGrainBits = std::countr_zero(sizeof(Set));
   static constexpr size_t kArenaWords = (15 << 20) / 2 / sizeof(int32_t);
+  static constexpr size_t kLongestOnSight = 32;
   static constexpr size_t kPatience = 8;
   static constexpr size_t kCacheLine = 64;
   // A record is its extent if aligned, its text if long, then its ids, spans, words and openings.
@@ -182,6 +186,7 @@ class ChunkCache {
   size_t bytes_seen_ = 0;
   size_t evictions_ = 0;
   Buffer<int32_t> arena_;
+  Doorkeeper long_chunks_;
 };
 
 }  // namespace tokenloom
