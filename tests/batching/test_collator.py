@@ -75,7 +75,7 @@ def test_no_rows(bert):
 
 
 def test_a_loader_over_tokens_keeps_the_segments(bert):
-    from torch.utils.data import DataLoader
+    DataLoader = pytest.importorskip("torch.utils.data").DataLoader
 
     firsts, seconds = ["a", "a b", "c"], ["d e", "f", "g"]
     finished = bert.tokenize(firsts, seconds, add_special_tokens=True)
