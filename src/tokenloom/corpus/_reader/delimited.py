@@ -26,6 +26,9 @@ _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
 _LONGEST_QUOTED_ROW = 64 << 20
 _QUOTED = rb'"(?:[^"]++|"")*+'
+# The last choice in a group under `*+`. Without one, Python before 3.11.5 keeps what a failed turn
+# has read (CPython's gh-100061).
+_NEVER = rb"(?!)"
 
 
 class _Syntax:
@@ -44,13 +47,14 @@ class _Syntax:
         self.any_row = self.row(b"*+")
         self.blank_row = re.compile(rb"(?:%s| )*+\r*\n" % self._separator)
         self.unfinished_row = re.compile(
-            rb"(?:%s%s)*+%s\Z" % (self._cell, self._separator, _QUOTED) if quotes else rb"(?!)"
+            rb"(?:%s%s|%s)*+%s\Z" % (self._cell, self._separator, _NEVER, _QUOTED)
+            if quotes
+            else _NEVER
         )
 
     def row(self, more_cells: bytes) -> re.Pattern[bytes]:
-        return re.compile(
-            rb"%s(?:%s%s)%s\r*+\n" % (self._cell, self._separator, self._cell, more_cells)
-        )
+        next_cell = rb"(?:%s%s|%s)" % (self._separator, self._cell, _NEVER)
+        return re.compile(rb"%s%s%s\r*+\n" % (self._cell, next_cell, more_cells))
 
     def plain(self, row: bytes) -> bytes:
         """A sound row as pyarrow reads it, without its line end."""
