@@ -26,6 +26,16 @@ _OTHER_SPELLINGS = {
     "whole_word_mask": "whole_word",
 }
 
+# Options of transformers that are no options here, and for which a near spelling would mislead.
+_ELSEWHERE = {
+    "cache_dir": "Set HF_HUB_CACHE in the environment to move the hub's cache.",
+    "local_files_only": "Set HF_HUB_OFFLINE=1 in the environment to keep off the network.",
+    "return_attention_mask": "A batch's keys are chosen by model_inputs= of tokenloom.load.",
+    "return_token_type_ids": "A batch's keys are chosen by model_inputs= of tokenloom.load.",
+    "text_pair": "The encoder takes second texts as enc(texts, pairs).",
+    "token": "Set HF_TOKEN in the environment for a private or gated model.",
+}
+
 
 def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, where: str) -> None:
     """Raise a TypeError for the first unknown name, suggesting the nearest known one."""
@@ -35,7 +45,7 @@ def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, wher
 
             ours = _OTHER_SPELLINGS.get(name, name)
             nearest = [ours] if ours in known else difflib.get_close_matches(name, known, n=1)
-            remedy = (
+            remedy = _ELSEWHERE.get(name) or (
                 f"Did you mean {nearest[0]!r}?"
                 if nearest
                 else f"The options are: {', '.join(sorted(known))}."

@@ -35,6 +35,20 @@ def test_an_unknown_option_suggests_the_right_one(enc, call, meant):
 
 
 @pytest.mark.parametrize(
+    ("call", "remedy"),
+    [
+        (lambda enc: tokenloom.load("bert.loom", token="secret"), "HF_TOKEN"),
+        (lambda enc: tokenloom.load("bert.loom", local_files_only=True), "HF_HUB_OFFLINE"),
+        (lambda enc: enc("red", return_token_type_ids=True), "model_inputs="),
+        (lambda enc: enc("red", text_pair="fox"), r"enc\(texts, pairs\)"),
+    ],
+)
+def test_an_option_of_transformers_that_is_set_another_way(enc, call, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        call(enc)
+
+
+@pytest.mark.parametrize(
     "takes_encoder", [Collator, MaskedLM, BatchTokenizer, lambda enc: shard(enc, "a.txt", "out")]
 )
 def test_a_name_in_place_of_an_encoder(takes_encoder):
