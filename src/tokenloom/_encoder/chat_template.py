@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any, ClassVar, NoReturn
 
 import jinja2
-from jinja2 import exceptions, ext, nodes, parser, runtime, utils
+from jinja2 import ext, nodes, parser, runtime
 
-from tokenloom._encoder.chat_sandbox import Sandbox, step_budget
+from tokenloom._encoder.chat_sandbox import Sandbox, with_budget
 from tokenloom._errors import FormatError
 
 # Two variables that no template can name.
@@ -23,17 +23,12 @@ class ChatTemplate:
             trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, ext.loopcontrols]
         )
         environment.filters["tojson"] = _to_json
-        environment.globals.update(
-            raise_exception=_raise_exception,
-            strftime_now=_strftime_now,
-            dict=_Dict(),
-            namespace=_Namespace,
-        )
+        environment.globals.update(raise_exception=_raise_exception, strftime_now=_strftime_now)
         try:
             tree = environment.parse(source)
             calls = tree.find_all(nodes.ExtensionAttribute)
             self.marks_generation = any(call.identifier == _Generation.identifier for call in calls)
-            self._template = environment.counting_template(tree)
+            self._template = environment.limited_template(tree)
         except jinja2.TemplateSyntaxError as error:
             raise FormatError(
                 f"the chat template, line {error.lineno}: {error.message}; "
@@ -52,10 +47,9 @@ class ChatTemplate:
         unescaped: characters that `tojson` leaves as they are.
         marks: two characters to put around each `{% generation %}` block.
         """
-        budget = step_budget(len(variables["messages"]))
         try:
             return self._template.render(
-                {**variables, **budget, _UNESCAPED: unescaped, _GENERATION_MARKS: marks}
+                with_budget(variables) | {_UNESCAPED: unescaped, _GENERATION_MARKS: marks}
             )
         except RecursionError:
             raise ValueError("the chat template ran past Python's recursion limit") from None
@@ -109,26 +103,3 @@ def _raise_exception(message: str) -> NoReturn:
 
 def _strftime_now(format: str) -> str:
     return datetime.now().strftime(format)
-
-
-class _Dict:
-    """The class itself would let a template change its arguments, as by `dict.clear(x)`."""
-
-    fromkeys = staticmethod(dict.fromkeys)
-
-    def __call__(self, /, *items: Any, **named: Any) -> dict[Any, Any]:
-        return dict(*items, **named)
-
-
-class _Namespace(utils.Namespace):
-    """Refuses names with an underscore in front, by which it could pose as another object."""
-
-    def __init__(self, /, *items: Any, **named: Any) -> None:
-        super().__init__()
-        for name, value in dict(*items, **named).items():
-            self[name] = value
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        if str(name).startswith("_"):
-            raise exceptions.SecurityError(f"a namespace cannot hold the name {name!r}")
-        super().__setitem__(name, value)

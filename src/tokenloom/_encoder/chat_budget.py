@@ -1,0 +1,66 @@
+"""How long one rendering of a chat template may run, and how much it may build."""
+
+from typing import Any
+
+import jinja2
+
+from tokenloom._lazy import cached_property
+
+_MOST_STEPS = 10_000_000
+_MOST_CHARACTERS = 10_000_000
+_MOST_GROWTH = 16  # Of the template's data. JSON spells a character with up to 12.
+_CHARACTERS_OF_AN_ITEM = 10
+_MOST_BITS = 10_000
+
+
+class Budget:
+    def __init__(self, variables: dict[str, Any]) -> None:
+        # Some templates search all messages for each one.
+        self._most_steps = _MOST_STEPS + len(variables["messages"]) ** 2
+        self._variables = variables
+        self._steps = self._written = 0
+
+    def step(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > self._most_steps:
+            raise _past(self._most_steps, "steps")
+
+    def write(self, characters: int) -> None:
+        """For output, repeats and padding, which add up."""
+        self._written += max(characters, 0)
+        self._check(self._written)
+
+    def measure(self, value: Any) -> int:
+        """The size of one value. These do not add up, as `text = text + part` leaves only one."""
+        self._check(size := _size(value, {}))
+        return size
+
+    def _check(self, characters: int) -> None:
+        if characters > _MOST_CHARACTERS and characters > self._most_characters:
+            raise _past(self._most_characters, "characters")
+
+    @cached_property
+    def _most_characters(self) -> int:
+        return _MOST_CHARACTERS + _MOST_GROWTH * _size(self._variables, {})
+
+
+def check_bits(bits: int) -> None:
+    if bits > _MOST_BITS:
+        raise _past(_MOST_BITS, "bits for a number")
+
+
+def _size(value: Any, known: dict[int, int]) -> int:
+    """In characters. A part counts each time it occurs, as it would when written out."""
+    if isinstance(value, (str, bytes)):
+        return len(value)
+    if not isinstance(value, (list, tuple, dict)):
+        return 0
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        sizes = (_size(part, known) for part in parts)
+        known[id(value)] = _CHARACTERS_OF_AN_ITEM * len(value) + sum(sizes)
+    return known[id(value)]
+
+
+def _past(limit: int, unit: str) -> Exception:
+    return jinja2.TemplateRuntimeError(f"it ran past the limit of {limit:,} {unit}")
