@@ -303,3 +303,20 @@ def test_version_2_templates_and_roles():
     encoding = Tokenizer.from_str(serialize(spec)).encode("ab")
     assert encoding.ids == [0, 1, 2]
     assert (spec.settings.roles["eos"].id, spec.settings.padding_side) == (1, "left")
+
+
+@pytest.mark.parametrize("merged", [0, 1, 6], ids=["no-merges", "one", "several"])
+def test_tokens_that_look_like_syntax_are_saved_as_they_are(merged):
+    sides = ["%", "%d", "%s", '"', "\\", "],[", "\n", "\0", "é😀"]
+    merges = [list(pair) for pair in zip(sides[:merged], sides[3:], strict=False)]
+    vocab = {token: n for n, token in enumerate([*sides, *map("".join, merges)])}
+    text = json.dumps({"model": {"type": "BPE", "vocab": vocab, "merges": merges}})
+    written = serialize(parse(text, origin="x.json"))
+    saved = json.loads(written)
+    assert (saved["model"]["vocab"], saved["model"]["merges"]) == (vocab, merges)
+    assert written == json.dumps(saved, ensure_ascii=False, separators=(",", ":"))
+
+
+def test_an_empty_vocabulary_is_saved():
+    text = json.dumps({"model": {"type": "BPE", "vocab": {}, "merges": []}})
+    assert json.loads(serialize(parse(text, origin="x.json")))["model"]["vocab"] == {}

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -14,6 +15,7 @@ from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProce
 from tokenloom._spec.spec import Spec
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_END = "\ud800"  # Of a token. None holds a lone surrogate, and `_dumps` leaves it as it is.
 
 
 def serialize(spec: Spec) -> str:
@@ -29,12 +31,13 @@ def serialize(spec: Spec) -> str:
         "decoder": _section(spec.decoders, "decoders"),
     }
     with collector_paused():
-        return _with_member(document, "model", _model(spec))
+        return _with_members(document, model=_model(spec))
 
 
-def _with_member(members: dict[str, Any], key: str, written: str) -> str:
-    """An object whose last member is JSON already; `json` cannot be told how to spell a float."""
-    return f'{_dumps(members)[:-1]},"{key}":{written}}}'
+def _with_members(members: dict[str, Any], **written: str) -> str:
+    """An object whose last members are JSON already; `json` cannot be told how to spell a float."""
+    more = (f',"{key}":{value}' for key, value in written.items())
+    return "".join([_dumps(members)[:-1], *more, "}"])
 
 
 def _section(steps: tuple[Any, ...] | None, members: str) -> dict[str, Any] | None:
@@ -94,12 +97,23 @@ def _model(spec: Spec) -> str:
     if isinstance(model, Unigram):
         entries = zip(model.pieces.texts, write_scores(model.scores), strict=True)
         vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
-        return _with_member(written, "vocab", f"[{vocab}]")
-    written["vocab"] = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
-    if not _keeps_added_ids(spec, written["vocab"]):
-        written["vocab"] |= {token.content: token.id for token in spec.added_tokens}
+        return _with_members(written, vocab=f"[{vocab}]")
+    ids = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
+    if not _keeps_added_ids(spec, ids):
+        ids |= {token.content: token.id for token in spec.added_tokens}
+    members = {"vocab": "{" + _strings(ids, ":%d,", tuple(ids.values()))[:-1] + "}"}
     if isinstance(model, BPE):
         written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
         written["end_of_word_suffix"] = model.end_of_word_suffix or None
-        written["merges"] = list(zip(model.merges[::2], model.merges[1::2], strict=True))
-    return _dumps(written)
+        pairs = _strings(model.merges, "%s", (",", "],[") * (len(model.merges) // 2))
+        members["merges"] = f"[[{pairs[:-2]}]" if pairs else "[]"
+    return _with_members(written, **members)
+
+
+def _strings(texts: Iterable[str], after: str, values: tuple[Any, ...]) -> str:
+    """Each text as a JSON string, followed by `after % value`.
+
+    A shard job waits for this, for its digest. Escaping all texts at once saves a third.
+    """
+    escaped = _dumps(_END.join([*texts, ""])).replace("%", "%%")
+    return escaped.replace(_END, f'"{after}"')[:-2] % values
