@@ -1,6 +1,5 @@
 """`shard`: plan what is asked, claim the folder, run the tasks, finish."""
 
-import contextlib
 import dataclasses
 import errno
 import functools
@@ -29,9 +28,9 @@ from tokenloom.corpus._plan import Plan, Task, make_plan
 from tokenloom.corpus._progress import progress_bar
 from tokenloom.corpus._reader import ReadOptions
 from tokenloom.corpus._rows import Tokenizing
-from tokenloom.corpus._worker import Job, run_task
+from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 
-OnProgress = Callable[[float], None]  # Told how many input bytes are done.
+Runner = Callable[[Job, list[Task], OnProgress], None]
 
 
 @suggesting_options
@@ -117,10 +116,14 @@ def shard(
         pack=pack,
         skip_bad_rows=skip_bad_rows,
     )
-    run_tasks = functools.partial(_run_on_ray, ray_address) if engine == "ray" else _run_here
+    run: Runner = run_tasks
+    if engine == "ray":
+        from tokenloom.corpus._ray import run_on_ray
+
+        run = functools.partial(run_on_ray, ray_address)
     show = sys.stderr.isatty() if progress is None else progress
     try:
-        manifest = _run(job, plan, request, own_tasks, run_tasks, show)
+        manifest = _run(job, plan, request, own_tasks, run, show)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -138,7 +141,7 @@ def _run(
     plan: Plan,
     request: Json,
     own_tasks: slice,
-    run_tasks: Callable[[Job, list[Task], OnProgress], None],
+    run: Runner,
     show_progress: bool,
 ) -> Json | None:
     folder = job.folder
@@ -157,29 +160,12 @@ def _run(
             progress_bar(done=done, total=total, show=show_progress) as update,
         ):
             if to_do:
-                run_tasks(job, to_do, lambda size: update(done + size))
+                run(job, to_do, lambda size: update(done + size))
     except BaseException:
         if own_tasks.step == 1:
             folder.release_if_unused()
         raise
     return folder.finish(request, plan.tasks)
-
-
-def _run_here(job: Job, tasks: list[Task], on_progress: OnProgress) -> None:
-    done = 0
-    for task in tasks:
-        run_task(job, task, lambda size: on_progress(done + size))  # noqa: B023
-        done += task.size
-
-
-def _run_on_ray(address: str | None, job: Job, tasks: list[Task], on_progress: OnProgress) -> None:
-    from tokenloom.corpus._ray import run_tasks
-
-    done = 0
-    with contextlib.closing(run_tasks(job, tasks, address)) as finished:
-        for task in finished:
-            done += task.size
-            on_progress(done)
 
 
 def _described(enc: TextEncoder) -> Json:

@@ -8,14 +8,14 @@ import contextlib
 import dataclasses
 import os
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 from unittest import mock
 
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom.corpus._plan import Task
-from tokenloom.corpus._worker import Job, run_task
+from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 
 _TASKS_PER_PROCESSOR = 2  # Submitted at a time. The waiting half tells an autoscaler to grow.
 _SECONDS_TO_DRAIN = 30
@@ -26,14 +26,16 @@ _OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
 _current_job: dict[str, Job] = {}
 
 
-def run_tasks(job: Job, tasks: Sequence[Task], address: str | None) -> Generator[Task, None, None]:
-    """Yield each task when it is done."""
+def run_on_ray(
+    address: str | None, job: Job, tasks: Sequence[Task], on_progress: OnProgress
+) -> None:
     with _connection(address) as ray:
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_serve)
         # Inside a list, a reference is not fetched for every call.
         shipped = (uuid.uuid4().hex, [ray.put(_on_one_thread(job))])
         waiting = list(reversed(tasks))
         running: dict[Any, Task] = {}
+        size_done = 0
         try:
             while waiting or running:
                 processors = max(1, ray.cluster_resources().get("CPU", 0))
@@ -46,7 +48,8 @@ def run_tasks(job: Job, tasks: Sequence[Task], address: str | None) -> Generator
                     # completes aborts this process.
                     ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_DRAIN)
                     raise error
-                yield running.pop(done)
+                size_done += running.pop(done).size
+                on_progress(size_done)
         except ray.exceptions.RayError as error:
             raise ChildProcessError(
                 f"Ray could not finish a task: {error}\nEvery node needs this version of "
@@ -70,7 +73,7 @@ def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
         _current_job.clear()
         _current_job[key] = ray.get(references[0])
     try:
-        run_task(_current_job[key], task)
+        run_tasks(_current_job[key], [task])
     except (OSError, ValueError) as error:
         return error
     return None

@@ -1,14 +1,14 @@
-"""Doing one task: read, cut into shards, tokenize, write. The steps overlap, a thread each."""
+"""Doing tasks: read, cut into shards, tokenize, write. The steps overlap, a thread each."""
 
 import contextlib
 import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +19,13 @@ from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Part, Task
+from tokenloom.corpus._prefetch import ahead
 from tokenloom.corpus._reader import ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus._rows import Packer, Rows, Tokenizing
 from tokenloom.corpus._staging import StagedFile, staged
 
 _MOST_SHARDS_PER_TASK = 100_000  # Their five digits must sort.
-T = TypeVar("T")
+OnProgress = Callable[[float], None]  # Told how many input bytes are done.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,42 +54,48 @@ class _Piece:
     rows: Rows | None = None  # None before tokenizing, and where the shard exists already.
 
 
-def run_task(job: Job, task: Task, on_progress: Callable[[float], None] = lambda _: None) -> None:
-    """`on_progress` is told how much of the task's size has been read."""
-    if not job.folder.task_receipt(task):
-        _TaskRun(job, task, on_progress).run()
+def run_tasks(job: Job, tasks: Iterable[Task], on_progress: OnProgress = lambda _: None) -> None:
+    """All tasks share the two threads. An allocator keeps freed memory for the thread that used
+    it, so new threads for each task would raise the peak by up to 6%."""
+    done = 0
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as tokenizer:
+        for task in tasks:
+            if not job.folder.task_receipt(task):
+                _TaskRun(job, task, on_progress, done).run(reader, tokenizer)
+            done += task.size
 
 
 class _TaskRun:
     """A task that was cut short is read from its start again, since a compressed file has no
     other way in, but the shards it finished are neither tokenized nor written again."""
 
-    def __init__(self, job: Job, task: Task, on_progress: Callable[[float], None]) -> None:
+    def __init__(self, job: Job, task: Task, on_progress: OnProgress, done_before: int) -> None:
         self._job = job
         self._task = task
         self._on_progress = on_progress
+        self._done_before = done_before
         self._workspace = job.folder.workspace(task)
         self._lines = [0] * len(task.parts)
         self._counts = dict.fromkeys(_manifest.TASK_COUNTS, 0)
         self._first_empty: Json | None = None
         self._finished_shards: dict[str, Json | None] = {}
 
-    def run(self) -> None:
+    def run(self, reader: Executor, tokenizer: Executor) -> None:
         job, shards = self._job, []
         with contextlib.ExitStack() as stack:
             rejects = None
             if job.skip_bad_rows:
                 path = job.folder.rejects_path(self._task)
                 rejects = stack.enter_context(staged(path, self._workspace))
-            pieces = stack.enter_context(_ahead(self._cut(self._read(rejects))))
-            pieces = stack.enter_context(_ahead(map(self._tokenized, pieces)))
+            pieces = stack.enter_context(ahead(self._cut(self._read(rejects)), reader))
+            pieces = stack.enter_context(ahead(map(self._tokenized, pieces), tokenizer))
             for name, group in itertools.groupby(pieces, lambda piece: piece.shard_name):
                 shards.append(self._finished_shards[name] or self._write(name, group))
         receipt = {"shards": shards, "lines": self._lines, "first_empty": self._first_empty}
         job.folder.record_task(self._task, receipt | self._counts)
 
     def _read(self, rejects: StagedFile | None) -> Iterator[tuple[Part, TextBatch]]:
-        size_read = 0
+        size_read = self._done_before
         for number, part in enumerate(self._task.parts):
             _refuse_if_changed(part)
             for batch in open_reader(part.source, self._job.reading).read(part.span):
@@ -225,17 +232,3 @@ def _refuse_if_changed(part: Part) -> None:
             f"{part.source.name} is not as it was when the job began: it has changed, or this "
             "worker sees another file system. Inputs must stay as they are until the job ends."
         )
-
-
-@contextlib.contextmanager
-def _ahead(items: Iterator[T]) -> Generator[Iterator[T], None, None]:
-    """The same items, each made in another thread while the one before it is used."""
-
-    def prefetched() -> Iterator[T]:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
-
-    with ThreadPoolExecutor(1) as pool:
-        yield prefetched()

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-BATCH_BYTES = 4 << 20
+# Allocators keep some multiple of this. At 4 MiB a job's peak creeps up by 20 MB over its first
+# gigabyte, and at 1 MiB it takes a tenth more processor time.
+BATCH_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)

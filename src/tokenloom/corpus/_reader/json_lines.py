@@ -21,7 +21,7 @@ from tokenloom.corpus._reader.lines import Block, LineFile
 from tokenloom.corpus._reader.options import ReadOptions
 from tokenloom.corpus._reader.sources import Source
 
-_PARSE_BYTES = 1 << 20  # What one of pyarrow's threads takes at a time.
+_PARSE_BYTES = 512 << 10  # What one of pyarrow's threads takes at a time.
 _SAMPLED_LINES = 1000
 _NOT_JSON_LINES = re.compile(rb'\{\s*$|\[\s*(?:[{"\]]|$)')
 _JSON_NAMES = {
