@@ -69,6 +69,11 @@ def test_a_class_that_only_the_package_makes(kind, remedy):
         kind(["red", "fox"])
 
 
+def test_batches_of_one_in_place_of_rows(enc):
+    with pytest.raises(TypeError, match=r"shape \(1, 3\); for one text, use enc\.tokenize"):
+        Collator(enc)([enc("red"), enc("red fox")])
+
+
 def test_rows_that_tokens_lack(enc):
     tokens = enc.tokenize(["red", "fox red"])
     assert tokens[[-1, 0]].to_list() == tokens[::-1].to_list() == [[1, 0], [0]]

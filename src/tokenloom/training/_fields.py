@@ -37,7 +37,11 @@ def read_fields(rows: Any, settings: Settings, per_row: Collection[str] = ()) ->
     ids = columns["input_ids"]
     for number, row in enumerate(ids):
         if row.ndim != 1 or row.dtype.kind == "f":
-            raise TypeError(f"row {number}: input_ids must be a flat sequence of integers")
+            raise TypeError(
+                f"row {number}: input_ids must be a flat sequence of integers, not {row.dtype} of "
+                f"shape {row.shape}; for one text, use "
+                "enc.tokenize(text, add_special_tokens=True).ids"
+            )
     fields = Fields(np.array([len(row) for row in ids], np.int64), {}, {})
     for given, values in columns.items():
         name = "labels" if given in _LABEL_SPELLINGS and "labels" not in columns else given
