@@ -5,6 +5,8 @@
 
 A file has a text on each line, or is JSON Lines with a "text" key. If its rows also have "words",
 those are used in place of the segmenter's. A long text is cut into as many rows as it needs.
+
+Needs torch and transformers.
 """
 
 import argparse
@@ -52,6 +54,8 @@ def parse_options() -> argparse.Namespace:
 
 
 def read_rows(path: Path) -> list[dict]:
+    if path.suffix.lower() in (".csv", ".tsv"):
+        raise ValueError(f"{path} is a table; save its texts one to a line, or as JSON Lines")
     rows = []
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
@@ -60,6 +64,8 @@ def read_rows(path: Path) -> list[dict]:
             row = json.loads(text) if path.suffix.lower() in (".jsonl", ".json") else {"text": text}
             if not isinstance(row, dict) or not isinstance(row.get("text"), str):
                 raise ValueError('expected an object with a "text"')
+        except UnicodeDecodeError:
+            raise ValueError(f"{path}, line {number}: not UTF-8; save it as that") from None
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
         if row["text"].strip():
@@ -110,6 +116,7 @@ def score(model, masker: MaskedLM, rows: list[dict], options: argparse.Namespace
 
 
 def main(options: argparse.Namespace) -> None:
+    finetuning.prepare_output(options.output_dir)
     train_rows, dev_rows = read_rows(options.train), options.dev and read_rows(options.dev)
     enc = tokenloom.load(options.model)
     masker = MaskedLM(

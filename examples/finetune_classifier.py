@@ -6,6 +6,8 @@
 A file is a UTF-8 table with a header: a column named label, and one text column or two. A .csv
 file may quote its cells; in any other, quotes are text unless the header has them. XLNet gets its
 own layout: padding on the left, the class token last, and segment ids 0, 1 and 2.
+
+Needs torch and transformers.
 """
 
 import argparse

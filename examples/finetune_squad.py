@@ -5,6 +5,8 @@
 
 Files are in SQuAD's format, 1.1 or 2.0. A long passage is read in overlapping windows. BERT takes
 the question first. XLNet takes the passage first, its class token last and its padding on the left.
+
+Needs torch and transformers.
 """
 
 import argparse

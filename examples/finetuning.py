@@ -76,9 +76,19 @@ def run(main: Callable[[argparse.Namespace], None], options: argparse.ArgumentPa
     if given.random_model and not given.tokenizer:
         options.error("--random_model needs --tokenizer")
     try:
+        prepare_output(given.output_dir)
         main(given)
     except (OSError, ValueError) as error:
         sys.exit(f"{options.prog}: {error}")
+
+
+def prepare_output(folder: Path | None) -> None:
+    """A folder that cannot be made must stop the script before it trains, not after."""
+    try:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"cannot make {folder} ({error.strerror}); change --output_dir") from None
 
 
 def load(options: argparse.Namespace, auto_class: type, **settings):

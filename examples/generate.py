@@ -7,6 +7,7 @@ Needs torch and transformers, for the models.
 """
 
 import argparse
+import sys
 
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
@@ -43,9 +44,15 @@ def main() -> None:
     given = parser.parse_args()
     if given.model and given.model not in PROMPTS and not given.prompts:
         parser.error(f"give at least one prompt for {given.model}")
+    if "" in given.prompts:
+        parser.error("a prompt cannot be empty")
     for name in [given.model] if given.model else PROMPTS:
         print(name)
-        for text in generate(name, given.prompts or PROMPTS[name], given.new_tokens):
+        try:
+            texts = generate(name, given.prompts or PROMPTS[name], given.new_tokens)
+        except (OSError, ValueError) as error:
+            sys.exit(f"{parser.prog}: {error}")
+        for text in texts:
             print(f"  {text!r}")
 
 

@@ -1,10 +1,10 @@
 """Turns the sample's lines into a padded batch, and the batch back into text.
 
 python examples/quickstart.py                                # the sample's tiny vocabulary
-python examples/quickstart.py google-bert/bert-base-uncased  # any model, folder or file
+python examples/quickstart.py google-bert/bert-base-uncased  # or a folder, or tokenizer.json
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import tokenloom
@@ -22,4 +22,8 @@ def main(model: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("model", nargs="?", help="a hub name, a folder or a tokenizer.json")
+    main(parser.parse_args().model)

@@ -176,3 +176,9 @@ def test_a_length_past_the_models_limit_is_refused(run, compiled, tmp_path):
     path = write_rows("sentence", tmp_path / "rows", [5, 6])
     with pytest.raises(SystemExit, match="takes 512 tokens; lower --max_len"):
         run("sentence", *compiled("bert"), "--train", path, "--max_len=600")
+
+
+def test_an_unusable_output_folder_is_refused_before_any_work(run, compiled, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit, match="change --output_dir"):
+        run("sentence", *compiled("bert"), "--train=missing", "--output_dir", tmp_path / "file")

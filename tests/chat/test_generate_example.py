@@ -24,3 +24,9 @@ def test_an_encoder_decoder_translates(example, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["generate.py", "--model", name, "--new_tokens", "8"])
     example["main"]()
     assert "'Der Tee ist fertig.'" in capsys.readouterr().out
+
+
+def test_a_folder_without_a_model_gives_one_message(example, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.argv", ["generate.py", "--model", str(tmp_path), "Hello"])
+    with pytest.raises(SystemExit, match=r"config\.json"):
+        example["main"]()

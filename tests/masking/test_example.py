@@ -30,3 +30,13 @@ def test_a_bad_line_is_named(tmp_path, monkeypatch):
     (tmp_path / "a.jsonl").write_text('{"text": "a"}\n{"body": "b"}\n')
     with pytest.raises(SystemExit, match=r"a\.jsonl, line 2"):
         run(monkeypatch, "--train", tmp_path / "a.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "message"),
+    [("a.CSV", "utf-8", "is a table"), ("a.txt", "gbk", "line 1: not UTF-8")],
+)
+def test_a_file_of_another_kind_is_refused(name, encoding, message, tmp_path, monkeypatch):
+    (tmp_path / name).write_text("我们,1\n", encoding=encoding)
+    with pytest.raises(SystemExit, match=message):
+        run(monkeypatch, "--train", tmp_path / name)
