@@ -17,6 +17,7 @@ from tokenloom._encoder.one_hot import OneHot
 from tokenloom._encoder.stages import Stages
 from tokenloom._encoder.stream import Stream
 from tokenloom._formats import loom
+from tokenloom.compat.cudf._rows import Rows
 from tokenloom.compat.cudf._vocabulary import LoadedVocabulary
 from tokenloom.corpus import _manifest
 from tokenloom.training._pretraining import job
@@ -176,7 +177,6 @@ causal_labels(batch)
 token_labels(rows, word_labels, *, subwords='ignore', segment=0)
 [results]
 class LoadedVocabulary
-    .__contains__
 class OneHot
     .__array__
     .__getitem__
@@ -186,6 +186,10 @@ class OneHot
     .depth
     .indices
     .shape
+class Rows
+    .masks
+    .metadata
+    .tokens
 class Stages
     .annotate
     .decode
@@ -223,7 +227,7 @@ pretraining-data MODEL [FILE...] --out/-o! --max-length=128
 """
 
 # Users are handed these, but never make one.
-RESULTS = [LoadedVocabulary, OneHot, Stages, Stream]
+RESULTS = [LoadedVocabulary, OneHot, Rows, Stages, Stream]
 NOT_CONSTRUCTED = [*RESULTS, tokenloom.TextEncoder, tokenloom.Texts, tokenloom.Vocabulary]
 OPERATORS = {
     f"__{name}__"

@@ -30,7 +30,7 @@ class VocabularyFile:
     def _has_strings(self) -> bool:
         return not isinstance(self._content, HashTable)
 
-    def __contains__(self, token: str) -> bool:
+    def _has(self, token: str) -> bool:
         if isinstance(self._content, HashTable):
             return token_key(token) in self._content.keys
         return token in self._content

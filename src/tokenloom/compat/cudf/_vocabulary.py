@@ -31,7 +31,7 @@ class LoadedVocabulary(VocabularyFile):
         return self._encoders[key]
 
     def _compile(self, lowercase: bool) -> TextEncoder:
-        if self._has_strings and "[UNK]" not in self:
+        if self._has_strings and not self._has("[UNK]"):
             raise FormatError(
                 f"{self._path} is neither a hash file nor a vocab.txt with a line '[UNK]'. If its "
                 "unknown token is spelled otherwise, make a hash file with hash_vocab(..., "
@@ -43,8 +43,8 @@ class LoadedVocabulary(VocabularyFile):
             lowercase=lowercase,
             model_inputs=["input_ids", "attention_mask"],
             # cuDF kept these two whole, as well as BERT's five.
-            bos_token="[BOS]" if "[BOS]" in self else None,
-            eos_token="[EOS]" if "[EOS]" in self else None,
+            bos_token="[BOS]" if self._has("[BOS]") else None,
+            eos_token="[EOS]" if self._has("[EOS]") else None,
         )
 
     def __getstate__(self) -> dict[str, Any]:
