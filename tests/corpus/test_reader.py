@@ -210,7 +210,7 @@ def test_kept_json_values_are_not_retyped(write):
         {"text": "b", "day": "2024-01-03", "x": 0.5, "tags": [], "meta": {"j": "é"}},
     ]
     name = write("a.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    [batch] = read_texts([name], keep=["day", "n", "x", "tags", "meta"])
+    [batch] = read_texts([name], keep=("day", "n", "x", "tags", "meta"))
     assert [column.to_pylist() for column in batch.kept] == [
         ["2024-01-02", "2024-01-03"],
         [1, None],

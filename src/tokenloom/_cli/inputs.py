@@ -1,6 +1,5 @@
 """The arguments and options of every command that reads text files."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
@@ -69,29 +68,10 @@ READ_OPTIONS: dict[str, Any] = {
 Reading: TypeAlias = dict[str, Any]  # Those of READ_OPTIONS that were given.
 
 
-def read_texts(
-    files: Sequence[str | os.PathLike[str]] | None,
-    *,
-    column: str | None = None,
-    keep: Sequence[str] = (),
-    encoding: str = "utf-8",
-    delimiter: str | None = None,
-    quotes: bool | None = None,
-    input_format: str | None = None,
-) -> Iterator["TextBatch"]:
-    """The files' texts in order: `batch.texts` is an Arrow array, `batch.where(row)` its place.
-
-    `batch.kept` has an Arrow array for each column named in `keep`.
-    """
+def read_texts(files: Sequence[str] | None, **reading: Any) -> Iterator["TextBatch"]:
+    """The texts of the files, or of standard input. `reading` holds fields of `ReadOptions`."""
     from tokenloom.corpus import _reader
 
-    options = _reader.ReadOptions(
-        column=column,
-        keep=tuple(keep),
-        encoding=encoding,
-        delimiter=delimiter,
-        quotes=quotes,
-        input_format=input_format,
-    )
-    sources = _reader.find_sources(files or ["-"], any_name=input_format is not None)
+    options = _reader.ReadOptions(**reading)
+    sources = _reader.find_sources(files or ["-"], any_name=options.input_format is not None)
     return _reader.read_texts(sources, options)

@@ -94,7 +94,7 @@ def pretraining_data(
       tokenloom pretraining-data bert.loom wiki/ --out pairs.parquet
     """
     from tokenloom._cli.documents import lines_of_documents
-    from tokenloom.corpus._reader.options import format_of
+    from tokenloom.corpus._reader import InputFormat, ReadOptions
     from tokenloom.training._pretraining.job import Job, Options
 
     if segmenter == "spaces" and not whole_word:
@@ -116,9 +116,7 @@ def pretraining_data(
     job = Job(enc, options)
 
     def has_sentence_lines(file: str) -> bool:
-        implied = "csv" if reading.get("delimiter") else format_of(file) or "text"
-        kind = reading.get("input_format", implied)
-        return bool(kind == "text") and not line_documents
+        return ReadOptions(**reading).format_for(file) == InputFormat.TEXT and not line_documents
 
     batches = inputs.read_texts(files, **reading)
     with _progress_bar() as progress:

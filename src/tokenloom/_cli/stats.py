@@ -63,11 +63,7 @@ def stats(
     template = len(enc.tokenize([""], [""] if pair_column else None, add_special_tokens=True).ids)
     if max_length is not None and max_length <= template:
         raise ValueError(f"--max-length must be more than the template's {template} tokens")
-    batches = inputs.read_texts(
-        files,
-        keep=[pair_column] if pair_column else [],
-        **reading,
-    )
+    batches = inputs.read_texts(files, keep=(pair_column,) if pair_column else (), **reading)
     for batch in _naming_pair_column(batches):
         with naming_lines(batch):
             tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)

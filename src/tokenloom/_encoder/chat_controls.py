@@ -62,11 +62,9 @@ class Controls:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         spec = tokenizer.compiled.spec
-        self._backend, self._rules, self._vocab = (
-            tokenizer.backend,
-            tokenizer.rules,
-            tokenizer.vocab,
-        )
+        self._backend = tokenizer.backend
+        self._rules = tokenizer.rules
+        self._vocab = tokenizer.vocab
         self._tokens = {token.id: token for token in spec.added_tokens if token.special}
         self._is_special = np.zeros(len(self._vocab), bool)
         self._is_special[list(self._tokens)] = True

@@ -3,7 +3,6 @@
 One request lists the files and names the commit. Those already cached cost no more.
 """
 
-import warnings
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from huggingface_hub.errors import (
     RevisionNotFoundError,
 )
 
+from tokenloom._errors import warn
 from tokenloom._formats.folders import KNOWN_FILES, needed_files
 
 
@@ -56,10 +56,9 @@ def _from_cache(name: str, revision: str | None, error: Exception) -> dict[str, 
             f"cannot load {model}: it is not a file or folder, and {_reason(error)}"
         ) from None
     if "config.json" not in files and "tokenizer_config.json" not in files:
-        warnings.warn(
+        warn(
             f"the cached copy of {model} has no configuration files, so its special tokens and "
-            "length limit may be unknown. Load it once while the hub can be reached.",
-            stacklevel=5,
+            "length limit may be unknown. Load it once while the hub can be reached."
         )
     return {file: files[file] for file in needed}
 

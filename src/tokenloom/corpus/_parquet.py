@@ -1,7 +1,6 @@
 """Parquet shards: a list column of ids, then the kept columns."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from numpy.typing import NDArray
 
+from tokenloom._lazy import cached_property
 from tokenloom.corpus._manifest import damaged
 from tokenloom.corpus._rows import Rows
 from tokenloom.corpus._staging import StagedFile
@@ -27,9 +27,8 @@ def write(
     group, group_bytes = [], 0
     try:
         for rows, columns in batches:
-            if len(rows):
-                group.append(pa.record_batch([rows.to_arrow(), *columns], schema=schema))
-                group_bytes += group[-1].nbytes
+            group.append(pa.record_batch([rows.to_arrow(), *columns], schema=schema))
+            group_bytes += group[-1].nbytes
             if group_bytes >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))
                 group, group_bytes = [], 0
@@ -57,7 +56,7 @@ class ParquetShard:
             raise damaged(self._path, f"it does not have {sequences:,} sequences")
         self._last_group: tuple[int, Any] = (-1, None)
 
-    @functools.cached_property
+    @cached_property
     def lengths(self) -> NDArray[np.int32]:
         groups = map(self._group, range(self._metadata.num_row_groups))
         return np.concatenate([np.diff(group.offsets.to_numpy()) for group in groups])

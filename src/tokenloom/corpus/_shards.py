@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
+from tokenloom._lazy import cached_property
 from tokenloom._options import suggesting_options
 from tokenloom.corpus import _manifest
 from tokenloom.corpus._megatron import MegatronShard
@@ -59,7 +60,7 @@ class Shards(Sequence[NDArray[np.int32]]):
         self._format = self.manifest["options"]["format"]
         self._shard = functools.lru_cache(_MOST_OPEN_SHARDS[self._format])(self._open)
 
-    @functools.cached_property
+    @cached_property
     def lengths(self) -> NDArray[np.int64]:
         """The number of tokens in each sequence."""
         lengths = np.empty(len(self), np.int64)

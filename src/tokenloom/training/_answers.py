@@ -74,12 +74,10 @@ def best_answers(
 
     start_logits, end_logits: one row for each window; for `Tokens`, without padding.
     segment: as in `answer_positions`.
-    max_answer_length: the longest answer to consider.
+    max_answer_length: the longest answer to consider, in tokens.
     """
-    view, max_answer_length = (
-        _windows(windows, segment),
-        count("max_answer_length", max_answer_length),
-    )
+    view = _windows(windows, segment)
+    max_answer_length = count("max_answer_length", max_answer_length)
     by_sample = view.per_sample(passages, "passages")
     starts = _flat_logits(start_logits, view, "start_logits")
     ends = _flat_logits(end_logits, view, "end_logits")

@@ -9,8 +9,8 @@ from tokenloom._files import replacing
 from tokenloom._formats import hash_table
 from tokenloom._formats.hash_table import HashTable, Numbers, spread
 from tokenloom._formats.hash_text import format_table
+from tokenloom._options import suggesting_options
 from tokenloom._spec.hashed import ID_BITS, NO_KEY, token_key
-from tokenloom.compat.cudf._options import suggesting_keywords
 from tokenloom.compat.cudf._vocabulary import Source, load_vocabulary_file
 
 _KEYS_PER_BIN = 4
@@ -20,7 +20,7 @@ _DRAWS_PER_BIN_COUNT = 16
 _HASHES_PER_ROUND = 2**16
 
 
-@suggesting_keywords
+@suggesting_options
 def hash_vocab(
     vocab_path: Source,
     output_path: str | os.PathLike[str],

@@ -1,18 +1,11 @@
 """Checks cuDF's arguments. Its `stride` is a step in one interface and an overlap in the other."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
 
 from tokenloom._encoder.pad import Padding
-from tokenloom._options import count, refuse_unknown_options
+from tokenloom._options import count
 
 _USUAL_STEP = 48
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,16 +65,3 @@ def flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r:.80}")
     return bool(value)
-
-
-def suggesting_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Makes the TypeError for an unknown keyword name the nearest known one."""
-    known = inspect.signature(function).parameters.keys() - {"self"}
-    where = f"{function.__qualname__.removesuffix('.__init__')}()"
-
-    @functools.wraps(function)
-    def checked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        refuse_unknown_options(keywords, known, where=where)
-        return function(*arguments, **keywords)
-
-    return checked

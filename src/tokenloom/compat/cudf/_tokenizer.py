@@ -7,12 +7,11 @@ import numpy as np
 from tokenloom._encoder.pad import Padding
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import warn
-from tokenloom._options import count
+from tokenloom._options import count, suggesting_options
 from tokenloom.compat.cudf._options import (
     asks_for_truncation,
     checked_padding,
     flag,
-    suggesting_keywords,
     windows_by_overlap,
     windows_by_step,
 )
@@ -42,7 +41,7 @@ class SubwordTokenizer:
 
     __module__ = "tokenloom.compat.cudf"
 
-    @suggesting_keywords
+    @suggesting_options
     def __init__(
         self,
         hash_file: Source,
@@ -69,7 +68,7 @@ class SubwordTokenizer:
         self._vocabulary = remembered(hash_file)
         self._encoder()  # So that a fault in the vocabulary shows here.
 
-    @suggesting_keywords
+    @suggesting_options
     def encode(self, series: Any, *, padding: Padding | None = None) -> Rows:
         """2-D uint32 `tokens, masks, metadata`, without special tokens.
 
@@ -79,7 +78,7 @@ class SubwordTokenizer:
         padding = self._padding if padding is None else checked_padding(padding)
         return encode_rows(self._encoder(), series, self._windows, padding)
 
-    @suggesting_keywords
+    @suggesting_options
     def __call__(
         self,
         text: Any,
@@ -117,7 +116,7 @@ class SubwordTokenizer:
                 output["token_type_ids"] = masks * 0
             return {name: convert(array) for name, array in output.items()}
 
-    @suggesting_keywords
+    @suggesting_options
     def decode(self, tokens: Any, masks: Any = None, *, skip_special_tokens: bool = True) -> Any:
         """A string for each row of `tokens`, or of the whole result of `encode` or of a call.
 
@@ -132,7 +131,7 @@ class SubwordTokenizer:
         return self._vocabulary._encoder(lowercase=self._lowercase)
 
 
-@suggesting_keywords
+@suggesting_options
 def subword_tokenize(
     series: Any,
     hash_file: Source,

@@ -6,16 +6,14 @@ import numpy as np
 
 from tokenloom._errors import FormatError
 from tokenloom.corpus._reader.batches import Reader, TextBatch
-from tokenloom.corpus._reader.options import InputFormat, ReadOptions, format_of
+from tokenloom.corpus._reader.options import InputFormat, ReadOptions
 from tokenloom.corpus._reader.plain_text import TextReader, WholeFileReader
 from tokenloom.corpus._reader.sources import Source
 
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
     """Each format's module is imported on use: together they take longer than a small job."""
-    kind = options.input_format or format_of(source.path) or InputFormat.TEXT
-    if kind == InputFormat.TEXT and options.delimiter and not options.input_format:
-        kind = InputFormat.CSV
+    kind = options.format_for(source.path)
     if kind == InputFormat.JSONL:
         from tokenloom.corpus._reader.json_lines import JsonLinesReader
 

@@ -67,3 +67,9 @@ class ReadOptions:
             raise ValueError(
                 f"unknown input format {self.input_format!r}; use one of {', '.join(InputFormat)}"
             )
+
+    def format_for(self, path: str) -> InputFormat:
+        if self.input_format:
+            return InputFormat(self.input_format)
+        named = format_of(path) or InputFormat.TEXT
+        return InputFormat.CSV if named == InputFormat.TEXT and self.delimiter else named

@@ -4,7 +4,6 @@ import lzma
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import FormatError, warn
 from tokenloom.corpus._reader.options import compression_of, format_of
 
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -68,8 +67,7 @@ class Source:
         return self.filesystem.open_input_file(self.path)
 
 
-def standard_input() -> Source:
-    return Source("standard input", "-")
+_STANDARD_INPUT = Source("standard input", "-")
 
 
 def find_sources(
@@ -82,7 +80,7 @@ def find_sources(
     """
     sources = []
     for given in (os.fspath(file) for file in files):
-        sources += [standard_input()] if given == "-" else _expand(given, any_name, without)
+        sources += [_STANDARD_INPUT] if given == "-" else _expand(given, any_name, without)
     return sources
 
 
@@ -119,10 +117,9 @@ def _expand(given: str, any_name: bool, without: Path | None) -> list[Source]:
             "To read files with other names, give --input-format."
         )
     if left_out := sorted(info.base_name for info in in_folders if info.path not in chosen):
-        warnings.warn(
+        warn(
             f"{shown_root}: left out {len(left_out)} of the files, such as {left_out[0]!r}, "
-            "whose names are not those of text files or tables. Name a file to have it read.",
-            stacklevel=2,
+            "whose names are not those of text files or tables. Name a file to have it read."
         )
     return [named(chosen[path]) for path in sorted(chosen)]
 
