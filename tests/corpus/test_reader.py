@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import HARD_TEXTS
+from support.safety import needs_linux, run_apart
 
 from tokenloom import FormatError
 from tokenloom._cli.inputs import read_texts
@@ -292,3 +293,22 @@ def test_spans_of_any_size_hold_each_line_once(write, monkeypatch):
                 before = lines.count_lines(source, before=span.start)
                 found += zip(before + batch.positions, batch.texts.to_pylist(), strict=True)
         assert found == list(enumerate(documents, 1)), size
+
+
+@needs_linux
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", "text\na\n"), ("a.jsonl", '{"text": "a"}')]
+)
+def test_a_process_can_exit_just_after_reading(write, name, content):
+    """On one processor, pyarrow's threads often finish with their input only as Python exits."""
+    code = """
+        import pyarrow.csv, pyarrow.json
+        from tokenloom._cli.inputs import read_texts
+
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        for _ in range(12):
+            if not (child := os.fork()):
+                sys.exit(len(list(read_texts([sys.argv[1]]))) - 1)
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    run_apart(code, write(name, content))

@@ -94,6 +94,17 @@ def string_array(texts: Sequence[str | bytes]) -> Any:
     return pa.array(texts, pa.large_string())
 
 
+def parser_input(data: bytes) -> Any:
+    """A stream over a copy that Arrow owns.
+
+    Its threads can let go of their input after the parser has returned. Letting go of Python's
+    bytes needs the GIL, and asking for that while Python exits aborts the process.
+    """
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
+    return pa.BufferReader(copy)
+
+
 def is_valid(array: Any) -> bool:
     """Whether every string is UTF-8."""
     try:

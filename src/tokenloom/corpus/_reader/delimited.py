@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from tokenloom.corpus._reader.batches import BadRow, Span, TextBatch, string_array
+from tokenloom.corpus._reader.batches import BadRow, Span, TextBatch, parser_input, string_array
 from tokenloom.corpus._reader.columns import find_columns
 from tokenloom.corpus._reader.delimited_header import Header, find_header
 from tokenloom.corpus._reader.delimited_syntax import Syntax
@@ -162,7 +162,7 @@ class DelimitedReader:
         filler = self._syntax.delimiter.encode() * (self._width - 1)
         data = b"\n".join([filler, *map(self._syntax.plain, rows), b""])
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
+            parser_input(data),
             pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),
             pyarrow.csv.ParseOptions(
                 delimiter=self._syntax.delimiter,

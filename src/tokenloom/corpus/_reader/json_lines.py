@@ -15,7 +15,14 @@ import pyarrow as pa
 import pyarrow.json
 
 from tokenloom._errors import FormatError
-from tokenloom.corpus._reader.batches import BadRow, Span, TextBatch, is_valid, string_array
+from tokenloom.corpus._reader.batches import (
+    BadRow,
+    Span,
+    TextBatch,
+    is_valid,
+    parser_input,
+    string_array,
+)
 from tokenloom.corpus._reader.columns import find_columns
 from tokenloom.corpus._reader.lines import Block, LineFile
 from tokenloom.corpus._reader.options import ReadOptions
@@ -98,7 +105,7 @@ class JsonLinesReader:
         types = dict(zip(self._keys, [pa.large_string(), *self.kept_types], strict=True))
         try:
             table = pyarrow.json.read_json(
-                pa.BufferReader(block.data),
+                parser_input(block.data),
                 pyarrow.json.ReadOptions(block_size=max(_PARSE_BYTES, int(lengths.max()))),
                 pyarrow.json.ParseOptions(
                     explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"
