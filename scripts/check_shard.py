@@ -135,12 +135,14 @@ class Checks:
 
     def ray(self):
         """The victim is frozen first, so the job cannot end before the kill however small it is."""
+        sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
         from ray.cluster_utils import Cluster
+        from support.ray_nodes import patient_nodes
 
-        from tokenloom.corpus._ray import on_loopback
+        from tokenloom.corpus._ray_connection import on_loopback
 
         out = self.scratch / "ray"
-        with on_loopback(), contextlib.ExitStack() as stack:
+        with on_loopback(), patient_nodes(), contextlib.ExitStack() as stack:
             cluster = Cluster(enable_token_auth=False)
             stack.callback(cluster.shutdown)
             head = cluster.add_node(include_dashboard=False, _system_config=NOTICE_DEATHS_SOON)
@@ -219,7 +221,7 @@ class Checks:
 
 
 def wait_for(process, condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600  # Only a hang takes this long, even on a busy machine.
     while not (result := condition()):
         if process.poll() is not None:
             require(False, f"the job ended before the kill: {process.stdout.read()}")

@@ -4,15 +4,17 @@ from pathlib import Path
 
 import pytest
 from support import HARD_TEXTS
+from support.ray_nodes import patient_nodes
 
 from tokenloom import FormatError
-from tokenloom.corpus import BatchTokenizer, _ray, shard
+from tokenloom.corpus import BatchTokenizer, shard
+from tokenloom.corpus._ray_connection import connection
 
 
 @pytest.fixture(scope="module")
 def ray():
     ray = pytest.importorskip("ray")
-    with _ray._connection("local"):
+    with patient_nodes(), connection("local"):
         yield ray
 
 

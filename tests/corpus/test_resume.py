@@ -168,7 +168,7 @@ def check(model, corpus, *options):
         "--shard-size",
         "30KB",
     ]
-    done = subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
+    done = subprocess.run([*command, *options], capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

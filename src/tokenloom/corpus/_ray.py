@@ -4,23 +4,20 @@ Tasks write straight to the output folder, and doing one twice writes the same b
 retry the task of any worker or node that dies.
 """
 
-import contextlib
 import dataclasses
-import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
-from unittest import mock
 
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom.corpus._plan import Task
+from tokenloom.corpus._ray_connection import connection
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 
 _TASKS_PER_PROCESSOR = 2  # Submitted at a time. The waiting half tells an autoscaler to grow.
 _SECONDS_TO_DRAIN = 30
 _RETRIES = 5
-_OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
 
 # In a worker: the job it last served, so that the tables reach each worker once.
 _current_job: dict[str, Job] = {}
@@ -29,7 +26,7 @@ _current_job: dict[str, Job] = {}
 def run_on_ray(
     address: str | None, job: Job, tasks: Sequence[Task], on_progress: OnProgress
 ) -> None:
-    with _connection(address) as ray:
+    with connection(address) as ray:
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_serve)
         # Inside a list, a reference is not fetched for every call.
         shipped = (uuid.uuid4().hex, [ray.put(_on_one_thread(job))])
@@ -77,63 +74,3 @@ def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
     except (OSError, ValueError) as error:
         return error
     return None
-
-
-@contextlib.contextmanager
-def _connection(address: str | None) -> Iterator[Any]:
-    """The caller's own connection, or one to the address, or a private instance."""
-    try:
-        import ray
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError(
-            "the ray engine needs Ray: pip install 'tokenloom[ray]'", name="ray"
-        ) from None
-    if ray.is_initialized():
-        yield ray
-        return
-    address = address or os.environ.get("RAY_ADDRESS", "local")
-    with contextlib.ExitStack() as stack:
-        stack.callback(ray.shutdown)
-        if address == "local":
-            stack.enter_context(on_loopback())
-            _start_private_instance(ray)
-        else:
-            ray.init(address, logging_level="error")
-        yield ray
-
-
-def _start_private_instance(ray: Any) -> None:
-    try:
-        ray.init(
-            "local",
-            num_gpus=0,
-            resources={"TPU": 0},  # On finding one, Ray would query a metadata service.
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            logging_level="error",
-        )
-    except Exception as error:  # A bare one, when an overloaded machine starts a node too slowly.
-        raise ChildProcessError(
-            f"Ray could not start: {error}\nTry again, or give --engine local, which writes the "
-            "same shards."
-        ) from error
-
-
-@contextlib.contextmanager
-def on_loopback() -> Iterator[None]:
-    """Ray nodes started inside listen on loopback only, and contact no other address.
-
-    Left alone, Ray finds its own address by routing to 8.8.8.8 and listens on it. Its API server
-    starts even with the dashboard and usage statistics off, and queries cloud metadata services.
-    No option prevents the second, hence the private names.
-    `python scripts/check_shard.py --checks ray-traffic` traces every address that is used.
-    """
-    from ray._private import node, ray_constants
-
-    variables = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    with (
-        mock.patch.dict(os.environ, variables),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.object(node.Node, "start_api_server"),
-    ):
-        yield

@@ -1,0 +1,69 @@
+"""Connecting to Ray, and starting a private instance of it."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+_OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
+
+
+@contextlib.contextmanager
+def connection(address: str | None) -> Iterator[Any]:
+    """The caller's own connection, or one to the address, or a private instance."""
+    try:
+        import ray
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            "the ray engine needs Ray: pip install 'tokenloom[ray]'", name="ray"
+        ) from None
+    if ray.is_initialized():
+        yield ray
+        return
+    address = address or os.environ.get("RAY_ADDRESS", "local")
+    with contextlib.ExitStack() as stack:
+        stack.callback(ray.shutdown)
+        if address == "local":
+            stack.enter_context(on_loopback())
+            _start_private_instance(ray)
+        else:
+            ray.init(address, logging_level="error")
+        yield ray
+
+
+def _start_private_instance(ray: Any) -> None:
+    try:
+        ray.init(
+            "local",
+            num_gpus=0,
+            resources={"TPU": 0},  # On finding one, Ray would query a metadata service.
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level="error",
+        )
+    except Exception as error:  # A bare one, when an overloaded machine starts a node too slowly.
+        raise ChildProcessError(
+            f"Ray could not start: {error}\nTry again, or give --engine local, which writes the "
+            "same shards."
+        ) from error
+
+
+@contextlib.contextmanager
+def on_loopback() -> Iterator[None]:
+    """Ray nodes started inside listen on loopback only, and contact no other address.
+
+    Left alone, Ray finds its own address by routing to 8.8.8.8 and listens on it. Its API server
+    starts even with the dashboard and usage statistics off, and queries cloud metadata services.
+    No option prevents the second, hence the private names.
+    `python scripts/check_shard.py --checks ray-traffic` traces every address that is used.
+    """
+    from ray._private import node, ray_constants
+
+    variables = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        mock.patch.dict(os.environ, variables),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(node.Node, "start_api_server"),
+    ):
+        yield
