@@ -71,3 +71,9 @@ def test_bad_input_is_named(bert):
         token_labels(batch, [[1]])
     with pytest.raises(ValueError, match="align=True"):
         token_labels(bert(["a"]), [[1]])
+
+
+@pytest.mark.parametrize(("segment", "error"), [(-1, ValueError), ("0", TypeError)])
+def test_a_segment_is_a_number_from_zero(bert, segment, error):
+    with pytest.raises(error, match="segment must be"):
+        token_labels(bert([["a"]], **WORDS), [[1]], segment=segment)

@@ -289,3 +289,19 @@ def test_datasets_maps_with_the_callable_and_opens_parquet_shards(
         shard(enc, corpus, out, format="parquet", shard_size=size, skip_bad_rows=True)
         loaded = datasets.load_dataset(out, split="train", cache_dir="cache")
         assert loaded.to_dict() == {"input_ids": expected}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pack": True}, "pack must be an integer, not True"),
+        ({"rank": "0", "world_size": "2"}, "rank must be an integer, not '0'"),
+        ({"column": 0}, "column must be a string, not 0"),
+        ({"delimiter": 9}, "delimiter must be a string, not 9"),
+        ({"quotes": "no"}, "quotes must be True, False or None, not 'no'"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_refused(enc, corpus, options, message):
+    with pytest.raises(TypeError, match=message):
+        shard(enc, corpus, "out", **options)
+    assert not Path("out").exists()

@@ -43,6 +43,7 @@ def shard(
     pack: Annotated[
         int | None,
         typer.Option(
+            min=1,
             metavar="LENGTH",
             help="Join documents and cut them into sequences of this many tokens. "
             "Each shard's remainder is dropped and counted.",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tokenloom._errors import warn
+from tokenloom._options import count
 from tokenloom.corpus._reader import ReadOptions, Source, find_sources
 
 PathLike = str | os.PathLike[str]
@@ -15,8 +16,6 @@ _LARGEST_SHARD_SIZE = 1 << 50
 def check_output(format: str, pack: int | None, keep: Sequence[str]) -> None:
     if format not in ("megatron", "parquet"):
         raise ValueError(f"the format must be 'megatron' or 'parquet', not {format!r}")
-    if pack is not None and not 0 < pack < 2**31:
-        raise ValueError(f"--pack is a number of tokens from 1 to 2**31 - 1, not {pack}")
     if keep and format != "parquet":
         raise ValueError("Megatron shards hold only ids. To keep columns, give --format parquet.")
     if keep and pack:
@@ -35,7 +34,9 @@ def check_engine(engine: str, ray_address: str | None) -> None:
 def tasks_of_rank(rank: int | None, world_size: int | None) -> slice:
     if rank is None and world_size in (None, 1):
         return slice(0, None, 1)
-    if rank is None or world_size is None or not 0 <= rank < world_size:
+    rank = None if rank is None else count("rank", rank, least=0)
+    world_size = None if world_size is None else count("world_size", world_size)
+    if rank is None or world_size is None or rank >= world_size:
         raise ValueError(
             "give both --rank and --world-size, with the rank from 0 to the world size less one; "
             f"got rank {rank} and world size {world_size}"

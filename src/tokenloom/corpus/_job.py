@@ -3,7 +3,6 @@
 import dataclasses
 import errno
 import functools
-import operator
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
@@ -11,7 +10,7 @@ from typing import Any, Literal
 from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
 from tokenloom._errors import warn
-from tokenloom._options import suggesting_options
+from tokenloom._options import count, suggesting_options
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
     PathLike,
@@ -67,7 +66,7 @@ def shard(
     """
     check_encoder(enc)
     keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
-    pack = None if pack is None else operator.index(pack)
+    pack = None if pack is None else count("pack", pack)
     check_output(format, pack, keep)
     check_engine(engine, ray_address)
     own_tasks = tasks_of_rank(rank, world_size)

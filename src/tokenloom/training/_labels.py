@@ -10,7 +10,7 @@ from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._options import suggesting_options
+from tokenloom._options import count, suggesting_options
 from tokenloom.training._views import AlignedRows
 
 
@@ -52,7 +52,7 @@ def token_labels(
     """
     if not isinstance(subwords, Mapping) and subwords not in ("ignore", "repeat"):
         raise ValueError(f"subwords must be 'ignore', 'repeat' or a mapping; got {subwords!r:.80}")
-    view = AlignedRows(rows)
+    view, segment = AlignedRows(rows), count("segment", segment, least=0)
     by_sample = view.per_sample(word_labels, "word_labels")
     sample_cells: dict[int, list[NDArray[np.int64]]] = {source: [] for source in by_sample}
     for source, row in view:

@@ -47,6 +47,11 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         """Refuse wrong values, and give each right one a single spelling."""
+        for name, value in [("column", self.column), ("delimiter", self.delimiter)]:
+            if not isinstance(value, str | None):
+                raise TypeError(f"{name} must be a string, not {value!r:.80}")
+        if not isinstance(self.quotes, bool | None):
+            raise TypeError(f"quotes must be True, False or None, not {self.quotes!r:.80}")
         try:
             "".encode(self.encoding)
         except LookupError:
