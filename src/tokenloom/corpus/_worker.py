@@ -55,8 +55,7 @@ class _Piece:
 
 
 def run_tasks(job: Job, tasks: Iterable[Task], on_progress: OnProgress = lambda _: None) -> None:
-    """All tasks share the two threads. An allocator keeps freed memory for the thread that used
-    it, so new threads for each task would raise the peak by up to 6%."""
+    """All tasks share the two threads, since an allocator keeps freed memory for each thread."""
     done = 0
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as tokenizer:
         for task in tasks:

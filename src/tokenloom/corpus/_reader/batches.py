@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-# Allocators keep some multiple of this. At 4 MiB a job's peak creeps up by 20 MB over its first
-# gigabyte, and at 1 MiB it takes a tenth more processor time.
+# Allocators keep some multiple of this. At 4 MiB a job's peak is about 30 MB higher, and at 1 MiB
+# it takes a tenth more processor time.
 BATCH_BYTES = 2 << 20
 
 
