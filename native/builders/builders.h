@@ -52,4 +52,7 @@ BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const Merg
                                   std::span<const TokenEdges> edges,
                                   std::span<const uint32_t> code_points);
 
+// Adds the characters that stand side by side in some token.
+void add_neighbours(const Strings& tokens, Neighbours& neighbours);
+
 }  // namespace tokenloom

@@ -8,6 +8,13 @@ namespace {
 
 constexpr uint32_t kBlock = 256;  // A node's children all lie in one block.
 
+struct BlockSet {
+  uint64_t bits[kBlock / 64];
+
+  bool has(uint8_t place) const { return bits[place / 64] >> (place % 64) & 1; }
+  void add(uint8_t place) { bits[place / 64] |= uint64_t{1} << (place % 64); }
+};
+
 // Finds places for nodes, looking only in the newest blocks so that the search stays short.
 class Allocator {
  public:
@@ -32,8 +39,8 @@ class Allocator {
   static constexpr size_t kOpenBlocks = 8;
 
   struct Block {
-    ByteSet taken{};
-    ByteSet bases{};
+    BlockSet taken{};
+    BlockSet bases{};
     size_t free_count = kBlock;
     size_t refused = kBlock + 1;  // It is not asked again for this many labels, or more.
 

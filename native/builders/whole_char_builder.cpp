@@ -27,11 +27,7 @@ class WholeCharBuilder {
       if (after >= 0x80) leftward_[rule.right].push_back({rank, before});
       if (before >= 0x80) rightward_[rule.left].push_back({rank, after});
     }
-    // A byte without a token vanishes, and then its own neighbour could be anything.
-    for (int byte = 0; byte < 256; ++byte) {
-      if (byte_ids[byte] == kNoId) vanishing_.add(byte);
-    }
-    number(vanishing_);
+    number({});
   }
 
   WholeChar describe(uint32_t code) {
@@ -41,11 +37,11 @@ class WholeCharBuilder {
       if (byte_ids_[byte] == kNoId) return {};
       parts.push_back(byte_ids_[byte]);
     }
-    ByteSet before = vanishing_;
-    ByteSet after = vanishing_;
+    ByteSet before{};
+    ByteSet after{};
     const auto note_crossings = [&](uint32_t below) {
-      add_neighbours(leftward_[parts.front()], below, before);
-      add_neighbours(rightward_[parts.back()], below, after);
+      add_crossings(leftward_[parts.front()], below, before);
+      add_crossings(rightward_[parts.back()], below, after);
     };
     uint32_t last_rank = 0;
     while (parts.size() > 1) {
@@ -73,10 +69,10 @@ class WholeCharBuilder {
     return best;
   }
 
-  static void add_neighbours(const std::vector<Crossing>& crossings, uint32_t below, ByteSet& set) {
+  static void add_crossings(const std::vector<Crossing>& crossings, uint32_t below, ByteSet& set) {
     for (const Crossing crossing : crossings) {
       if (crossing.rank >= below) break;
-      set.add(crossing.neighbour);
+      set[crossing.neighbour] = 1;
     }
   }
 
@@ -90,12 +86,24 @@ class WholeCharBuilder {
   std::span<const uint32_t> byte_ids_;
   Crossings leftward_;
   Crossings rightward_;
-  ByteSet vanishing_{};
   std::vector<ByteSet> sets_;
   std::map<ByteSet, uint16_t> numbers_;
 };
 
 }  // namespace
+
+void add_neighbours(const Strings& tokens, Neighbours& neighbours) {
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const Bytes token = tokens[i];
+    uint32_t left = kNoId;  // Also for a byte that is not part of a whole character.
+    for (size_t at = 0, length; at < token.size(); at += std::max<size_t>(length, 1)) {
+      length = utf8::valid_length(&token[at], token.size() - at);
+      const uint32_t right = length == 0 ? kNoId : utf8::read(&token[at]).code;
+      if (left != kNoId && right != kNoId) neighbours.add(left, right);
+      left = right;
+    }
+  }
+}
 
 BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const MergeRule> rules,
                                   std::span<const uint32_t> byte_ids,

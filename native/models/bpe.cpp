@@ -6,9 +6,7 @@ namespace tokenloom {
 template <bool Aligned>
 class Bpe::Symbols {
  public:
-  Symbols(Scratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {
-    if constexpr (Aligned) scratch.covers.resize(scratch.merger.symbols.size());
-  }
+  Symbols(Scratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {}
 
   void add(uint32_t id, Piece cover) {
     release_unknown();
@@ -17,7 +15,7 @@ class Bpe::Symbols {
 
   // The reference puts fallback bytes ahead of a held unknown, and ids must follow it.
   void add_before_unknown(uint32_t id, Piece cover) {
-    scratch_.merger.symbols.extend(1)->id = id;
+    scratch_.merger.add(id);
     if constexpr (Aligned) scratch_.covers.push_back(cover);
   }
 
@@ -68,25 +66,68 @@ void Bpe::search(const Words& words, Scratch& scratch) const {
   if (whole_words_) hash_words(words, scratch.hashes);
   for (size_t i = 0; i < words.size(); ++i) {
     if (words.is_added(i)) continue;
-    scratch.firsts[i] = merger.symbols.size();
-    Symbols<Aligned> symbols(scratch, unknown_);
+    scratch.firsts[i] = merger.size();
     const uint32_t id = whole_words_ ? whole_words_->find(words[i], scratch.hashes[i]) : kNoId;
-    if (id != kNoId) {
-      symbols.add(id, {0, words[i].size()});
-    } else if (ascii_ && merger.add_ascii_word(*ascii_, words[i])) {
-      for (size_t at = 0; Aligned && at < words[i].size(); ++at)
-        scratch.covers.push_back({at, at + 1});
-      continue;
-    } else {
-      add_units(words[i], symbols);
-      symbols.release_unknown();
-    }
-    if (merger.symbols.size() > INT32_MAX) {
-      throw TextError("a word has more than 2**31 symbols; split it");
-    }
-    merger.end_word(merges_, filter_.view(), scratch.firsts[i]);
+    add_word<Aligned>(words[i], id, scratch);
+    if (merger.size() > INT32_MAX) throw TextError("a word has more than 2**31 symbols; split it");
   }
   merger.merge_all(merges_, filter_.view());
+}
+
+// In the quickest way that fits the word.
+template <bool Aligned>
+inline void Bpe::add_word(Bytes word, uint32_t whole_id, Scratch& scratch) const {
+  Merger& merger = scratch.merger;
+  const size_t first = merger.size();
+  if constexpr (Aligned) scratch.covers.resize(first);
+  Symbols<Aligned> symbols(scratch, unknown_);
+  if (whole_id != kNoId) {
+    symbols.add(whole_id, {0, word.size()});
+  } else if (ascii_ && merger.add_ascii_word(*ascii_, word)) {
+    for (size_t at = 0; Aligned && at < word.size(); ++at) scratch.covers.push_back({at, at + 1});
+    return;
+  } else if (!whole_chars_ || !add_whole_chars<Aligned>(word, scratch)) {
+    merger.drop_word(first);
+    if constexpr (Aligned) scratch.covers.resize(first);
+    add_units(word, symbols);
+    symbols.release_unknown();
+  }
+  merger.end_word();
+}
+
+// Gives up, with false, at a byte that has no token.
+template <bool Aligned>
+[[gnu::noinline]] bool Bpe::add_whole_chars(Bytes word, Scratch& scratch) const {
+  constexpr size_t kLongestChar = 4;
+  const WholeChars chars = *whole_chars_;
+  const uint8_t* const bytes = word.data();
+  uint8_t before = WholeChars::kNothingBefore;
+  uint32_t whole_before = kNoId;  // The code of the character before, if that is whole.
+  for (size_t at = 0;; check_interrupt()) {
+    const size_t pause = std::min(word.size(), at + Pacer::kStride);
+    Merger::Writer out(scratch.merger, pause - at + kLongestChar);
+    while (at < pause) {
+      const utf8::Char next = utf8::read(bytes + at);
+      const size_t end = at + next.bytes;
+      if (const uint32_t id = chars.find(before, next.code, bytes[end]); id != kNoId) [[likely]] {
+        if (whole_before != kNoId) out.end_run_if(!chars.may_join(whole_before, next.code));
+        out.add(id);
+        if constexpr (Aligned) scratch.covers.push_back({at, end});
+        whole_before = next.code;
+      } else {
+        for (; at < end; ++at) {
+          const uint32_t entry = units_[0].at(bytes[at]);
+          if (entry == 0) return false;
+          out.add(entry - 1);
+          if constexpr (Aligned) scratch.covers.push_back({at, at + 1});
+        }
+        whole_before = kNoId;
+      }
+      before = bytes[end - 1];
+      at = end;
+    }
+    if (at >= word.size()) return true;
+  }
 }
 
 // Also asks for the memory that looking them up will read.
@@ -100,18 +141,9 @@ void Bpe::hash_words(const Words& words, Buffer<uint64_t>& hashes) const {
 
 template <bool Aligned>
 void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
-  constexpr uint8_t kFirstLead = 0xC0;
   Pacer pacer;
   for (size_t at = 0, end; at < word.size(); at = end) {
     pacer.reach(at);
-    if (word[at] >= kFirstLead && whole_chars_) {
-      const utf8::Char character = utf8::read(word.data() + at);
-      end = at + character.bytes;
-      if (const uint32_t id = whole_chars_->find(word, at, character); id != kNoId) {
-        symbols.add(id, {at, end});
-        continue;
-      }
-    }
     const auto unit = units_are_bytes_ ? utf8::Char{word[at], 1} : utf8::read(word.data() + at);
     end = at + unit.bytes;
     if (const uint32_t entry = units_[(at > 0) | (end == word.size()) << 1][unit.code]) [[likely]] {

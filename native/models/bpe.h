@@ -29,7 +29,7 @@ class Bpe {
 
   template <bool Aligned>
   void write(const Words&, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
-    const Symbol* const symbols = scratch.merger.symbols.data();
+    const Symbol* const symbols = scratch.merger.symbols();
     Pacer pacer;
     for (uint32_t at = scratch.firsts[i]; symbols[at].id != kNoId; at = symbols[at].next) {
       Piece cover = Aligned ? scratch.covers[at] : Piece{};
@@ -47,6 +47,10 @@ class Bpe {
   class Symbols;
 
   void hash_words(const Words& words, Buffer<uint64_t>& hashes) const;
+  template <bool Aligned>
+  void add_word(Bytes word, uint32_t whole_id, Scratch& scratch) const;
+  template <bool Aligned>
+  bool add_whole_chars(Bytes word, Scratch& scratch) const;
   template <bool Aligned>
   void add_units(Bytes word, Symbols<Aligned>& symbols) const;
   template <bool Aligned>

@@ -31,7 +31,9 @@ struct MergeTable {
     tables.require(!table.pilots.empty(), "pilots");
     bool sound = !table.slots.empty();
     for (const Slot& slot : table.slots) {
-      sound &= (slot.merge.rank <= kNoRank) & (slot.merge.id < kIdLimit);
+      const bool joins_ids = (slot.pair >> 32 | uint32_t(slot.pair)) <= kIdLimit;
+      sound &= (slot.merge.rank == kNoRank) | (joins_ids & (slot.merge.rank < kNoRank));
+      sound &= slot.merge.id < kIdLimit;
     }
     tables.require(sound, "slots");
     return table;

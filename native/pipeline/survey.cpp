@@ -25,15 +25,10 @@ utf8::Char read_checked(Bytes text, size_t at) {
   return utf8::read(text.data() + at);
 }
 
-// The same for the common cases, in a third of the instructions. It lets surrogates through.
-inline utf8::Char read_quickly(Bytes text, size_t at) {
-  if (text[at] < 0x80) return {text[at], 1};
-  const uint32_t bytes = load<uint32_t>(text.data() + at);
-  const uint32_t start = (bytes & 0x1F) << 6 | (bytes >> 8 & 0x3F);
-  if ((bytes & 0xC0C0F0) == 0x8080E0 && start >= 0x20)
-    return {start << 6 | (bytes >> 16 & 0x3F), 3};
-  if ((bytes & 0xC0E0) == 0x80C0 && start >= 0x80) return {start, 2};
-  return read_checked(text, at);
+// Three bytes that are no character, such as a surrogate or an overlong form, are never learnt.
+size_t place_of_three(const uint8_t* bytes) {
+  constexpr size_t kMarks = (0xE0 << 12) + (0x80 << 6) + 0x80;
+  return (((size_t{bytes[0]} << 6) + bytes[1]) << 6) + bytes[2] + (Survey::kShortCodes - kMarks);
 }
 
 }  // namespace
@@ -49,20 +44,42 @@ uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
     if (shared != 0) return all;
   }
   uint8_t all = 0;
-  Pacer pacer;
-  size_t at = 0, bytes = 0;
-  for (; at < text.size(); pacer.reach(at += bytes)) {
-    const utf8::Char next = read_quickly(text, at);
-    const uint8_t steps = next.code < kRemembered ? steps_[next.code] : StepSet::kAll;
-    all |= steps != 0 ? steps : learn(pipeline, text.subspan(at));
-    bytes = next.bytes;
+  for (size_t at = 0;; check_interrupt()) {
+    const size_t pause = std::min(text.size(), at + Pacer::kStride);
+    while ((at = skip_known(text.data(), at, pause, all)) < pause) {
+      const utf8::Char next = read_checked(text, at);
+      all |= next.code < kRemembered ? learn(pipeline, next.code) : StepSet::kAll;
+      at += next.bytes;
+    }
+    if (at > text.size()) refuse({});  // It ends inside a character.
+    if (at == text.size()) return all;
   }
-  if (at > text.size()) refuse(text.subspan(at - bytes));
-  return all;
 }
 
-[[gnu::noinline]] uint8_t Survey::learn(const Pipeline& pipeline, Bytes rest) {
-  const uint32_t code = read_checked(rest, 0).code;
+// Adds to `all` the steps of the characters that have been met before, and stops at any other.
+inline size_t Survey::skip_known(const uint8_t* text, size_t at, size_t end, uint8_t& all) const {
+  const auto is_known = [&](size_t place) {
+    all |= steps_[place];
+    return steps_[place] != 0;
+  };
+  while (at < end) {
+    const uint32_t bytes = load<uint32_t>(text + at);
+    if ((bytes & 0xC0C0F0) == 0x8080E0) {
+      if (!is_known(place_of_three(text + at))) break;
+      at += 3;
+    } else if ((bytes & 0x80) == 0) {
+      if (!is_known(text[at])) break;
+      at += 1;
+    } else {
+      const uint32_t code = (bytes & 0x1F) << 6 | (bytes >> 8 & 0x3F);
+      if ((bytes & 0xC0E0) != 0x80C0 || code < 0x80 || !is_known(code)) break;
+      at += 2;
+    }
+  }
+  return at;
+}
+
+[[gnu::noinline]] uint8_t Survey::learn(const Pipeline& pipeline, uint32_t code) {
   const auto acts = [&](const auto& action) { return action.may_act_on(code); };
   uint8_t steps = kKnown;
   if (pipeline.raw_tokens && acts(pipeline.raw_tokens->action)) steps |= StepSet::kRawTokens;
@@ -72,7 +89,7 @@ uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
   for (size_t i = 0; i < pipeline.normalizers.size(); ++i) {
     if (std::visit(acts, pipeline.normalizers[i].action)) steps |= StepSet::normalizer(i);
   }
-  return steps_[code] = steps;
+  return steps_[code < kShortCodes ? code : kShortCodes + code] = steps;
 }
 
 void check_utf8(Bytes text) {

@@ -18,6 +18,8 @@ class StepSet {
 
 class Survey {
  public:
+  static constexpr uint32_t kShortCodes = 0x800;  // Those of one or two bytes.
+
   // The bits of StepSet. Reads three bytes past the text. Throws TextError.
   // Every call must be given the same pipeline.
   uint8_t steps_for(const Pipeline& pipeline, Bytes text);
@@ -26,9 +28,10 @@ class Survey {
   static constexpr uint32_t kRemembered = 0x10000;
   static constexpr uint8_t kKnown = 0x80;
 
-  uint8_t learn(const Pipeline& pipeline, Bytes rest);
+  size_t skip_known(const uint8_t* text, size_t at, size_t end, uint8_t& all) const;
+  uint8_t learn(const Pipeline& pipeline, uint32_t code);
 
-  uint8_t steps_[kRemembered] = {};
+  uint8_t steps_[kShortCodes + kRemembered] = {};  // By short code; then by three bytes' code.
 };
 
 void check_utf8(Bytes text);

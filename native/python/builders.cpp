@@ -59,6 +59,12 @@ nb::object whole_chars(const Tables& tables) {
   return nb::make_tuple(to_array<uint64_t>(built.chars), to_array<uint64_t>(built.sets));
 }
 
+nb::object neighbours(const Tables& tables) {
+  std::vector<Neighbours> built(1);
+  add_neighbours(take_strings(tables, "tokens"), built[0]);
+  return to_array<uint64_t>(built);
+}
+
 template <auto kBuild>
 nb::object build(const nb::dict& tables) {
   return kBuild(HeldTables(tables).view());
@@ -73,6 +79,7 @@ void bind_builders(nb::module_& module) {
   module.def("resolve_merges", build<merge_rules>);
   module.def("build_merge_table", build<merge_table>);
   module.def("build_whole_chars", build<whole_chars>);
+  module.def("build_neighbours", build<neighbours>);
 }
 
 }  // namespace tokenloom::python

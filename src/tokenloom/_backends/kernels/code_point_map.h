@@ -1,4 +1,4 @@
-// A value for every code point, in two steps. Built by _compiler/code_point_map.py.
+// A value for every code point, in two steps. Built by _compiler/lookups.py.
 #pragma once
 
 #include "portable.h"
@@ -15,7 +15,11 @@ struct CodePointMap {
   const T* values = nullptr;         // Block 0 is ASCII's.
 
   TOKENLOOM_SHARED T operator[](uint32_t code) const {
-    if (code < kBlockSize) return values[code];
+    return code < kBlockSize ? values[code] : at(code);
+  }
+
+  // The same without a branch, for text that is rarely ASCII.
+  TOKENLOOM_SHARED const T& at(uint32_t code) const {
     return values[uint32_t{blocks[code >> kBlockBits]} << kBlockBits | (code & (kBlockSize - 1))];
   }
 

@@ -46,15 +46,16 @@ class RawTokens:
         codes = self._single_chars(starts, ends)
         arguments = {"merges": merges, "rules": rules, "byte_ids": byte_ids, "edges": edges}
         chars, sets = _core.build_whole_chars(flatten(arguments | {"code_points": codes}))
-        return {"chars": sparse_map(codes, chars), "sets": sets}
+        neighbours = _core.build_neighbours(flatten({"tokens": self.packed()}))
+        return {"chars": sparse_map(codes, chars), "sets": sets, "neighbours": neighbours}
 
     def _single_chars(
         self, starts: NDArray[np.int64], ends: NDArray[np.int64]
     ) -> NDArray[np.int32]:
-        """The characters of more than one byte that are tokens."""
+        """The characters that are tokens."""
         leads = self.data[starts]
-        char_bytes = 2 + (leads >= 0xE0) + (leads >= 0xF0)
-        lone = (leads >= 0xC2) & (ends - starts == char_bytes)
+        char_bytes = np.where(leads < 0x80, 1, 2) + (leads >= 0xE0) + (leads >= 0xF0)
+        lone = ((leads < 0x80) | (leads >= 0xC2)) & (ends - starts == char_bytes)
         raw = self.data.tobytes()
         spans = zip(starts[lone].tolist(), ends[lone].tolist(), strict=True)
         return code_points(
