@@ -151,11 +151,34 @@ struct Avx2Block {
   }
 };
 
+// Looks up the numbers of the set bits, a byte of them at a time.
+struct Avx2Writer {
+  [[TOKENLOOM_AVX2]] static void write_ends(uint64_t cuts, uint32_t base, uint32_t* out) {
+    static constexpr auto kPlaces = [] {
+      std::array<std::array<uint8_t, 8>, 256> places{};
+      for (unsigned byte = 0; byte < places.size(); ++byte) {
+        for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) {
+          places[byte][i++] = std::countr_zero(rest);
+        }
+      }
+      return places;
+    }();
+    __m256i bases = _mm256_set1_epi32(base);
+    for (int at = 0; at < 64; at += 8) {
+      const unsigned byte = cuts >> at & 0xFF;
+      const __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)&kPlaces[byte]));
+      _mm256_storeu_si256((__m256i*)out, _mm256_add_epi32(places, bases));
+      bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+      out += std::popcount(byte);
+    }
+  }
+};
+
 [[TOKENLOOM_AVX2, gnu::flatten]] size_t find_cuts_avx2(CutMasks masks, const uint8_t* text,
                                                        size_t size, const uint64_t* forced,
                                                        uint32_t* ends) {
   const Avx2Block block{Avx2Table(masks.left), Avx2Table(masks.right)};
-  return find_with(block, masks, text, size, forced, ends);
+  return find_with<Avx2Writer>(block, masks, text, size, forced, ends);
 }
 
 #define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512vbmi,avx512vbmi2,bmi,bmi2,popcnt")

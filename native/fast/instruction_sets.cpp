@@ -13,7 +13,7 @@ std::vector<InstructionSet> detect() {
         __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2")) {
       sets.push_back({"avx512", find_cuts_avx512, make_keys_avx512});
     }
-    sets.push_back({"avx2", find_cuts_avx2, make_keys_scalar});
+    sets.push_back({"avx2", find_cuts_avx2, make_keys_avx2});
   }
 #elif defined(__aarch64__)
   sets.push_back({"neon", find_cuts_neon, make_keys_scalar});

@@ -30,6 +30,34 @@ void make_keys_scalar(const uint8_t* text, const uint32_t* bounds, size_t count,
 #if defined(__x86_64__)
 namespace {
 
+// Stores a vector of keys from chunk `i` on, with their places.
+template <typename Vector>
+[[gnu::always_inline]] inline void put(const Vector& lows, const Vector& highs, KeyPlaces recipe,
+                                       KeyBlock& out, size_t i) {
+  const Vector hashes = (lows + highs * kOddB) * kOddA;  // As ChunkKey::hash.
+  const Vector places = hashes >> recipe.shift & recipe.mask;
+  std::memcpy(out.lows + i, &lows, sizeof lows);
+  std::memcpy(out.highs + i, &highs, sizeof highs);
+  std::memcpy(out.places + i, &places, sizeof places);
+}
+
+#define TOKENLOOM_AVX2 gnu::target("avx2")
+
+using Quad [[gnu::vector_size(32)]] = uint64_t;  // One for each of four chunks.
+
+[[TOKENLOOM_AVX2]] inline Quad widen_four(const uint32_t* values) {
+  return Quad(_mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i*)values)));
+}
+
+[[TOKENLOOM_AVX2]] inline __m256i load_two(const uint8_t* low, const uint8_t* high) {
+  return _mm256_loadu2_m128i((const __m128i*)high, (const __m128i*)low);
+}
+
+// All ones below bit `bits`. Unlike C++'s, this shift gives zero from 64 on.
+[[TOKENLOOM_AVX2]] inline Quad low_bits(Quad bits) {
+  return ~Quad(_mm256_sllv_epi64(_mm256_set1_epi8(-1), __m256i(bits)));
+}
+
 #define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512dq,avx512vbmi")
 
 using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunks.
@@ -55,6 +83,28 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunk
 
 }  // namespace
 
+[[TOKENLOOM_AVX2]] void make_keys_avx2(const uint8_t* text, const uint32_t* bounds, size_t count,
+                                       const KeyRecipe& given, KeyBlock& out) {
+  using Signed [[gnu::vector_size(32)]] = int64_t;  // AVX2 compares only these.
+  const KeyRecipe recipe = given;
+  const uint64_t tag = recipe.shapes.front().size_and_tag;
+  const uint64_t never_stored = recipe.shapes.back().size_and_tag;
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const Quad sizes = widen_four(bounds + i + 1) - widen_four(bounds + i);
+    const auto is_long = Signed(sizes) > int64_t{ChunkKey::kLongestShort};
+    const Quad bits = (sizes << 3) & ~Quad(is_long);
+    const Quad high_bits = Quad(_mm256_subs_epu8(__m256i(bits), _mm256_set1_epi64x(64)));
+    const __m256i even = load_two(text + bounds[i], text + bounds[i + 2]);
+    const __m256i odd = load_two(text + bounds[i + 1], text + bounds[i + 3]);
+    const Quad lows = Quad(_mm256_unpacklo_epi64(even, odd)) & low_bits(bits);
+    const Quad highs = (Quad(_mm256_unpackhi_epi64(even, odd)) & low_bits(high_bits)) |
+                       (is_long ? never_stored : sizes << ChunkKey::kSizeShift | tag);
+    put(lows, highs, recipe.places, out, i);
+  }
+  make_each(text, bounds, i, count, recipe, out);
+}
+
 // Eight chunks mostly lie within 128 bytes, from which two permutes pick all their keys.
 [[TOKENLOOM_AVX512]] void make_keys_avx512(const uint8_t* text, const uint32_t* bounds,
                                            size_t count, const KeyRecipe& given, KeyBlock& out) {
@@ -74,11 +124,7 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunk
     const Lanes lows = pick(text + bounds[i], starts, kept, 0x0706050403020100);
     const Lanes highs = pick(text + bounds[i], starts, kept, 0x0F0E0D0C0B0A0908) |
                         (is_short ? sizes << ChunkKey::kSizeShift | tag : never_stored);
-    const Lanes hashes = (lows + highs * kOddB) * kOddA;  // As ChunkKey::hash.
-    const Lanes places = hashes >> recipe.places.shift & recipe.places.mask;
-    std::memcpy(out.lows + i, &lows, sizeof lows);
-    std::memcpy(out.highs + i, &highs, sizeof highs);
-    std::memcpy(out.places + i, &places, sizeof places);
+    put(lows, highs, recipe.places, out, i);
   }
   make_each(text, bounds, i, count, recipe, out);
 }

@@ -25,6 +25,6 @@ struct KeyRecipe {
 using KeyMaker = void(const uint8_t* text, const uint32_t* bounds, size_t count,
                       const KeyRecipe& recipe, KeyBlock& out);
 
-KeyMaker make_keys_scalar, make_keys_avx512;
+KeyMaker make_keys_scalar, make_keys_avx2, make_keys_avx512;
 
 }  // namespace tokenloom
