@@ -107,6 +107,8 @@ def test_malformed_patterns(source, message):
     ("source", "message"),
     [
         (r"(a)\1", "backreference at character 4"),
+        ("(?'s|'t)", "group name that is not a word"),
+        ("(?<a-b>c)", "group name that is not a word"),
         ("a(?=bc)", r"lookahead .* at character 2 \(`\(\?=bc\)`\)"),
         ("(?<=ab)c", "lookbehind"),
         ("(?:ab)++", "possessive"),
@@ -123,6 +125,13 @@ def test_malformed_patterns(source, message):
 def test_unsupported_patterns(source, message):
     assert random_patterns.reference_accepts(source)
     with pytest.raises(UnsupportedError, match=message):
+        regex.parse(source)
+
+
+@pytest.mark.parametrize("source", ["(?<!(a))b", "(?<!(?i:(?<n>a)))b"])
+def test_a_capture_in_a_negative_lookbehind(source):
+    assert not random_patterns.reference_accepts(source)
+    with pytest.raises(UnsupportedError, match="capturing group in a negative lookbehind"):
         regex.parse(source)
 
 

@@ -43,6 +43,8 @@ class _Anchor:
 _Items: TypeAlias = list[Node | _Anchor | str]
 # The letters in force, of i (ignore case), m (dot matches newline) and x (free spacing).
 _Options: TypeAlias = frozenset[str]
+# Among the options inside a negative lookbehind, where Oniguruma allows no capture.
+_NO_CAPTURES = "no captures"
 
 
 @functools.lru_cache(maxsize=64)
@@ -166,18 +168,24 @@ def _read_group(scanner: Scanner, options: _Options, start: int) -> _Items:
         return [_Anchor(_read_lookaround(scanner, options, start))]
     if scanner.take("?>"):
         return [_atomic(scanner, _joined(_read_group_body(scanner, options, start)), start)]
-    if not scanner.sees(("?", "*")):
-        return [_joined(_read_group_body(scanner, options, start))]
     if found := scanner.take_match(r"\?(?=[-imx])([imx]*)([-imx]*)([:)])"):
         options = options.union(found[1]).difference(found[2])
         if found[3] == ")":  # Holds to the end of the enclosing group: a(?i)b|c is a(?i:b|c).
             return [_joined(_read_alternatives(scanner, options))]
-    elif not scanner.take_match(r"\?(?:<[^\W\d]\w*>|'[^\W\d]\w*')"):
-        if scanner.take_match(r"\*|\?(?:[~({]|[-imx]*[WDSPyaCIL](?![<=>]))"):
-            raise scanner.unsupported("a special group or option", start)
-        scanner.take_match(r"\?.?")
-        raise scanner.malformed("an unknown kind of group", start)
+    elif scanner.sees(("?", "*")) and not scanner.take_match(r"\?(?:<[^\W\d]\w*>|'[^\W\d]\w*')"):
+        raise _refuse_group(scanner, start)
+    elif _NO_CAPTURES in options:
+        raise scanner.unsupported("a capturing group in a negative lookbehind", start)
     return [_joined(_read_group_body(scanner, options, start))]
+
+
+def _refuse_group(scanner: Scanner, start: int) -> Exception:
+    if scanner.take_match(r"\*|\?(?:[~({]|[-imx]*[WDSPyaCIL](?![<=>]))"):
+        return scanner.unsupported("a special group or option", start)
+    if scanner.take_match(r"\?(?:<[^>]+>|'[^']+')"):  # Oniguruma lets some of these through.
+        return scanner.unsupported("a group name that is not a word", start)
+    scanner.take_match(r"\?.?")
+    return scanner.malformed("an unknown kind of group", start)
 
 
 def _read_group_body(scanner: Scanner, options: _Options, start: int) -> _Items:
@@ -191,6 +199,8 @@ def _read_lookaround(scanner: Scanner, options: _Options, start: int) -> Node:
     scanner.take("?")
     is_behind = scanner.take("<")
     is_negated = scanner.take_char() == "!"
+    if is_behind and is_negated:
+        options |= {_NO_CAPTURES}
     body = _joined(_read_group_body(scanner, options, start))
     test = lookaround.looking_behind(body) if is_behind else lookaround.looking_ahead(body)
     if test is None:
