@@ -58,6 +58,14 @@ def test_scores(dtype):
     assert read(scores[0]) == read(scores[0].tolist()) == read(list(scores[0])) == ROWS[0]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_ids_stored_as_floats_are_not_taken_for_scores(dtype):
+    with pytest.raises(ValueError, match="cast them to integers"):
+        read(np.array([[101, 2417, 102], [101, 102, 0]], dtype))
+    assert read(np.array([[101, 2417.5, 102], [101, 102, 0]], dtype)) == [1, 1]
+    assert read(np.array([[0, 2, 1], [1, 0, -np.inf]], dtype)) == [1, 0]
+
+
 def test_three_axes_of_integers_are_one_hot():
     assert read(ONE_HOT.astype(np.uint8)) == read(ONE_HOT.astype(int).tolist()) == ROWS
     with pytest.raises(ValueError, match="Reshape ids"):

@@ -154,9 +154,21 @@ def _best_ids(scores: Any) -> NDArray[Any]:
             f"An integer array of shape {shape} is read as one-hot, but this one has values "
             "other than 0 and 1. Reshape ids to (rows, tokens)."
         )
+    if scores.ndim == 2 and "float" in dtype and _looks_like_ids(scores):
+        raise ValueError(
+            f"Got {dtype} values of shape {shape}, which would be read as scores, but they are "
+            "whole numbers like ids. If they are ids, cast them to integers."
+        )
     if dtype == "torch.bool":
         scores = scores.byte()  # Torch has no argmax for bool.
     return on_host(scores.argmax(-1))
+
+
+def _looks_like_ids(values: Any) -> bool:
+    """Whole, with one too large to be the id of any of these columns. Real scores fail at once."""
+    return bool(
+        max(values.shape[1], 2) <= values.max() < np.inf and (values == values.round()).all()
+    )
 
 
 def _flat_ids(ids: NDArray[Any]) -> NDArray[Any]:
