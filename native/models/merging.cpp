@@ -203,7 +203,8 @@ void Merger::take_turns(const MergeTable& merges, PairFilter::View filter) {
 }
 
 // Asks about two neighbours, if they may merge.
-inline Merger::Question* Merger::ask(PairFilter::View filter, uint32_t left, uint32_t right, Question* out) const {
+inline Merger::Question* Merger::ask(PairFilter::View filter, uint32_t left, uint32_t right,
+                                     Question* out) const {
   const uint32_t left_id = symbols_[left].id;
   const uint32_t right_id = symbols_[right].id;
   const uint64_t pair = MergeTable::pair(left_id, right_id);

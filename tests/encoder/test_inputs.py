@@ -142,9 +142,15 @@ def test_a_sample_without_a_segment_has_no_template(bert):
         bert([["a"], []])
 
 
-def test_invalid_utf8_in_an_arrow_column(bert):
-    column = pa.array([b"a", b"caf\xe9", b"b"]).view(pa.string())
-    with pytest.raises(ValueError, match=r"row 1: .*UTF-8"):
+@pytest.mark.parametrize("before", ["caf", "猫", "é", "😀"])
+@pytest.mark.parametrize("after", ["", "a", "猫"])
+@pytest.mark.parametrize(
+    "fault", ["e9", "80", "c080", "c1bf", "e09fbf", "eda080", "e78c", "f08fbfbf", "f4908080", "ff"]
+)
+def test_invalid_utf8_in_an_arrow_column(bert, before, fault, after):
+    text = before.encode() + bytes.fromhex(fault) + after.encode()
+    column = pa.array([b"a", text, b"b"]).view(pa.string())
+    with pytest.raises(ValueError, match=r"row 1: .*(UTF-8|lone surrogate U\+D800)"):
         bert(column)
 
 
