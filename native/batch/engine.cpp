@@ -38,14 +38,7 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
 
   TokenizeOptions shared = options;
   shared.threads = std::clamp<size_t>(work / kLeastWorkPerThread, 1, std::max(options.threads, 1u));
-  const ScanTask task{.pipeline = pipeline_,
-                      .cuts = cuts_ ? &*cuts_ : nullptr,
-                      .make_keys = make_keys_,
-                      .rows = texts,
-                      .aligned = options.aligned,
-                      .split_special = options.split_special,
-                      .row_ends = result.row_splits.data() + 1,
-                      .bytes_per_thread = bytes / shared.threads};
+  const ScanTask task = task_for(texts, shared, result.row_splits.data() + 1, bytes);
   if (shared.threads <= 1) {
     const WorkspacePool::Lease workspace(workspaces_, 0);
     scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);

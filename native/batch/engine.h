@@ -38,8 +38,7 @@ class Engine {
     Workspace& workspace = *lease;
     int64_t end;
     workspace.tokens.resize(0, false);
-    scan({pipeline_, cuts_ ? &*cuts_ : nullptr, make_keys_, {&text, 1}, false, false, &end}, {0, 0},
-         {1, 0}, workspace, workspace.tokens);
+    scan(task_for({&text, 1}, {}, &end, 0), {0, 0}, {1, 0}, workspace, workspace.tokens);
     use(workspace.tokens.ids);
   }
 
@@ -50,6 +49,18 @@ class Engine {
   bool has_openings() const { return pipeline_.has_openings(); }
 
  private:
+  ScanTask task_for(std::span<const Source> texts, const TokenizeOptions& options,
+                    int64_t* row_ends, size_t bytes) const {
+    return {.pipeline = pipeline_,
+            .cuts = cuts_ ? &*cuts_ : nullptr,
+            .make_keys = make_keys_,
+            .rows = texts,
+            .aligned = options.aligned,
+            .split_special = options.split_special,
+            .row_ends = row_ends,
+            .bytes_per_thread = bytes / options.threads};
+  }
+
   std::vector<Cursor> plan_jobs(std::span<const Source> texts, size_t job_size) const;
   void scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& bounds,
                         const TokenizeOptions& options, TokenArrays& out) const;

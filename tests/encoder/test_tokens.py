@@ -1,5 +1,6 @@
 """Tokens and Batch as containers."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -69,6 +70,14 @@ def test_results_pickle(bert):
     assert as_lists(pickle.loads(pickle.dumps(batch))) == as_lists(batch)
     tokens = pickle.loads(pickle.dumps(bert.tokenize("a", "b", align=True)))
     assert as_lists(bert.stages.process(tokens)) == as_lists(bert("a", "b", align=True))
+
+
+@pytest.mark.parametrize("texts", ["a b", ["a b"]])
+def test_tokens_can_be_copied(bert, texts):
+    tokens = bert.tokenize(texts)
+    for other in (copy.copy(tokens), copy.deepcopy(tokens), pickle.loads(pickle.dumps(tokens))):
+        assert other.to_list() == [[A, B]]
+        assert as_lists(bert.stages.process(other)) == as_lists(bert(["a b"]))
 
 
 def test_results_outlive_later_calls(bert):

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -45,18 +45,23 @@ class Tokens:
     _rules: RowRules
     _finish: Finish | None  # None until the template and truncation have been applied.
 
-    def __new__(cls, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> "Tokens":
+    def __init__(self, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> None:
         flat, splits = (
             _integers(ids, np.int32, "ids"),
             _integers(row_splits, np.int64, "row_splits"),
         )
         if splits[:1].tolist() != [0] or splits[-1] != len(flat) or (np.diff(splits) < 0).any():
             raise ValueError(f"row_splits must rise from 0 to {len(flat)}, the number of ids")
-        return make_tokens(flat, splits, None, None, _NO_RULES)
+        self._ids, self._segment_splits, self._rules = flat, splits, _NO_RULES
+        self._sample_splits = self._alignment = self._finish = None
 
-    @property
-    def ids(self) -> Ids:
-        return self._ids
+    if TYPE_CHECKING:
+
+        @property
+        def ids(self) -> Ids: ...
+
+    else:  # A getter in Python would cost a twentieth of encoding a short string.
+        ids = property(operator.attrgetter("_ids"), doc="Every row's ids, end to end.")
 
     @property
     def row_splits(self) -> Splits:
@@ -190,6 +195,7 @@ class OneRow(Tokens):
 
     __slots__ = ()
 
+    __init__ = object.__init__
     _sample_splits = _alignment = _finish = None
 
     @property
