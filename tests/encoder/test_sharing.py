@@ -96,6 +96,14 @@ def test_import_and_a_compiled_file_need_only_numpy(bert_file):
     assert subprocess.check_output(command, text=True) == "[]\n"
 
 
+def test_import_leaves_the_readers_and_the_compiler_for_later():
+    code = "import sys, numpy; old = {*sys.modules}; import tokenloom; print(*{*sys.modules} - old)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "tokenloom._core" in imported
+    later = ("json", "pathlib", "tokenloom._formats.loom", "tokenloom._compiler.steps")
+    assert [name for name in imported if name.startswith(later)] == []
+
+
 def test_an_instruction_set_that_cannot_run(bert_file, monkeypatch):
     monkeypatch.setenv("TOKENLOOM_SIMD", "mmx")
     with pytest.raises(ValueError, match=r"TOKENLOOM_SIMD=mmx cannot run .* scalar"):

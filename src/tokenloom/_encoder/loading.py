@@ -2,15 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal, Unpack
 
-from tokenloom import _core
-from tokenloom._encoder.compiled import Compiled
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._encoder.tokenizer import Splitter, Tokenizer
-from tokenloom._errors import FormatError, UnsupportedError
-from tokenloom._formats import loom
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
 
@@ -36,34 +31,10 @@ def load(
     threads = None if threads is None else count("threads", threads)
     if device not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
-    if path := loom.path_of(source):
-        try:
-            return TextEncoder(Tokenizer(_open_loom(path, options), threads, device))
-        except _core.TableError as error:
-            raise loom.damaged(str(path), error) from None
-    return TextEncoder(Tokenizer(_compile(source, options), threads, device))
 
+    from tokenloom._encoder.opening import open_tokenizer
 
-def _open_loom(path: Path, options: SourceOptions) -> Compiled:
-    compiled = Compiled.of_file(loom.open_file(path))
-    if not options:
-        return compiled
-
-    from tokenloom._formats import override_settings
-
-    settings = override_settings(compiled.settings, options, lambda t: compiled.spec.token_id(t))
-    return compiled.with_settings(settings)
-
-
-def _compile(source: object, options: SourceOptions) -> Compiled:
-    from tokenloom._formats import read_source
-
-    spec = read_source(source, options)
-    try:
-        return Compiled.of_spec(spec)
-    except (FormatError, UnsupportedError) as error:
-        origin = source if isinstance(source, str | os.PathLike) else type(source).__name__
-        raise type(error)(f"{origin}: {error}") from None
+    return TextEncoder(open_tokenizer(source, options, threads, device))
 
 
 @suggesting_options
@@ -85,6 +56,7 @@ def from_words(
     The words take the ids from 0, and missing symbols follow: pad, unknown, start, end.
     `split` turns a text into words; by default, white space separates them.
     """
+    from tokenloom._encoder.compiled import Compiled
     from tokenloom._formats.word_list import read_word_list
 
     if split is not None and not callable(split):

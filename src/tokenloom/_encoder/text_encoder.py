@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, Never, Unpack
 
 from tokenloom._arrays.id_rows import as_id_rows
@@ -41,7 +40,7 @@ class TextEncoder:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenize_one", "_tokenizer")
+    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenizer")
 
     def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
@@ -53,7 +52,6 @@ class TextEncoder:
         # The longest lone string that may go straight to the core.
         is_plain = self._stages.annotate is annotate and type(tokenizer.backend) is CpuBackend
         self._short = _LONGEST_SHORT_TEXT if is_plain else -1
-        self._tokenize_one = tokenizer.tokenize_one
 
     @property
     def vocab(self) -> Vocabulary:
@@ -101,8 +99,9 @@ class TextEncoder:
         With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
         """
         if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
-            row = object.__new__(OneRow)
-            row._ids, row._rules = self._tokenize_one(texts), self._tokenizer.rules
+            row: Tokens = OneRow()
+            row._ids = self._tokenizer.tokenize_one(texts)
+            row._rules = self._tokenizer.rules
             return row
         call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
         annotated = self._annotate(texts, pairs, call)
@@ -184,7 +183,7 @@ class TextEncoder:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compiled `.loom` file, or a `tokenizer.json` for other tools. Not the stages."""
-        self._tokenizer.save(Path(path).expanduser())
+        self._tokenizer.save(path)
 
     def __repr__(self) -> str:
         lines = [f"tokenize={self._tokenizer.describe()}"]

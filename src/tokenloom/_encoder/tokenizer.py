@@ -1,17 +1,20 @@
 """The part of an encoder that its stages cannot replace: a vocabulary, ready on a device."""
 
+from __future__ import annotations
+
+import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tokenloom._arrays.template import RowRules
 from tokenloom._backends.backend import Backend
 from tokenloom._backends.cpu import CpuBackend, available_threads
 from tokenloom._backends.splitting import SplittingBackend
-from tokenloom._encoder.compiled import Compiled
 from tokenloom._encoder.decoding import Decoding
 from tokenloom._encoder.vocabulary import Vocabulary
-from tokenloom._files import replacing
+
+if TYPE_CHECKING:
+    from tokenloom._encoder.compiled import Compiled
 
 Splitter: TypeAlias = Callable[[str], Iterable[str]]
 
@@ -46,7 +49,7 @@ class Tokenizer:
             self.rules.to_device = backend.device.send
         self.backend = SplittingBackend(backend, split) if split else backend
 
-    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> "Tokenizer":
+    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Tokenizer:
         from tokenloom._formats.word_list import check_tokens
         from tokenloom._spec.added_tokens import AddedToken
         from tokenloom._spec.spec import with_added_tokens
@@ -56,10 +59,15 @@ class Tokenizer:
             AddedToken(id=0, content=text, **checked_flags)
             for text in check_tokens([texts] if isinstance(texts, str) else texts)
         ]
-        compiled = Compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
+        compiled = self.compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
         return Tokenizer(compiled, self.threads, self.device, self.split)
 
-    def save(self, path: Path) -> None:
+    def save(self, destination: str | os.PathLike[str]) -> None:
+        from pathlib import Path
+
+        from tokenloom._files import replacing
+
+        path = Path(destination).expanduser()
         if self.split:
             raise ValueError("a file cannot hold the split function; pickle the encoder instead")
         if path.suffix.lower() == ".loom":
@@ -78,5 +86,5 @@ class Tokenizer:
         name = "BPE" if model == "bpe" else model.title().replace("_", "")
         return f"<{name}, {len(self.vocab)} ids, on {self.device}>"
 
-    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[type[Tokenizer], tuple[Any, ...]]:
         return Tokenizer, (self.compiled, self.threads, self.device, self.split)

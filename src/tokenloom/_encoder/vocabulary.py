@@ -1,9 +1,14 @@
 """Tokens and their ids."""
 
-import operator
+from __future__ import annotations
 
-from tokenloom._encoder.compiled import Compiled
+import operator
+from typing import TYPE_CHECKING
+
 from tokenloom._lazy import cached_property
+
+if TYPE_CHECKING:
+    from tokenloom._encoder.compiled import Compiled
 
 
 class _RoleId:
@@ -12,7 +17,7 @@ class _RoleId:
     def __set_name__(self, owner: type, name: str) -> None:
         self._role = name.removesuffix("_id")
 
-    def __get__(self, vocabulary: "Vocabulary | None", owner: type) -> int:
+    def __get__(self, vocabulary: Vocabulary | None, owner: type) -> int:
         if vocabulary is None:
             return self  # type: ignore[return-value]
         role = vocabulary._compiled.settings.roles.get(self._role)
@@ -39,6 +44,8 @@ class Vocabulary:
 
     def __init__(self, compiled: Compiled) -> None:
         """Private: use `enc.vocab`."""
+        from tokenloom._encoder.compiled import Compiled
+
         if not isinstance(compiled, Compiled):
             raise TypeError("a Vocabulary is an encoder's vocab; see tokenloom.from_words")
         self._compiled = compiled
@@ -73,7 +80,7 @@ class Vocabulary:
     def __repr__(self) -> str:
         return f"<Vocabulary: {len(self)} ids>"
 
-    def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Compiled]]:
+    def __reduce__(self) -> tuple[type[Vocabulary], tuple[Compiled]]:
         return Vocabulary, (self._compiled,)
 
     @cached_property
