@@ -51,6 +51,8 @@ struct TrieWalks {
     TrieWalk* kept = active.data();
     for (const TrieWalk& walk : active) {
       const bool is_key = walk.entry != 0, goes_on = walk.base != 0;
+      // Its next node. One that has stopped may be past the end of the text.
+      __builtin_prefetch(&trie.nodes[walk.base ^ text[walk.end - !goes_on]]);
       *kept = *key = walk;
       key += is_key;
       kept += goes_on;
