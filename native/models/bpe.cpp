@@ -63,12 +63,11 @@ void Bpe::search(const Words& words, Scratch& scratch) const {
   Merger& merger = scratch.merger;
   merger.clear();
   scratch.firsts.resize(words.size());
-  if (whole_words_) hash_words(words, scratch.hashes);
+  if (whole_words_) whole_words_->find_all(words, scratch.lookups);
   for (size_t i = 0; i < words.size(); ++i) {
     if (words.is_added(i)) continue;
     scratch.firsts[i] = merger.size();
-    const uint32_t id = whole_words_ ? whole_words_->find(words[i], scratch.hashes[i]) : kNoId;
-    add_word<Aligned>(words[i], id, scratch);
+    add_word<Aligned>(words[i], whole_words_ ? scratch.lookups[i].id : kNoId, scratch);
     if (merger.size() > INT32_MAX) throw TextError("a word has more than 2**31 symbols; split it");
   }
   merger.merge_all(merges_, filter_.view());
@@ -127,15 +126,6 @@ template <bool Aligned>
       at = end;
     }
     if (at >= word.size()) return true;
-  }
-}
-
-// Also asks for the memory that looking them up will read.
-void Bpe::hash_words(const Words& words, Buffer<uint64_t>& hashes) const {
-  hashes.resize(words.size());
-  for (size_t i = 0; i < words.size(); ++i) {
-    hashes[i] = hash_bytes(words[i].data(), words[i].size());
-    __builtin_prefetch(&whole_words_->slots[whole_words_->home(hashes[i])]);
   }
 }
 

@@ -18,8 +18,8 @@ class Bpe {
   struct Scratch {
     Merger merger;
     Buffer<uint32_t> firsts;  // Each word's first symbol.
-    Buffer<uint64_t> hashes;  // Of each word.
-    Buffer<Piece> covers;     // Of each symbol, when aligning.
+    Buffer<WordIndex::Lookup> lookups;
+    Buffer<Piece> covers;  // Of each symbol, when aligning.
   };
 
   explicit Bpe(const Tables& tables);
@@ -46,7 +46,6 @@ class Bpe {
   template <bool Aligned>
   class Symbols;
 
-  void hash_words(const Words& words, Buffer<uint64_t>& hashes) const;
   template <bool Aligned>
   void add_word(Bytes word, uint32_t whole_id, Scratch& scratch) const;
   template <bool Aligned>
