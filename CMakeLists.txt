@@ -32,8 +32,6 @@ target_include_directories(tokenloom_core PUBLIC native src/tokenloom/_backends)
 target_link_libraries(tokenloom_core PUBLIC Threads::Threads)
 if(NOT MSVC)
   target_compile_options(tokenloom_core PRIVATE -Wall -Wextra)
-  # Packing two stores into a vector costs the hot loops more than it saves.
-  target_compile_options(tokenloom_core PRIVATE -fno-tree-slp-vectorize)
 else()
   # __builtin_cpu_supports needs Clang's run-time library, which clang-cl does not link unasked.
   execute_process(
