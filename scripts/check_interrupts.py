@@ -1,4 +1,4 @@
-"""Measures how long Ctrl-C would wait in large calls of each kind. Needs Unix and 12 GB of memory.
+"""Measures how long Ctrl-C would wait in large calls of each kind. Needs Unix and 16 GB of memory.
 
     python scripts/check_interrupts.py [--megabytes 100] [--only PATTERN] [--busy]
 

@@ -23,7 +23,10 @@ class Collector {
   // Takes a job's tokens, and leaves in their place empty arrays to use for the next.
   void submit(size_t job, TokenArrays& tokens, Extent extent) {
     std::vector<Output> placed = park({job, std::move(tokens), extent});
-    for (const Output& output : placed) copy(output);
+    for (const Output& output : placed) {
+      check_interrupt();  // Any number can have been parked behind a slow job.
+      copy(output);
+    }
     if (!placed.empty()) tokens = std::move(placed.back().tokens);
     tokens.resize(0, task_.aligned);
   }

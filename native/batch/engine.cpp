@@ -39,12 +39,16 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   TokenizeOptions shared = options;
   shared.threads = std::clamp<size_t>(work / kLeastWorkPerThread, 1, std::max(options.threads, 1u));
   const ScanTask task = task_for(texts, shared, result.row_splits.data() + 1, bytes);
-  if (shared.threads <= 1) {
+  std::vector<Cursor> bounds;
+  if (shared.threads > 1) {
+    bounds = plan_jobs(texts, std::min(kLargestJob, work / shared.threads / kJobsPerThread));
+  }
+  const bool has_several_jobs = bounds.size() > 2;
+  if (has_several_jobs) {
+    scan_in_parallel(task, bounds, shared, result.tokens);
+  } else {
     const WorkspacePool::Lease workspace(workspaces_, 0);
     scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);
-  } else {
-    const size_t job_size = std::min(kLargestJob, work / shared.threads / kJobsPerThread);
-    scan_in_parallel(task, plan_jobs(texts, job_size), shared, result.tokens);
   }
   return result;
 }

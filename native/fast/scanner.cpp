@@ -125,9 +125,7 @@ class Scanner {
   void append(const TokenView& tokens, Extent before) {
     const size_t at = out_.size();
     out_.resize(at + tokens.size, Aligned);
-    in_paced_parts(tokens.size, [&](size_t begin, size_t count) {
-      tokens.slice(begin, count).copy_to(out_, at + begin, before);
-    });
+    tokens.copy_to(out_, at, before);
   }
 
   void end_row(const Stage::Part& part, size_t tokens) {

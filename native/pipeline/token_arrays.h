@@ -1,6 +1,7 @@
 // Tokens as parallel arrays. Without alignment only `ids` is filled.
 #pragma once
 
+#include "interrupt.h"
 #include "pipeline/text.h"
 
 namespace tokenloom {
@@ -75,6 +76,13 @@ struct TokenView {
 
   // Writes them at `at`, where there must be room, as the tokens of a text that follows `before`.
   void copy_to(TokenArrays& out, size_t at, Extent before) const {
+    in_paced_parts(size, [&](size_t begin, size_t count) {
+      slice(begin, count).copy_at_once(out, at + begin, before);
+    });
+  }
+
+ private:
+  void copy_at_once(TokenArrays& out, size_t at, Extent before) const {
     out.each_array(spans != nullptr, [&](auto& array) { array.prefault(at, at + size); });
     std::copy_n(ids, size, out.ids.data() + at);
     if (spans == nullptr) return;

@@ -1,6 +1,7 @@
 // Several threads in one call, several calls on one engine, and calls that are stopped.
 #include <thread>
 
+#include "batch/collector.h"
 #include "case.h"
 #include "check.h"
 #include "errors.h"
@@ -75,6 +76,32 @@ TEST(threads_are_stopped_by_a_caller_that_only_waits, kOnce) {
     for (; worker != 0; std::this_thread::yield()) check_interrupt();
   };
   CHECK(thrown<Interrupted>([&] { run_workers(3, work); }));
+}
+
+// The jobs share one row, and finish last to first.
+size_t polls_while_collecting(const Case& given, uint32_t jobs, size_t tokens_each) {
+  const Pipeline pipeline(given.tables().scope("encode"));
+  int64_t row_end = 0;
+  const ScanTask task{pipeline, nullptr, nullptr, {}, false, false, &row_end};
+  std::vector<Cursor> bounds;
+  for (uint32_t job = 0; job <= jobs; ++job) bounds.push_back({0, job});
+  TokenArrays out;
+  Collector collector(task, bounds, out);
+  size_t polls = 0;
+  const InterruptScope scope([&] { ++polls; });
+  for (uint32_t job = jobs; job-- > 0;) {
+    TokenArrays tokens;
+    tokens.ids = Buffer<int32_t>(tokens_each, 7);
+    collector.submit(job, tokens, {});
+  }
+  collector.finish();
+  CHECK(out.size() == jobs * tokens_each);
+  return polls;
+}
+
+TEST(collecting_can_be_interrupted, kUsualCases) {
+  CHECK(polls_while_collecting(given, 1, 10 * Pacer::kStride) >= 9);
+  CHECK(polls_while_collecting(given, 10, 100) >= 9);
 }
 
 TEST(one_long_word_can_be_interrupted, kUsualCases) {
