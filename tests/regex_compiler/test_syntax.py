@@ -128,6 +128,13 @@ def test_unsupported_patterns(source, message):
         regex.parse(source)
 
 
+@pytest.mark.parametrize("source", ["(?<!(?!))b", "(?<=(?:(?!)))b", "(?<=a|(?!))b"])
+def test_a_lookahead_in_a_lookbehind_is_refused(source):
+    assert not random_patterns.reference_accepts(source)
+    with pytest.raises(UnsupportedError, match="a lookahead in a lookbehind"):
+        regex.parse(source)
+
+
 @pytest.mark.parametrize("source", ["(?<!(a))b", "(?<!(?i:(?<n>a)))b"])
 def test_a_capture_in_a_negative_lookbehind(source):
     assert not random_patterns.reference_accepts(source)

@@ -45,6 +45,8 @@ _Items: TypeAlias = list[Node | _Anchor | str]
 _Options: TypeAlias = frozenset[str]
 # Among the options inside a negative lookbehind, where Oniguruma allows no capture.
 _NO_CAPTURES = "no captures"
+# Among the options inside any lookbehind, where Oniguruma allows no lookahead.
+_NO_LOOKAHEAD = "no lookahead"
 
 
 @functools.lru_cache(maxsize=64)
@@ -199,8 +201,10 @@ def _read_lookaround(scanner: Scanner, options: _Options, start: int) -> Node:
     scanner.take("?")
     is_behind = scanner.take("<")
     is_negated = scanner.take_char() == "!"
-    if is_behind and is_negated:
-        options |= {_NO_CAPTURES}
+    if is_behind:
+        options |= {_NO_LOOKAHEAD, _NO_CAPTURES} if is_negated else {_NO_LOOKAHEAD}
+    elif _NO_LOOKAHEAD in options:
+        raise scanner.unsupported("a lookahead in a lookbehind", start)
     body = _joined(_read_group_body(scanner, options, start))
     test = lookaround.looking_behind(body) if is_behind else lookaround.looking_ahead(body)
     if test is None:
