@@ -63,6 +63,15 @@ def comparison(outcomes: Sequence[Outcome]) -> str:
     return markdown([*header, "Ratio ÷ target", "Other peers"], map(_row, outcomes))
 
 
+def _verdict(outcome: Outcome) -> str:
+    verdict = "met" if outcome.met else "**missed**"
+    if outcome.ratio and outcome.target:
+        return f"{outcome.ratio / outcome.target:.2f}, {verdict}"
+    if outcome.entrants[0].correct and not outcome.good_enough:
+        return "no correct peer"
+    return verdict
+
+
 def _row(outcome: Outcome) -> list[str]:
     ours, *peers = outcome.entrants
     others = [peer for peer in peers if peer is not outcome.peer]
@@ -73,9 +82,7 @@ def _row(outcome: Outcome) -> list[str]:
     targets = [f"{outcome.target:g}×"] if outcome.target else []
     if outcome.good_enough:
         targets.append(f"{outcome.good_enough / _TIMES[outcome.unit]:g} {outcome.unit}")
-    verdict = "" if not targets else "met" if outcome.met else "**missed**"
-    if outcome.ratio and outcome.target:
-        verdict = f"{outcome.ratio / outcome.target:.2f}, {verdict}"
+    verdict = _verdict(outcome) if targets else ""
     return [
         outcome.label,
         _described(outcome, ours),
