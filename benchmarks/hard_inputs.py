@@ -66,7 +66,11 @@ def main() -> None:
             ours = {size: run("tokenloom", size=size, **job) for size in (SMALL, LARGE)}
             ratios = dict.fromkeys(ours, "not run")
             for size in [SMALL] if given.quick else ours:
-                theirs = run(REFERENCE, size=size, **job)
+                try:
+                    theirs = run(REFERENCE, size=size, **job)
+                except ChildProcessError as error:
+                    ratios[size] = f"the reference fails: {error}"
+                    continue
                 if theirs["ids"] != ours[size]["ids"]:
                     sys.exit(f"{model}, {text}, {size} bytes: the ids differ from the reference's")
                 ratios[size] = f"{theirs['cost'] / ours[size]['cost']:.1f}×"
