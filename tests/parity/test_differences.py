@@ -51,6 +51,14 @@ def test_offsets_of_fallback_bytes_that_spell_a_prefix():
     assert_offsets(Tokenizer(model), "ab", **spans)
 
 
+def test_ten_million_spaces_under_a_pattern_that_backtracks():
+    tokenizer = word_level(pre_tokenizer=splitters.Split(Regex(r"\s*[\r\n]+|\s+"), "isolated"))
+    text = "a" + " " * 10**7 + "S"
+    assert tokenloom.load(tokenizer).tokenize(text).ids.tolist() == [0, 1, 2]
+    with pytest.raises(BaseException, match="retry-limit-in-match"):
+        tokenizer.encode(text)
+
+
 def templated():
     template = post.TemplateProcessing("$A S", "$A S $B:0 S", [("S", 2)])
     return word_level(pre_tokenizer=splitters.WhitespaceSplit(), post_processor=template)
