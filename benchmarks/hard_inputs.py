@@ -2,7 +2,8 @@
 
     python benchmarks/hard_inputs.py --corpus FOLDER
 
-Each figure is one call in a fresh process on one core. The ids are checked against the reference.
+Each figure is one call in a fresh process on one core. The ids are checked against the reference
+wherever it gives any.
 """
 
 import hashlib
@@ -18,6 +19,7 @@ from harness.libraries import LIBRARIES, REFERENCE
 
 MODELS = ["bert", "gpt2", "qwen", "mistral", "t5", "xlmr"]
 SMALL, LARGE = 10**6, 10**7
+REGEX_GIVES_UP = "retry-limit-in-match"  # The reference's one known failure: docs/differences.md.
 
 
 def unspaced_chinese(size: int) -> str:
@@ -69,6 +71,8 @@ def main() -> None:
                 try:
                     theirs = run(REFERENCE, size=size, **job)
                 except ChildProcessError as error:
+                    if REGEX_GIVES_UP not in str(error):
+                        raise
                     ratios[size] = f"the reference fails: {error}"
                     continue
                 if theirs["ids"] != ours[size]["ids"]:
