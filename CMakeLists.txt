@@ -26,9 +26,9 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS native/python/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/native/python/")
 
-# The core knows nothing of Python. It shares the headers in kernels/ with the GPU.
+# The core knows nothing of Python. It shares the headers in native/shared with the GPU.
 add_library(tokenloom_core STATIC ${core_sources})
-target_include_directories(tokenloom_core PUBLIC native src/tokenloom/_backends)
+target_include_directories(tokenloom_core PUBLIC native)
 target_link_libraries(tokenloom_core PUBLIC Threads::Threads)
 if(NOT MSVC)
   target_compile_options(tokenloom_core PRIVATE -Wall -Wextra)
@@ -51,6 +51,8 @@ if(TOKENLOOM_PYTHON)
   nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
   target_link_libraries(_core PRIVATE tokenloom_core Python::NumPy)
   install(TARGETS _core LIBRARY DESTINATION tokenloom)
+  # NVRTC compiles the kernels on the user's machine, for the GPU that is there.
+  install(DIRECTORY native/gpu native/shared DESTINATION tokenloom/_kernels)
 endif()
 
 if(TOKENLOOM_TESTS)

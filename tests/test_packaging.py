@@ -48,10 +48,13 @@ def files_under(folder):
 
 
 def test_the_package_holds_its_data_and_nothing_stray():
-    kinds = (".py", ".pyi", ".typed", ".h", ".cu", ".json")
+    kinds = (".py", ".pyi", ".typed", ".json")
     sources = {path for path in files_under(SOURCE) if path.suffix in kinds}
+    if PACKAGE != SOURCE:  # In place, `_kernels` is a link, which `files_under` does not follow.
+        for folder in ("gpu", "shared"):
+            sources |= {"_kernels" / (folder / p) for p in files_under(ROOT / "native" / folder)}
     assert files_under(PACKAGE) == sources | {Path(Path(_core.__file__).name)}
-    for needed in ("py.typed", "_core.pyi", "kernels/gpu/kernels.cu", "data/lowercase.json"):
+    for needed in ("py.typed", "_core.pyi", "data/lowercase.json"):
         assert any(path.match(needed) for path in sources)
     if PACKAGE != SOURCE:
         places = {file.parts[0] for file in metadata.files("tokenloom")}

@@ -15,8 +15,8 @@ import tokenloom
 from tokenloom._cli import app
 from tokenloom._encoder.one_hot import OneHot
 from tokenloom._encoder.stages import Stages
-from tokenloom._encoder.stream import Stream
 from tokenloom._formats import loom
+from tokenloom._runtime.stream import Stream
 from tokenloom.compat.cudf._rows import Rows
 from tokenloom.compat.cudf._vocabulary import LoadedVocabulary
 from tokenloom.corpus import _manifest

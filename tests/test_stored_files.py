@@ -13,8 +13,8 @@ import pytest
 from support import ROOT
 
 import tokenloom
-from tokenloom._encoder.compiled import Compiled
 from tokenloom._formats import loom
+from tokenloom._runtime.compiled import Compiled
 from tokenloom.corpus import Shards
 from tokenloom.training import Collator
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "lookups.h"
+#include "base/lookups.h"
 #include "models/merge_table.h"
 #include "models/whole_chars.h"
 #include "models/word_index.h"

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/tables.h"
 #include "decode/edit.h"
-#include "tables.h"
 
 namespace tokenloom::decode {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "tables.h"
+#include "base/tables.h"
 
 namespace tokenloom::decode {
 

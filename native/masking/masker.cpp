@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "hash.h"
+#include "base/hash.h"
 
 namespace tokenloom {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "lookups.h"
+#include "base/lookups.h"
 #include "models/merge_table.h"
 
 namespace tokenloom {

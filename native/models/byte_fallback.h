@@ -1,7 +1,7 @@
 // The tokens <0x00> to <0xFF>, which spell what a vocabulary lacks.
 #pragma once
 
-#include "lookups.h"
+#include "base/lookups.h"
 
 namespace tokenloom {
 

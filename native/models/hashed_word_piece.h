@@ -1,8 +1,8 @@
 // BERT's model, for a vocabulary that is known only by the keys of its tokens.
 #pragma once
 
-#include "kernels/hashed_word_piece.h"
 #include "models/word_tokens.h"
+#include "shared/hashed_word_piece.h"
 
 namespace tokenloom {
 

@@ -4,8 +4,8 @@
 // exactly one possible slot, chosen with the help of its bucket's pilot.
 #pragma once
 
-#include "hash.h"
-#include "tables.h"
+#include "base/hash.h"
+#include "base/tables.h"
 
 namespace tokenloom {
 

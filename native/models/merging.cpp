@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "interrupt.h"
-#include "kernels/portable.h"
+#include "base/interrupt.h"
+#include "shared/portable.h"
 
 namespace tokenloom {
 namespace {

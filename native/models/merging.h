@@ -8,7 +8,7 @@
 #include <array>
 #include <bit>
 
-#include "buffer.h"
+#include "base/buffer.h"
 #include "models/ascii_pairs.h"
 #include "models/pair_filter.h"
 

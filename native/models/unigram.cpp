@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "interrupt.h"
+#include "base/interrupt.h"
 
 namespace tokenloom {
 namespace {

@@ -11,9 +11,9 @@
 
 #include <array>
 
-#include "hash.h"
-#include "kernels/utf8.h"
-#include "lookups.h"
+#include "base/hash.h"
+#include "base/lookups.h"
+#include "shared/utf8.h"
 
 namespace tokenloom {
 

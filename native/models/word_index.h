@@ -1,8 +1,8 @@
 // A hash table from whole words to ids. Built by builders/index_builder.cpp.
 #pragma once
 
-#include "hash.h"
-#include "lookups.h"
+#include "base/hash.h"
+#include "base/lookups.h"
 #include "models/words.h"
 
 namespace tokenloom {

@@ -1,9 +1,9 @@
 // BERT's model: the longest match, from left to right.
 #pragma once
 
-#include "kernels/word_piece.h"
 #include "models/trie_walks.h"
 #include "models/word_tokens.h"
+#include "shared/word_piece.h"
 
 namespace tokenloom {
 

@@ -1,7 +1,7 @@
 // What a model writes to: the ids of one word and, when aligning, the bytes that each one covers.
 #pragma once
 
-#include "errors.h"
+#include "base/errors.h"
 #include "pipeline/text.h"
 
 namespace tokenloom {

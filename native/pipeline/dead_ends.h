@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "interrupt.h"
+#include "base/interrupt.h"
 
 namespace tokenloom {
 

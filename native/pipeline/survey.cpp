@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "interrupt.h"
+#include "base/interrupt.h"
 
 namespace tokenloom {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "buffer.h"
-#include "interrupt.h"
-#include "kernels/utf8.h"
-#include "lookups.h"
+#include "base/buffer.h"
+#include "base/interrupt.h"
+#include "base/lookups.h"
+#include "shared/utf8.h"
 
 namespace tokenloom {
 

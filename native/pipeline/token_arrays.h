@@ -1,7 +1,7 @@
 // Tokens as parallel arrays. Without alignment only `ids` is filled.
 #pragma once
 
-#include "interrupt.h"
+#include "base/interrupt.h"
 #include "pipeline/text.h"
 
 namespace tokenloom {

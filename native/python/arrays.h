@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "buffer.h"
+#include "base/buffer.h"
 
 namespace tokenloom::python {
 

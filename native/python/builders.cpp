@@ -1,7 +1,7 @@
 // The table builders. Each reads its arguments from tables and returns plain arrays.
 #include "builders/builders.h"
 
-#include "fast/source.h"
+#include "engine/source.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/held_tables.h"

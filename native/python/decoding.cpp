@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.h"
 #include "decode/writer.h"
-#include "parallel.h"
 #include "python/gil.h"
 #include "python/held_tables.h"
 

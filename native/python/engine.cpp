@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "batch/segments.h"
+#include "engine/segments.h"
 #include "python/bindings.h"
 #include "python/held_tables.h"
 #include "python/rows.h"
@@ -15,7 +15,7 @@ namespace {
 
 using namespace nb::literals;
 
-// As in _backends/cpu.py.
+// As in _runtime/cpu.py.
 enum Flag : unsigned { kAlign = 1, kSplitSpecial = 2, kAfterToken = 4 };
 
 const InstructionSet* instruction_set_named(const std::optional<std::string>& name) {

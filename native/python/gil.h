@@ -7,7 +7,7 @@
 #include <optional>
 #include <thread>
 
-#include "interrupt.h"
+#include "base/interrupt.h"
 
 namespace tokenloom::python {
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "tables.h"
+#include "base/tables.h"
 
 namespace tokenloom::python {
 

@@ -1,10 +1,10 @@
 // The extension module tokenloom._core. Its Python signatures are in _core.pyi.
 #include <nanobind/nanobind.h>
 
+#include "base/tables.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/decoding.h"
-#include "tables.h"
 
 namespace nb = nanobind;
 

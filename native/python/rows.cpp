@@ -6,8 +6,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "batch/row_writer.h"
 #include "python/texts.h"
+#include "rows/row_writer.h"
 
 namespace tokenloom::python {
 namespace {

@@ -1,9 +1,9 @@
 // A layout as Python configures it, and the arrays that it makes.
 #pragma once
 
-#include "batch/row_plan.h"
 #include "python/arrays.h"
 #include "python/gil.h"
+#include "rows/row_plan.h"
 
 namespace tokenloom::python {
 

@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/vector.h>
 
-#include "errors.h"
+#include "base/errors.h"
 
 namespace tokenloom::python {
 namespace {

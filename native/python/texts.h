@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "batch/samples.h"
-#include "fast/source.h"
+#include "engine/source.h"
 #include "python/arrays.h"
+#include "rows/samples.h"
 
 namespace tokenloom::python {
 

@@ -11,10 +11,10 @@ from tokenloom._arrays.texts import Texts
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.loading import from_words, load
 from tokenloom._encoder.one_hot import one_hot
-from tokenloom._encoder.pad import Pad
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._encoder.vocabulary import Vocabulary
 from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._rows.pad import Pad
+from tokenloom._runtime.vocabulary import Vocabulary
 
 __version__ = "0.1.0"
 

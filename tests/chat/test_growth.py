@@ -6,7 +6,7 @@ import jinja2
 import pytest
 from support.chat_templates import chat
 
-from tokenloom._encoder.chat_template import ChatTemplate
+from tokenloom._chat.template import ChatTemplate
 
 TEXT_LIMIT = r"row 0: .* past the limit of 10,0\d\d,\d\d\d characters"
 BIG = 300_000_000  # Should a check fail, the machine survives.

@@ -14,10 +14,9 @@ import pytest
 from support import HARD_TEXTS
 from support.safety import needs_linux, run_apart
 
-from tokenloom import FormatError
+from tokenloom import FormatError, _reading
 from tokenloom._cli.inputs import read_texts
-from tokenloom.corpus import _reader
-from tokenloom.corpus._reader import lines
+from tokenloom._reading import lines
 
 TEXTS = ["Café", "007", "NA", "null", "1e5", "", "2024-01-02", 'a, "b"; c\td', "two\nlines"]
 
@@ -284,8 +283,8 @@ def test_spans_of_any_size_hold_each_line_once(write, monkeypatch):
     monkeypatch.setattr(lines, "BATCH_BYTES", 5)
     rng = random.Random(0)
     documents = ["é" * rng.choice([0, 0, 1, 3, 20]) for _ in range(40)] + ["end"]
-    [source] = _reader.find_sources([write("a.txt", "\ufeff" + "\r\n".join(documents))])
-    reader = _reader.open_reader(source, _reader.ReadOptions())
+    [source] = _reading.find_sources([write("a.txt", "\ufeff" + "\r\n".join(documents))])
+    reader = _reading.open_reader(source, _reading.ReadOptions())
     for size in [1, 2, 3, 4, 11, 64, 10_000]:
         found = []
         for span in reader.spans(size):

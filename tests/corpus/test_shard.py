@@ -192,7 +192,7 @@ def test_an_unknown_option_gets_a_suggestion(enc, corpus):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_random_access(enc, corpus, expected, format, monkeypatch):
-    monkeypatch.setattr("tokenloom.corpus._reader.lines.BATCH_BYTES", 500)
+    monkeypatch.setattr("tokenloom._reading.lines.BATCH_BYTES", 500)
     monkeypatch.setattr("tokenloom.corpus._parquet._ROW_GROUP_BYTES", 1000)
     shard(enc, corpus, "out", format=format, shard_size=5000)
     shards = Shards("out")

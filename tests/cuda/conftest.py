@@ -10,7 +10,7 @@ from support.gpu_parity import Twins
 from support.host_gpu import FULL_SIZE, TINY, host_gpu, watched_gpu
 
 import tokenloom
-from tokenloom._backends import cuda
+from tokenloom._runtime import cuda
 
 _GEOMETRIES = {"tiny": TINY, "full": FULL_SIZE}
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

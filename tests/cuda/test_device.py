@@ -14,7 +14,7 @@ from support.gpu_parity import assert_same_batch, device_column
 from support.host_gpu import FULL_SIZE, host_gpu
 
 import tokenloom
-from tokenloom._backends import cuda
+from tokenloom._runtime import cuda
 
 TEXTS = ["Hello wörld", "a"]
 

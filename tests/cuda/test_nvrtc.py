@@ -6,8 +6,8 @@ from importlib import metadata
 
 import pytest
 
-from tokenloom._backends.cuda.device import Geometry
-from tokenloom._backends.cuda.source import compiler_options, kernel_source
+from tokenloom._runtime.cuda.device import Geometry
+from tokenloom._runtime.cuda.source import compiler_options, kernel_source
 
 _ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
 

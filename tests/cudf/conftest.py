@@ -3,7 +3,7 @@ import string
 import pytest
 from support.host_gpu import FULL_SIZE, host_gpu, watched_gpu
 
-from tokenloom._backends import cuda
+from tokenloom._runtime import cuda
 from tokenloom.compat.cudf import _vocabulary, hash_vocab
 
 TOKENS = [

@@ -12,7 +12,7 @@ from support import HARD_TEXTS, corpus, cudf_series, data, host_cupy
 from support.gpu_parity import device_column
 from support.host_gpu import host_gpu
 
-from tokenloom._backends import cuda
+from tokenloom._runtime import cuda
 from tokenloom.compat.cudf import SubwordTokenizer, load_vocabulary_file, subword_tokenize
 
 on_a_gpu = pytest.mark.parametrize(

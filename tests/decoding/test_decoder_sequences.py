@@ -7,7 +7,7 @@ from support.decoding import decoding_of, streamed, toy
 
 from tokenloom._compiler.decoding import check_decoders
 from tokenloom._errors import UnsupportedError
-from tokenloom._formats.tokenizer_json import parse
+from tokenloom._formats.readers.tokenizer_json import parse
 
 tokenizers = pytest.importorskip("tokenizers")
 D, Regex = tokenizers.decoders, tokenizers.Regex

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support.decoding import decoding_of, tables_of, toy
 
-from tokenloom._encoder.decoding import Decoding
 from tokenloom._errors import FormatError
+from tokenloom._runtime.decoding import Decoding
 
 tokenizers = pytest.importorskip("tokenizers")
 D = tokenizers.decoders

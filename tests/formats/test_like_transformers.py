@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from tokenloom._formats import read_source
 from tokenloom._formats.json_fields import collector_paused
-from tokenloom._formats.tokenizer_json import serialize
+from tokenloom._formats.readers.tokenizer_json import serialize
 from tokenloom._spec.settings import ROLES
 
 transformers = pytest.importorskip("transformers")

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from tokenloom import FormatError, UnsupportedError
 from tokenloom._formats import read_source
-from tokenloom._formats.tokenizer_json import serialize
+from tokenloom._formats.readers.tokenizer_json import serialize
 
 tiktoken = pytest.importorskip("tiktoken")
 

@@ -12,7 +12,7 @@ from tokenizers import Regex, normalizers
 from tokenloom import _core
 from tokenloom._compiler.lowering import lower_normalizer
 from tokenloom._compiler.tables import flatten
-from tokenloom._formats.tokenizer_json import parse
+from tokenloom._formats.readers.tokenizer_json import parse
 
 _PARTS = [*random_patterns.SYNTAX, *random_patterns.QUANTIFIERS, *random_patterns.ATOMS]
 _PARTS += ["{1000}", "{99999999999}", "\\x{110000}", "\\x{D800}", "\\xff", "\\777", "\0", "😀"]

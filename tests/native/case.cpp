@@ -4,7 +4,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "kernels/utf8.h"
+#include "shared/utf8.h"
 
 namespace tokenloom::test {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "batch/engine.h"
-#include "lookups.h"
-#include "tables.h"
+#include "base/lookups.h"
+#include "base/tables.h"
+#include "engine/engine.h"
 
 namespace tokenloom::test {
 

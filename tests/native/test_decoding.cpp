@@ -1,11 +1,11 @@
 // Ids back to text, whole and as a stream.
 #include <random>
 
+#include "base/parallel.h"
 #include "case.h"
 #include "check.h"
 #include "decode/characters.h"
 #include "decode/writer.h"
-#include "parallel.h"
 
 namespace tokenloom::test {
 namespace {

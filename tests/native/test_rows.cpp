@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <random>
 
-#include "batch/row_plan.h"
-#include "batch/row_writer.h"
-#include "batch/segments.h"
 #include "case.h"
 #include "check.h"
+#include "engine/segments.h"
+#include "rows/row_plan.h"
+#include "rows/row_writer.h"
 
 namespace tokenloom::test {
 namespace {

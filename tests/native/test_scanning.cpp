@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "check.h"
-#include "fast/instruction_sets.h"
-#include "fast/source.h"
-#include "kernels/utf8.h"
+#include "engine/instruction_sets.h"
+#include "engine/source.h"
+#include "shared/utf8.h"
 
 namespace tokenloom::test {
 namespace {

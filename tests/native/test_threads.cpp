@@ -1,12 +1,12 @@
 // Several threads in one call, several calls on one engine, and calls that are stopped.
 #include <thread>
 
-#include "batch/collector.h"
+#include "base/errors.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
 #include "case.h"
 #include "check.h"
-#include "errors.h"
-#include "interrupt.h"
-#include "parallel.h"
+#include "engine/collector.h"
 
 namespace tokenloom::test {
 namespace {

@@ -1,10 +1,10 @@
 // Every path gives the expected tokens, and the same errors.
 #include <algorithm>
 
-#include "batch/segments.h"
+#include "base/errors.h"
 #include "case.h"
 #include "check.h"
-#include "errors.h"
+#include "engine/segments.h"
 
 namespace tokenloom::test {
 namespace {

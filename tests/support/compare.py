@@ -11,7 +11,7 @@ import numpy as np
 import tokenloom
 from support import reference, tokenizer_json
 from tokenloom import _core
-from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._runtime.tokenizer import Tokenizer
 from tokenloom._spec.byte_level import ALPHABET
 
 

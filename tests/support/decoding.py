@@ -5,8 +5,8 @@ import functools
 
 from support import reference
 from tokenloom._compiler.decoding import compile_decoding
-from tokenloom._encoder.decoding import Decoding
-from tokenloom._formats.tokenizer_json import parse
+from tokenloom._formats.readers.tokenizer_json import parse
+from tokenloom._runtime.decoding import Decoding
 from tokenloom._spec.settings import Settings
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import tokenloom
 from support.random_text import random_texts
-from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._runtime.tokenizer import Tokenizer
 
 _ALIGNMENT = ("offsets", "word_ids", "sequence_ids")
 

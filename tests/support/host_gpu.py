@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from support import host_cupy
-from tokenloom._backends.cuda import backend, device
+from tokenloom._runtime.cuda import backend, device
 
 # So small that short texts cross every kind of boundary.
 TINY = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=4096, reach_bytes=450)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tokenloom.corpus._reader import TextBatch
+from tokenloom._reading import TextBatch
 from tokenloom.training._pretraining.job import Lines
 
 # Marking a token takes some hundred bytes for a moment, so lines go on in small groups.

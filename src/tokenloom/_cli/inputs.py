@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 import typer
 
 if TYPE_CHECKING:
-    from tokenloom.corpus._reader import TextBatch
+    from tokenloom._reading import TextBatch
 
 _PANEL = "Reading files"
 
@@ -70,8 +70,8 @@ Reading: TypeAlias = dict[str, Any]  # Those of READ_OPTIONS that were given.
 
 def read_texts(files: Sequence[str] | None, **reading: Any) -> Iterator["TextBatch"]:
     """The texts of the files, or of standard input. `reading` holds fields of `ReadOptions`."""
-    from tokenloom.corpus import _reader
+    from tokenloom import _reading
 
-    options = _reader.ReadOptions(**reading)
-    sources = _reader.find_sources(files or ["-"], any_name=options.input_format is not None)
-    return _reader.read_texts(sources, options)
+    options = _reading.ReadOptions(**reading)
+    sources = _reading.find_sources(files or ["-"], any_name=options.input_format is not None)
+    return _reading.read_texts(sources, options)

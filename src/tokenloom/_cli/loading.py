@@ -43,7 +43,7 @@ def load_model(model: str, options: dict[str, Any]) -> TextEncoder:
     try:
         return load(model, **{name: value for name, value in options.items() if value is not None})
     except FormatError as error:
-        from tokenloom.corpus._reader.options import format_of
+        from tokenloom._reading.options import format_of
 
         if format_of(model) and not PurePath(model).name.startswith(("vocab", "tokenizer")):
             raise FormatError(f"{error}\nMODEL comes first, and files of text after it.") from None

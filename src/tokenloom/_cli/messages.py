@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tokenloom._cli.loading import LOAD_OPTIONS
 
 if TYPE_CHECKING:
-    from tokenloom.corpus._reader import TextBatch
+    from tokenloom._reading import TextBatch
 
 
 @contextmanager

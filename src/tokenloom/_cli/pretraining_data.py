@@ -94,7 +94,7 @@ def pretraining_data(
       tokenloom pretraining-data bert.loom wiki/ --out pairs.parquet
     """
     from tokenloom._cli.documents import lines_of_documents
-    from tokenloom.corpus._reader import InputFormat, ReadOptions
+    from tokenloom._reading import InputFormat, ReadOptions
     from tokenloom.training._pretraining.job import Job, Options
 
     if segmenter == "spaces" and not whole_word:

@@ -14,7 +14,7 @@ from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import Unigram
 
 if TYPE_CHECKING:
-    from tokenloom.corpus._reader import TextBatch
+    from tokenloom._reading import TextBatch
 
 
 def stats(

@@ -53,7 +53,7 @@ def verify(
 
 def _reference(enc: TextEncoder, model: str) -> tuple[Any, str]:
     """It reads the file itself if it can. Any other source reaches it as we would save it."""
-    from tokenloom._formats.tokenizer_json import serialize
+    from tokenloom._formats.readers.tokenizer_json import serialize
 
     try:
         import tokenizers

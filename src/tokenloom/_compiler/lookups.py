@@ -1,4 +1,4 @@
-"""The lookup structures that steps and models share, as native/lookups.h takes them."""
+"""The lookup structures that steps and models share, as native/base/lookups.h takes them."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from tokenloom._compiler.regex import Dfa
 from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition
 
-_BLOCK = 128  # kBlockSize in kernels/code_point_map.h.
+_BLOCK = 128  # kBlockSize in native/shared/code_point_map.h.
 
 
 def partition_map(partition: Partition) -> Tree:

@@ -1,4 +1,4 @@
-"""Tables: the named flat arrays that native/tables.h reads."""
+"""Tables: the named flat arrays that native/base/tables.h reads."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias

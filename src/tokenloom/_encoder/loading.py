@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Literal, Unpack
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._encoder.tokenizer import Splitter, Tokenizer
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
+from tokenloom._runtime.tokenizer import Splitter, Tokenizer
 
 
 def load(
@@ -56,8 +56,8 @@ def from_words(
     The words take the ids from 0, and missing symbols follow: pad, unknown, start, end.
     `split` turns a text into words; by default, white space separates them.
     """
-    from tokenloom._encoder.compiled import Compiled
-    from tokenloom._formats.word_list import read_word_list
+    from tokenloom._formats.readers.word_list import read_word_list
+    from tokenloom._runtime.compiled import Compiled
 
     if split is not None and not callable(split):
         raise TypeError(f"split must be a function from a text to its words, not {split!r:.80}")

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from tokenloom import _core
-from tokenloom._encoder.compiled import Compiled
-from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats import loom
 from tokenloom._formats.options import SourceOptions
+from tokenloom._runtime.compiled import Compiled
+from tokenloom._runtime.tokenizer import Tokenizer
 
 
 def open_tokenizer(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.texts import Texts, annotate, given_columns
-from tokenloom._encoder.pad import Pad
+from tokenloom._rows.pad import Pad
 
 if TYPE_CHECKING:
-    from tokenloom._encoder.tokenizer import Tokenizer
+    from tokenloom._runtime.tokenizer import Tokenizer
 
 
 class Stages(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.texts import annotate, as_words
-from tokenloom._backends.backend import ALIGN
-from tokenloom._encoder.calls import Call
-from tokenloom._encoder.pad import Pad, overridden
-from tokenloom._encoder.padding import layout_of
-from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._options import count
+from tokenloom._rows.pad import Pad, overridden
+from tokenloom._rows.padding import layout_of
+from tokenloom._runtime.backend import ALIGN
+from tokenloom._runtime.calls import Call
+from tokenloom._runtime.tokenizer import Tokenizer
 
 
 def add_labels(

@@ -8,9 +8,12 @@ from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._arrays.tokens import OneRow, Tokens
-from tokenloom._backends.cpu import CpuBackend
 from tokenloom._encoder import stages as built_in
-from tokenloom._encoder.calls import (
+from tokenloom._encoder.stages import Stages
+from tokenloom._encoder.targets import add_labels
+from tokenloom._options import refuse_unknown_options, suggesting_options
+from tokenloom._rows.padding import check_width
+from tokenloom._runtime.calls import (
     Call,
     CallOptions,
     ChatOptions,
@@ -18,13 +21,10 @@ from tokenloom._encoder.calls import (
     plan_call,
     plan_tokenize,
 )
-from tokenloom._encoder.padding import check_width
-from tokenloom._encoder.stages import Stages
-from tokenloom._encoder.stream import Stream
-from tokenloom._encoder.targets import add_labels
-from tokenloom._encoder.tokenizer import Tokenizer
-from tokenloom._encoder.vocabulary import Vocabulary
-from tokenloom._options import refuse_unknown_options, suggesting_options
+from tokenloom._runtime.cpu import CpuBackend
+from tokenloom._runtime.stream import Stream
+from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.vocabulary import Vocabulary
 
 _MOST_PLANS = 256
 _LONGEST_SHORT_TEXT = 4096
@@ -119,7 +119,7 @@ class TextEncoder:
         labels: add `labels`, which are -100 except on what the assistant writes.
         tools, documents, variables: further input to the template.
         """
-        from tokenloom._encoder.chat import encode_chats
+        from tokenloom._chat.encoding import encode_chats
 
         batch = encode_chats(self._tokenizer, self._stages.process, conversations, options)
         return self._stages.onehot(batch)

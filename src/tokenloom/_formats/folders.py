@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from tokenloom._errors import FormatError
-from tokenloom._formats.configuration import CONFIGURATION_FILES
+from tokenloom._formats.settings.configuration import CONFIGURATION_FILES
 
 # In order of preference. The first file of each group is the one that a reader takes.
 _VOCABULARIES = (

@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tokenloom._errors import FormatError
-from tokenloom._formats import hash_text
-from tokenloom._formats.configuration import read_configuration
-from tokenloom._formats.conventions import Conventions, add_configured_tokens
 from tokenloom._formats.folders import needed_files
-from tokenloom._formats.hash_file import read_hash_file
 from tokenloom._formats.json_fields import collector_paused
-from tokenloom._formats.keywords import Keywords, check_keywords, refuse_inapplicable
 from tokenloom._formats.lines import read_head, read_whole
-from tokenloom._formats.live import read_object
 from tokenloom._formats.options import SourceOptions
-from tokenloom._formats.rank_file import read_rank_file
-from tokenloom._formats.sentencepiece_model import read_sentencepiece
-from tokenloom._formats.settings import with_settings
-from tokenloom._formats.tokenizer_json.reader import load_document, read_document
-from tokenloom._formats.vocab_merges import merges_path, read_vocab_merges
-from tokenloom._formats.vocab_txt import read_vocab_txt
+from tokenloom._formats.readers import hash_text
+from tokenloom._formats.readers.hash_file import read_hash_file
+from tokenloom._formats.readers.live import read_object
+from tokenloom._formats.readers.rank_file import read_rank_file
+from tokenloom._formats.readers.sentencepiece_model import read_sentencepiece
+from tokenloom._formats.readers.tokenizer_json.reader import load_document, read_document
+from tokenloom._formats.readers.vocab_merges import merges_path, read_vocab_merges
+from tokenloom._formats.readers.vocab_txt import read_vocab_txt
+from tokenloom._formats.settings.configuration import read_configuration
+from tokenloom._formats.settings.conventions import Conventions, add_configured_tokens
+from tokenloom._formats.settings.keywords import Keywords, check_keywords, refuse_inapplicable
+from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._formats.vocabulary_file import VocabularyFile
 from tokenloom._spec.spec import Spec
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tokenloom._formats.loom import Arrays, are_ids, damaged, is_table
-from tokenloom._formats.tokenizer_json import parse, serialize
+from tokenloom._formats.readers.tokenizer_json import parse, serialize
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
 from tokenloom._spec.models import Model, Pieces, Unigram, WordPiece
 from tokenloom._spec.settings import Settings

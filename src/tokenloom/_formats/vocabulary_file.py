@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from tokenloom._formats import hash_text
-from tokenloom._formats.conventions import Conventions
-from tokenloom._formats.hash_file import spec_of_table
-from tokenloom._formats.hash_table import HashTable
 from tokenloom._formats.lines import read_head
-from tokenloom._formats.vocab_txt import read_tokens, spec_of_tokens
+from tokenloom._formats.readers import hash_text
+from tokenloom._formats.readers.hash_file import spec_of_table
+from tokenloom._formats.readers.hash_table import HashTable
+from tokenloom._formats.readers.vocab_txt import read_tokens, spec_of_tokens
+from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec.hashed import token_key
 from tokenloom._spec.spec import Spec
 

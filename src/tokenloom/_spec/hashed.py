@@ -12,7 +12,7 @@ NO_KEY = 0  # Also the key of the empty token, which no word matches.
 
 
 def token_key(token: str) -> int:
-    """The sdbm hash of the code points; token_key in kernels/hashed_word_piece.h."""
+    """The sdbm hash of the code points; token_key in native/shared/hashed_word_piece.h."""
     key = 0
     for char in token:
         key = (key * 65599 + ord(char)) % 2**KEY_BITS

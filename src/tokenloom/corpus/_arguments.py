@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenloom._errors import warn
 from tokenloom._options import count
-from tokenloom.corpus._reader import ReadOptions, Source, find_sources
+from tokenloom._reading import ReadOptions, Source, find_sources
 
 PathLike = str | os.PathLike[str]
 _LARGEST_SHARD_SIZE = 1 << 50

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
 from tokenloom._options import suggesting_options
-from tokenloom.corpus._reader.columns import find_column
+from tokenloom._reading.columns import find_column
 from tokenloom.corpus._rows import Tokenizing
 
 

@@ -11,6 +11,7 @@ from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
 from tokenloom._errors import warn
 from tokenloom._options import count, suggesting_options
+from tokenloom._reading import ReadOptions
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
     PathLike,
@@ -25,7 +26,6 @@ from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Plan, Task, make_plan
 from tokenloom.corpus._progress import progress_bar
-from tokenloom.corpus._reader import ReadOptions
 from tokenloom.corpus._rows import Tokenizing
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 

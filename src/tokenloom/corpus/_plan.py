@@ -12,8 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from tokenloom._reading import ReadOptions, Source, Span, open_reader
 from tokenloom.corpus._manifest import Json
-from tokenloom.corpus._reader import ReadOptions, Source, Span, open_reader
 
 _SAMPLE_BYTES = 64 << 10
 _INSPECTING_THREADS = 8  # They mostly wait for a disk or a network.

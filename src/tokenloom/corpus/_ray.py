@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._runtime.tokenizer import Tokenizer
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._ray_connection import connection
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks

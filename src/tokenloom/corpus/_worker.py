@@ -15,12 +15,12 @@ import pyarrow as pa
 
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError
+from tokenloom._reading import ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Part, Task
 from tokenloom.corpus._prefetch import ahead
-from tokenloom.corpus._reader import ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus._rows import Packer, Rows, Tokenizing
 from tokenloom.corpus._staging import StagedFile, staged
 

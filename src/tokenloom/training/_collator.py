@@ -10,10 +10,10 @@ from tokenloom._arrays.batch import Batch, Extras
 from tokenloom._arrays.ragged import filled_cells, rounded_up
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import Pad
-from tokenloom._encoder.padding import check_width, layout_of, warn_once
 from tokenloom._encoder.text_encoder import TextEncoder, rules_of
 from tokenloom._options import suggesting_options
+from tokenloom._rows.pad import Pad
+from tokenloom._rows.padding import check_width, layout_of, warn_once
 from tokenloom._spec.settings import Side
 from tokenloom.training._fields import Fields, as_batch, joined, pad_value, read_fields, spread
 from tokenloom.training._labels import causal_targets

@@ -11,9 +11,9 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import rounded_up, splits_of
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.pad import Pad
 from tokenloom._encoder.text_encoder import TextEncoder, rules_of
 from tokenloom._options import count, suggesting_options
+from tokenloom._rows.pad import Pad
 from tokenloom.training._fields import as_batch, pad_value, read_fields, spread
 from tokenloom.training._lengths import Counts
 

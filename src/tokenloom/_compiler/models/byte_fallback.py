@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tokenloom._spec.models import Pieces
 
-NO_ID = 0xFFFFFFFF  # kNoId in kernels/portable.h.
+NO_ID = 0xFFFFFFFF  # kNoId in native/shared/portable.h.
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 

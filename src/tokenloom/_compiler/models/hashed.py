@@ -1,4 +1,4 @@
-"""WordPiece by keys alone: the table that kernels/hashed_word_piece.h probes."""
+"""WordPiece by keys alone: the table that native/shared/hashed_word_piece.h probes."""
 
 from dataclasses import dataclass
 

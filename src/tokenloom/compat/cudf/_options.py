@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tokenloom._encoder.pad import Padding
 from tokenloom._options import count
+from tokenloom._rows.pad import Padding
 
 _USUAL_STEP = 48
 

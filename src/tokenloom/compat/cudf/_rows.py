@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._encoder.pad import Padding
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._rows.pad import Padding
 from tokenloom.compat.cudf._columns import without_nulls
 from tokenloom.compat.cudf._options import Windows
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._encoder.pad import Padding
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import warn
 from tokenloom._options import count, suggesting_options
+from tokenloom._rows.pad import Padding
 from tokenloom.compat.cudf._options import (
     asks_for_truncation,
     checked_padding,

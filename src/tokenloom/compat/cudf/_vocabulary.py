@@ -6,11 +6,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tokenloom._backends import cuda
 from tokenloom._encoder.loading import load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError
 from tokenloom._formats.vocabulary_file import VocabularyFile
+from tokenloom._runtime import cuda
 
 
 class LoadedVocabulary(VocabularyFile):

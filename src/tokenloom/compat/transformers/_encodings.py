@@ -9,8 +9,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tokenloom._backends.backend import ALIGN
 from tokenloom._lazy import cached_property
+from tokenloom._runtime.backend import ALIGN
 from tokenloom.compat.transformers._engine import Engine, Frame
 from tokenloom.compat.transformers._plans import Plan
 from tokenloom.compat.transformers._samples import Samples

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
-from tokenloom._encoder.compiled import Compiled
-from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._errors import UnsupportedError, warn
 from tokenloom._formats import read_source
-from tokenloom._formats.tokenizer_json import steps
-from tokenloom._formats.tokenizer_json.reader import load_document
+from tokenloom._formats.readers.tokenizer_json import steps
+from tokenloom._formats.readers.tokenizer_json.reader import load_document
 from tokenloom._lazy import cached_property
+from tokenloom._runtime.compiled import Compiled
+from tokenloom._runtime.tokenizer import Tokenizer
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import Settings

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import FIXED, RowRules
-from tokenloom._backends.backend import SPLIT_SPECIAL
-from tokenloom._backends.rows import Layout
 from tokenloom._options import count
+from tokenloom._rows.layout import Layout
+from tokenloom._runtime.backend import SPLIT_SPECIAL
 from tokenloom._spec.settings import Settings
 from tokenloom.compat.transformers._engine import Frame
 from tokenloom.compat.transformers._original import CallState

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.template import FIXED
-from tokenloom._encoder.tokenizer import Tokenizer
+from tokenloom._runtime.tokenizer import Tokenizer
 
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.int64]

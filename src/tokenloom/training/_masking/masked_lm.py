@@ -11,13 +11,13 @@ from tokenloom._arrays.ragged import filled_cells
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.texts import Texts, strings_of
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._backends.rows import Layout
-from tokenloom._encoder.calls import plan_call
-from tokenloom._encoder.pad import Pad, PadOptions, overridden
-from tokenloom._encoder.padding import check_width
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
 from tokenloom._lazy import cached_property
 from tokenloom._options import checked_seed, count, refuse_unknown_options
+from tokenloom._rows.layout import Layout
+from tokenloom._rows.pad import Pad, PadOptions, overridden
+from tokenloom._rows.padding import check_width
+from tokenloom._runtime.calls import plan_call
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
 from tokenloom.training._masking.epoch import SharedEpoch
 from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL
-from tokenloom._encoder.tokenizer import Tokenizer
 from tokenloom._options import count
+from tokenloom._runtime.tokenizer import Tokenizer
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices, TokenKinds
 
 _DRAW_RANGE = 2**32

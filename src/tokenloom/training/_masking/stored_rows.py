@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.template import FIXED, Part
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
-from tokenloom._backends.rows import Layout
+from tokenloom._rows.layout import Layout
 from tokenloom.training._fields import read_fields
 from tokenloom.training._masking.candidates import Flags, Indices
 from tokenloom.training._masking.examples import Row, column

@@ -16,10 +16,10 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import FIXED
 from tokenloom._arrays.tokens import make_tokens
-from tokenloom._encoder.pad import Pad
-from tokenloom._encoder.padding import layout_of
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._files import replacing
+from tokenloom._rows.pad import Pad
+from tokenloom._rows.padding import layout_of
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices
 from tokenloom.training._masking.recipe import Recipe
 from tokenloom.training._masking.segmenters import Segmenter, rjieba_words

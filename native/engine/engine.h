@@ -1,0 +1,74 @@
+// Tokenizes many texts, on as many threads as pay. It may be shared between threads.
+#pragma once
+
+#include "engine/instruction_sets.h"
+#include "engine/scanner.h"
+
+namespace tokenloom {
+
+// Row i has the tokens from row_splits[i] up to row_splits[i + 1].
+struct Ragged {
+  TokenArrays tokens;
+  Buffer<int64_t> row_splits;
+  bool aligned = false;
+
+  size_t rows() const { return row_splits.size() - 1; }
+  TokenView row(size_t i) const {
+    return TokenView::of(tokens, aligned).slice(row_splits[i], row_splits[i + 1] - row_splits[i]);
+  }
+};
+
+struct TokenizeOptions {
+  bool aligned = false;
+  bool split_special = false;
+  unsigned threads = 1;
+};
+
+class Engine {
+ public:
+  // Without `instructions` it takes the plain path: each text goes through the pipeline whole.
+  Engine(const Tables& tables, const InstructionSet* instructions);
+
+  Ragged tokenize(std::span<const Source> texts, const TokenizeOptions& options) const;
+
+  // Calls `use` with the ids of a short text, which it must copy. Nothing is allocated.
+  template <typename Use>
+  void tokenize_one(const Source& text, Use use) const {
+    const WorkspacePool::Lease lease(workspaces_, 0);
+    Workspace& workspace = *lease;
+    int64_t end;
+    workspace.tokens.resize(0, false);
+    scan(task_for({&text, 1}, {}, &end, 0), {0, 0}, {1, 0}, workspace, workspace.tokens);
+    use(workspace.tokens.ids);
+  }
+
+  uint32_t next_certain_cut(const Source& text, size_t from) const {
+    return cuts_ ? cuts_->next_certain(text, from) : text.size;
+  }
+
+  bool has_openings() const { return pipeline_.has_openings(); }
+
+ private:
+  ScanTask task_for(std::span<const Source> texts, const TokenizeOptions& options,
+                    int64_t* row_ends, size_t bytes) const {
+    return {.pipeline = pipeline_,
+            .cuts = cuts_ ? &*cuts_ : nullptr,
+            .make_keys = make_keys_,
+            .rows = texts,
+            .aligned = options.aligned,
+            .split_special = options.split_special,
+            .row_ends = row_ends,
+            .bytes_per_thread = bytes / options.threads};
+  }
+
+  std::vector<Cursor> plan_jobs(std::span<const Source> texts, size_t job_size) const;
+  void scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& bounds,
+                        const TokenizeOptions& options, TokenArrays& out) const;
+
+  Pipeline pipeline_;
+  std::optional<Cuts> cuts_;
+  KeyMaker* make_keys_ = nullptr;
+  mutable WorkspacePool workspaces_;
+};
+
+}  // namespace tokenloom

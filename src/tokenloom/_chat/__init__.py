@@ -1,0 +1,1 @@
+"""Conversations to rows, through a chat template."""

@@ -1,0 +1,160 @@
+"""Conversations to a batch, through the model's chat template."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._arrays.ragged import splits_of
+from tokenloom._arrays.template import RowRules, Template
+from tokenloom._arrays.tokens import Tokens, make_tokens
+from tokenloom._chat.controls import Controls, Ints, StandIns
+from tokenloom._chat.messages import (
+    Message,
+    as_conversations,
+    plain,
+    read_messages,
+    strings_in,
+    with_strings,
+)
+from tokenloom._chat.spans import Span, inferred_spans, marked_spans
+from tokenloom._chat.template import compile_template
+from tokenloom._encoder.stages import checked_mapping
+from tokenloom._errors import warn
+from tokenloom._options import refuse_unknown_options
+from tokenloom._rows.pad import Pad, PadOptions
+from tokenloom._rows.padding import layout_of
+from tokenloom._runtime.backend import ALIGN
+from tokenloom._runtime.calls import ChatOptions, plan_call
+
+if TYPE_CHECKING:
+    from tokenloom._runtime.tokenizer import Tokenizer
+
+_OWN_VARIABLES = ("messages", "tools", "documents", "add_generation_prompt")
+_CHATS: "WeakKeyDictionary[Tokenizer, Chat]" = WeakKeyDictionary()
+
+
+def encode_chats(tokenizer: "Tokenizer", process: Any, source: Any, options: ChatOptions) -> Any:
+    if "add_special_tokens" in options:
+        raise TypeError("chat() has no option 'add_special_tokens': the chat template writes them")
+    refuse_unknown_options(options, ChatOptions.__annotations__, where="chat()")
+    chat = _CHATS.get(tokenizer) or _CHATS.setdefault(tokenizer, Chat(tokenizer))
+    pad_options = {k: v for k, v in options.items() if k in PadOptions.__annotations__}
+    process = plan_call(pad_options, process, chat.rules).process
+    if options.get("labels") and not isinstance(process, Pad):
+        raise TypeError("labels=True needs a Pad as the process stage")
+
+    tokens, labels = chat.tokenize(as_conversations(source), options)
+    batch = checked_mapping(process(tokens))
+    if labels is not None:
+        layout = replace(layout_of(process, chat.rules), pad_id=IGNORED_LABEL)
+        batch["labels"] = layout.batch(layout.lay_out(labels))["input_ids"]
+        if len(tokens) and not (batch["labels"] != IGNORED_LABEL).any():
+            warn(
+                "every label is -100, so the loss would be NaN: no message has the role "
+                "'assistant', or max_length cuts them all"
+            )
+    return batch
+
+
+class Rendered(NamedTuple):
+    text: str
+    hidden: list[int]  # Places in it at which no control token may lie.
+    spans: list[Span]  # What the assistant writes, if labels are wanted.
+
+
+class Chat:
+    def __init__(self, tokenizer: "Tokenizer") -> None:
+        settings = tokenizer.compiled.settings
+        if not settings.chat_template:
+            raise ValueError(
+                "this model has no chat template; pass one as chat_template= to tokenloom.load"
+            )
+        self._template = compile_template(settings.chat_template)
+        self._controls = Controls(tokenizer)
+        self._roles = {f"{name}_token": role.token for name, role in settings.roles.items()}
+        # A chat template writes its own start token, so the model's other template is left out.
+        self.rules = RowRules(Template(), settings, tokenizer.rules.id_count)
+
+    def tokenize(self, rows: list[Any], options: ChatOptions) -> tuple[Tokens, Tokens | None]:
+        """The ids, and the labels if they are wanted."""
+        given = {name: plain(options.get(name)) for name in ("tools", "documents")}
+        variables = self._roles | _checked_variables(options.get("variables"))
+        variables["add_generation_prompt"] = bool(options.get("add_generation_prompt"))
+        wants_labels = bool(options.get("labels"))
+        rendered = []
+        for row, conversation in enumerate(rows):
+            try:
+                data = {"messages": read_messages(conversation), **given}
+                rendered.append(self._render(data, variables, wants_labels))
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"row {row}: {error}") from error.__cause__
+
+        is_aligned = wants_labels or any(each.hidden for each in rendered)
+        tokens = self._controls.tokenize([each.text for each in rendered], ALIGN * is_aligned)
+        if not is_aligned:
+            return make_tokens(tokens.ids, tokens.row_splits, None, None, self.rules), None
+        ids, labels = [], []
+        for each, start, row_ids in zip(rendered, tokens.row_splits, tokens, strict=False):
+            spans = tokens.offsets[start : start + len(row_ids)]
+            if each.hidden:
+                row_ids, spans = self._controls.as_text(each.text, row_ids, spans, each.hidden)
+            ids.append(row_ids)
+            labels.append(_labels(row_ids, spans, each.spans))
+        return self._rows(ids), self._rows(labels) if wants_labels else None
+
+    def _render(self, data: dict[str, Any], variables: dict[str, Any], labels: bool) -> Rendered:
+        """`data` is what users wrote. `variables` are the program's, and may be control tokens."""
+        strings = list(strings_in(data))
+        taken = "".join([*strings, *strings_in(variables), self._template.source])
+        taken.encode()  # Refuses a lone surrogate while the row is known.
+        stand_ins = StandIns(taken)
+        if replacements := self._controls.hide(strings, stand_ins):
+            data = with_strings(data, replacements)
+        variables = variables | data
+        unescaped = "".join(stand_ins.by_char.values())
+        text = self._template.render(variables, unescaped=unescaped)
+
+        spans: list[Span] | None = None if labels else []
+        if spans is None and self._template.marks_generation:
+            marks = stand_ins.unused() + stand_ins.unused()
+            marked = self._template.render(variables, unescaped=unescaped, marks=marks)
+            spans = marked_spans(text, marked, marks)
+        if spans is None:
+            probe = stand_ins.unused()
+
+            def render(messages: list[Message], prompt: bool) -> str:
+                changed = {"messages": messages, "add_generation_prompt": prompt}
+                return self._template.render(variables | changed, unescaped=unescaped + probe)
+
+            messages, closing = data["messages"], self._controls.closing_token
+            answered = render(messages, False) if variables["add_generation_prompt"] else text
+            spans = inferred_spans(answered, messages, render, probe, closing)
+        return Rendered(stand_ins.reveal(text), stand_ins.places(text), spans)
+
+    def _rows(self, rows: list[Ints]) -> Tokens:
+        ids = np.concatenate([np.empty(0, np.int32), *rows])
+        return make_tokens(ids, splits_of(map(len, rows)), None, None, self.rules)
+
+
+def _checked_variables(variables: Any) -> dict[str, Any]:
+    if not isinstance(variables, Mapping | None):
+        raise TypeError(f"variables must be a dict of names and values, not {variables!r:.60}")
+    checked: dict[str, Any] = plain(variables or {})
+    for name in checked.keys() & _OWN_VARIABLES:
+        raise TypeError(f"pass {name} to chat() itself, not among its variables")
+    return checked
+
+
+def _labels(ids: Ints, token_spans: Ints, spans: list[Span]) -> Ints:
+    """A token is the assistant's if any of its characters is."""
+    labels = np.full_like(ids, IGNORED_LABEL)
+    for start, end in spans:
+        if start < end:
+            chosen = (token_spans[:, 1] > start) & (token_spans[:, 0] < end)
+            labels[chosen] = ids[chosen]
+    return labels

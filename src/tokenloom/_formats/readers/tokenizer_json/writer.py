@@ -1,0 +1,119 @@
+"""Writes a spec as a tokenizer.json of version 1.0."""
+
+import base64
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from typing import Any
+
+from tokenloom._formats.json_fields import collector_paused
+from tokenloom._formats.readers.tokenizer_json.scores import write_scores
+from tokenloom._spec import decoders
+from tokenloom._spec.models import BPE, Unigram
+from tokenloom._spec.patterns import Regex
+from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
+from tokenloom._spec.spec import Spec
+
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_END = "\ud800"  # Of a token. None holds a lone surrogate, and `_dumps` leaves it as it is.
+
+
+def serialize(spec: Spec) -> str:
+    """The settings are left out: other tools would apply a stored `padding` to every call."""
+    document = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [asdict(token) for token in spec.added_tokens],
+        "normalizer": _section(spec.normalizers or None, "normalizers"),
+        "pre_tokenizer": _section(spec.pre_tokenizers or None, "pretokenizers"),
+        "post_processor": _section(spec.post_processors or None, "processors"),
+        "decoder": _section(spec.decoders, "decoders"),
+    }
+    with collector_paused():
+        return _with_members(document, model=_model(spec))
+
+
+def _with_members(members: dict[str, Any], **written: str) -> str:
+    """An object whose last members are JSON already; `json` cannot be told how to spell a float."""
+    more = (f',"{key}":{value}' for key, value in written.items())
+    return "".join([_dumps(members)[:-1], *more, "}"])
+
+
+def _section(steps: tuple[Any, ...] | None, members: str) -> dict[str, Any] | None:
+    if steps is None:
+        return None
+    written = [_step(step) for step in steps]
+    return written[0] if len(written) == 1 else {"type": "Sequence", members: written}
+
+
+def _step(step: Any) -> dict[str, Any]:
+    written = {"type": type(step).__name__}
+    if isinstance(step, TemplateProcessing):
+        return written | _templates(step)
+    if step == decoders.Plain("ByteLevel"):  # The reference insists on options that it ignores.
+        return {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True}
+    return written | {
+        each.name: _option(each.name, getattr(step, each.name)) for each in fields(step)
+    }
+
+
+def _option(name: str, value: Any) -> Any:
+    if name == "pattern":
+        return {"Regex": value.source} if isinstance(value, Regex) else {"String": value}
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+def _templates(step: TemplateProcessing) -> dict[str, Any]:
+    return {
+        "single": [_template_part(part) for part in step.single],
+        "pair": [_template_part(part) for part in step.pair],
+        "special_tokens": {
+            part.name: {"id": part.name, "ids": part.ids, "tokens": part.tokens}
+            for part in (*step.single, *step.pair)
+            if isinstance(part, SpecialToken)
+        },
+    }
+
+
+def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
+    if isinstance(part, Segment):
+        return {"Sequence": {"id": "AB"[part.index], "type_id": part.type_id}}
+    return {"SpecialToken": {"id": part.name, "type_id": part.type_id}}
+
+
+def _keeps_added_ids(spec: Spec, vocab: dict[str, int]) -> bool:
+    """A reader numbers new tokens from the vocabulary's size, which gaps and repeats upset."""
+    new_ids = [token.id for token in spec.added_tokens if token.content not in vocab]
+    return new_ids == list(range(len(vocab), len(vocab) + len(new_ids)))
+
+
+def _model(spec: Spec) -> str:
+    model = spec.model
+    written: dict[str, Any] = {"type": type(model).__name__}
+    for each in fields(model):
+        if each.name not in ("pieces", "scores", "merges"):
+            written[each.name] = getattr(model, each.name)
+    if isinstance(model, Unigram):
+        entries = zip(model.pieces.texts, write_scores(model.scores), strict=True)
+        vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
+        return _with_members(written, vocab=f"[{vocab}]")
+    ids = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
+    if not _keeps_added_ids(spec, ids):
+        ids |= {token.content: token.id for token in spec.added_tokens}
+    members = {"vocab": "{" + _strings(ids, ":%d,", tuple(ids.values()))[:-1] + "}"}
+    if isinstance(model, BPE):
+        written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
+        written["end_of_word_suffix"] = model.end_of_word_suffix or None
+        pairs = _strings(model.merges, "%s", (",", "],[") * (len(model.merges) // 2))
+        members["merges"] = f"[[{pairs[:-2]}]" if pairs else "[]"
+    return _with_members(written, **members)
+
+
+def _strings(texts: Iterable[str], after: str, values: tuple[Any, ...]) -> str:
+    """Each text as a JSON string, followed by `after % value`.
+
+    A shard job waits for this, for its digest. Escaping all texts at once saves a third.
+    """
+    escaped = _dumps(_END.join([*texts, ""])).replace("%", "%%")
+    return escaped.replace(_END, f'"{after}"')[:-2] % values

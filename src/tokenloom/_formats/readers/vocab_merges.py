@@ -1,0 +1,88 @@
+"""Reads GPT-2's pair of files: vocab.json, and the merges.txt beside it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tokenloom._errors import FormatError
+from tokenloom._formats.json_fields import Fields
+from tokenloom._formats.lines import read_lines
+from tokenloom._formats.readers.encodings import QWEN2_PATTERN
+from tokenloom._formats.readers.tokenizer_json.models import read_pieces, split_merges
+from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
+from tokenloom._formats.settings.families import FAMILIES, GPT2, Family
+from tokenloom._formats.settings.keywords import refuse_inapplicable
+from tokenloom._formats.settings.precedence import with_settings
+from tokenloom._formats.settings.templates import add_template
+from tokenloom._spec import decoders, normalizers, pre_tokenizers
+from tokenloom._spec.byte_level import ALPHABET
+from tokenloom._spec.models import BPE
+from tokenloom._spec.patterns import Regex
+from tokenloom._spec.spec import Spec
+
+_CLIP_PATTERN = (
+    r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+)
+
+
+def read_vocab_merges(path: Path, vocab: Fields, conventions: Conventions) -> Spec:
+    refuse_inapplicable(conventions.keywords, str(path), "model_type")
+    family = conventions.family_for(str(path), GPT2)
+    model = BPE(pieces=read_pieces(vocab), merges=_read_merges(merges_path(path)))
+    if conventions.family is None:
+        _require_gpt2_spelling(path, vocab, model)
+    conventions = replace(conventions, chosen_family=family)
+    spec = add_special_tokens(_pipeline(model, conventions, family), conventions)
+    return with_settings(add_template(spec, conventions, family), conventions)
+
+
+def merges_path(vocab: Path) -> Path:
+    """`tokenizers` saves a named pair as NAME-vocab.json and NAME-merges.txt."""
+    named = vocab.with_name(vocab.name.removesuffix("vocab.json") + "merges.txt")
+    return named if named.is_file() else vocab.with_name("merges.txt")
+
+
+def _read_merges(path: Path) -> list[str]:
+    if not path.is_file():
+        raise FormatError(f"{path} is missing: a vocab.json needs its merges.txt beside it")
+    lines = read_lines(path)
+    if not lines:
+        raise FormatError(f"{path} is empty. Download or save it again.")
+    merges = split_merges(list(filter(None, lines)))
+    if merges is None:
+        bad = next(n for n, line in enumerate(lines, 1) if line and split_merges([line]) is None)
+        raise FormatError(f"{path}, line {bad}: expected two tokens with one space between them")
+    return merges
+
+
+def _require_gpt2_spelling(path: Path, vocab: Fields, model: BPE) -> None:
+    """Other pipelines share these two files, and would run as GPT-2's without an error."""
+    marks_word_ends = any(side.endswith("</w>") for side in model.merges[:1000])
+    if marks_word_ends or ALPHABET[ord(" ")] not in vocab:
+        known = sorted(name for name, each in FAMILIES.items() if each.vocabulary == "vocab.json")
+        raise ValueError(
+            f"{path} is not spelled like GPT-2's vocabulary. Load its tokenizer.json, or pass "
+            f"model_type= as one of {', '.join(known)}."
+        )
+
+
+def _pipeline(model: BPE, conventions: Conventions, family: Family) -> Spec:
+    nfc = normalizers.Plain("NFC")
+    byte_level = pre_tokenizers.ByteLevel(conventions.flag("add_prefix_space", False))
+    spec = Spec(model=model, pre_tokenizers=(byte_level,), decoders=(decoders.Plain("ByteLevel"),))
+    match family.layout:
+        case "neox":
+            return replace(spec, normalizers=(nfc,))
+        case "qwen2":
+            split = pre_tokenizers.Split(Regex(QWEN2_PATTERN), "Isolated")
+            steps = (split, replace(byte_level, use_regex=False))
+            return replace(spec, normalizers=(nfc,), pre_tokenizers=steps)
+        case "clip":
+            one_space = normalizers.Replace(Regex(r"\s+"), " ")
+            words = pre_tokenizers.Split(Regex(_CLIP_PATTERN), "Removed", invert=True)
+            return replace(
+                spec,
+                model=replace(model, unk_token=conventions.role("unk"), end_of_word_suffix="</w>"),
+                normalizers=(nfc, one_space, normalizers.Plain("Lowercase")),
+                pre_tokenizers=(words, pre_tokenizers.ByteLevel()),
+            )
+    return spec

@@ -1,6 +1,0 @@
-"""Hugging Face's tokenizer.json, to a spec and back."""
-
-from tokenloom._formats.tokenizer_json.reader import parse
-from tokenloom._formats.tokenizer_json.writer import serialize
-
-__all__ = ["parse", "serialize"]

@@ -1,0 +1,1 @@
+"""Rows for a model: the template, truncation, windows and padding."""

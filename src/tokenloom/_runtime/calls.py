@@ -1,0 +1,82 @@
+"""Sorts the keywords of a call into flags for the backend and options for `Pad`."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from tokenloom._arrays.template import RowRules
+from tokenloom._encoder.stages import stage_name
+from tokenloom._options import one_of, refuse_unknown_options
+from tokenloom._rows.layout import Layout
+from tokenloom._rows.pad import (
+    CuttingOptions,
+    Pad,
+    PaddingOptions,
+    PadOptions,
+    RowOptions,
+    overridden,
+)
+from tokenloom._rows.padding import layout_of
+from tokenloom._runtime.backend import ALIGN, SPLIT_SPECIAL
+
+
+class TextOptions(TypedDict, total=False):
+    align: bool
+    is_split_into_words: bool
+    split_special_tokens: bool
+
+
+class TokenizeOptions(TextOptions, RowOptions, total=False):
+    pass
+
+
+class CallOptions(TextOptions, PadOptions, total=False):
+    targets: Any
+    max_target_length: int | None
+
+
+class ChatOptions(CuttingOptions, PaddingOptions, total=False):
+    add_generation_prompt: bool
+    labels: bool
+    tools: Any
+    documents: Any
+    variables: dict[str, Any] | None
+
+
+class Call(NamedTuple):
+    flags: int
+    is_split_into_words: bool
+    layout: Layout | None  # If the backend can lay out the rows itself.
+    process: Any = None
+
+
+def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
+    refuse_unknown_options(options, CallOptions.__annotations__, where="the encoder")
+    pad_options = {name: options[name] for name in PadOptions.__annotations__ if name in options}
+    if isinstance(process, Pad):
+        process = overridden(process, pad_options)
+    elif pad_options:
+        raise TypeError(
+            f"{next(iter(pad_options))}= is an option of Pad, but this encoder's process stage is "
+            f"{stage_name(process)}; set it on a Pad inside that stage"
+        )
+    layout = layout_of(process, rules) if type(process) is Pad else None
+    return Call(_flags(options), _is_set(options, "is_split_into_words"), layout, process)
+
+
+def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
+    refuse_unknown_options(options, TokenizeOptions.__annotations__, where="tokenize()")
+    given = {name: options[name] for name in RowOptions.__annotations__ if name in options}
+    pad = overridden(Pad(add_special_tokens=False), given)
+    layout = layout_of(pad, rules, padded=False)
+    finishes = layout.add_special_tokens or layout.truncation
+    return Call(
+        _flags(options), _is_set(options, "is_split_into_words"), layout if finishes else None
+    )
+
+
+def _flags(options: dict[str, Any]) -> int:
+    align, split_special = _is_set(options, "align"), _is_set(options, "split_special_tokens")
+    return (ALIGN if align else 0) | (SPLIT_SPECIAL if split_special else 0)
+
+
+def _is_set(options: dict[str, Any], name: str) -> bool:
+    return bool(one_of(name, options.get(name), None, True, False))

@@ -1,0 +1,126 @@
+"""The Backend that runs on a GPU. Whatever the kernels cannot do exactly goes to the CPU's."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.ragged import gather
+from tokenloom._arrays.template import RowRules
+from tokenloom._arrays.texts import Texts, given_columns
+from tokenloom._arrays.tokens import Tokens, make_tokens
+from tokenloom._compiler.tables import Tables
+from tokenloom._rows.layout import Layout
+from tokenloom._runtime.backend import ALIGN, Backend
+from tokenloom._runtime.cuda.columns import read_column
+from tokenloom._runtime.cuda.device import NeedsCpu
+from tokenloom._runtime.cuda.extras import LazyExtras
+from tokenloom._runtime.cuda.hard_rows import mend_rows
+from tokenloom._runtime.cuda.padding import Padder, Segments
+from tokenloom._runtime.cuda.tables import DeviceTables
+from tokenloom._runtime.cuda.tokenizing import Ragged, tokenize_column
+from tokenloom._spec.spec import Spec
+
+
+class CudaBackend:
+    def __init__(self, spec: Spec, tables: Tables, cpu: Backend) -> None:
+        self._tables = DeviceTables(spec, tables)
+        self.device = self._tables.device
+        self._cpu = cpu
+        self._padder = Padder(self.device)
+        self._trims_offsets = "trimmer.by_id" in tables
+
+    def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:
+        with self.device.current():
+            with suppress(NeedsCpu):
+                return _on_host(self._columns(texts, flags), texts._sample_splits, rules)
+            return self._cpu.tokenize(texts, flags, rules)
+
+    def finish(self, texts: Texts, flags: int, layout: Layout) -> Tokens:
+        """Tokens live on the host, so their template is added there rather than copied."""
+        with self.device.current():
+            with suppress(NeedsCpu):
+                tokens = _on_host(self._columns(texts, flags), texts._sample_splits, layout.rules)
+                return layout.finished_tokens(layout.lay_out(tokens))
+            return self._cpu.finish(texts, flags, layout)
+
+    def pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
+        device, kind = self.device, layout.return_tensors
+        with device.current(kind):
+            with suppress(NeedsCpu):
+                batch = self._pad(texts, flags, layout)
+                batch.update({name: device.as_tensor(array, kind) for name, array in batch.items()})
+                return batch
+            sending = replace(layout, to_tensor=partial(device.send, kind=kind))
+            return self._cpu.pad(texts, flags, sending)
+
+    def _pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
+        step = _segments_per_sample(texts._sample_splits)
+        segments = [
+            Segments(cells, splits[first:], step)
+            for cells, splits in self._columns(texts, flags)
+            for first in range(step)
+        ]
+        inputs, extras = self._padder.pad(segments, len(segments[0].splits[::step]) - 1, layout)
+        batch = Batch(inputs)
+        batch._extras = cast(Extras, LazyExtras(self.device, extras))
+        batch._id_count = layout.rules.id_count
+        return batch
+
+    def _columns(self, texts: Texts, flags: int) -> list[Ragged]:
+        """The tokens of each column, with a row for each segment."""
+        if flags & ALIGN and self._trims_offsets:
+            raise NeedsCpu
+        columns = [read_column(self.device, source) for source in given_columns(texts)]
+        if len(set(map(len, columns))) > 1:
+            raise NeedsCpu
+        results = []
+        for column in columns:
+            ragged, hard_rows = tokenize_column(self._tables, column, flags)
+            if hard_rows is not None:
+                ragged = mend_rows(self.device, self._cpu, column, ragged, hard_rows, flags)
+            if texts._word_splits is not None:
+                ragged = self._join_words(ragged, texts._word_splits)
+            results.append(ragged)
+        return results
+
+    def _join_words(self, words: Ragged, word_splits: NDArray[np.int64]) -> Ragged:
+        """From a row for each word to one for each segment, with the words numbered as given."""
+        device, cupy, cells = self.device, self.device.cupy, words.cells
+        if cells.word_ids is not None:
+            numbers = np.arange(word_splits[-1]) - word_splits[:-1].repeat(np.diff(word_splits))
+            rows = cupy.searchsorted(words.splits[1:], cupy.arange(len(cells.ids)), side="right")
+            cells = cells._replace(word_ids=device.upload(numbers.astype(np.int32))[rows])
+        return Ragged(cells, words.splits[device.upload(word_splits)])
+
+
+def _segments_per_sample(sample_splits: NDArray[np.int64] | None) -> int:
+    """Of one column. The kernels lay out batches of single texts, and batches of pairs."""
+    if sample_splits is None:
+        return 1
+    counts = np.diff(sample_splits)
+    for count in (1, 2):
+        if (counts == count).all():
+            return count
+    raise NeedsCpu
+
+
+def _on_host(
+    columns: list[Ragged], sample_splits: NDArray[np.int64] | None, rules: RowRules
+) -> Tokens:
+    splits = [column.splits.get() for column in columns]
+    by_field = zip(*(column.cells for column in columns), strict=True)
+    fields = [[array.get() for array in each] for each in by_field if each[0] is not None]
+    if len(columns) == 1:
+        segment_splits, (ids, *aligned) = splits[0], (arrays[0] for arrays in fields)
+    else:  # Each sample's segments go side by side.
+        bounds = np.stack([splits[0], splits[1] + splits[0][-1]], axis=1)
+        cells, segment_splits = gather(bounds[:-1].reshape(-1), bounds[1:].reshape(-1))
+        ids, *aligned = (np.concatenate(arrays)[cells] for arrays in fields)
+        sample_splits = np.arange(0, len(segment_splits), 2)
+    alignment = (aligned[0], aligned[1], np.zeros(len(ids), np.uint8)) if aligned else None
+    return make_tokens(ids, segment_splits, sample_splits, alignment, rules)

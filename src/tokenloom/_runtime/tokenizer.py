@@ -1,0 +1,90 @@
+"""The part of an encoder that its stages cannot replace: a vocabulary, ready on a device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tokenloom._arrays.template import RowRules
+from tokenloom._runtime.backend import Backend
+from tokenloom._runtime.cpu import CpuBackend, available_threads
+from tokenloom._runtime.decoding import Decoding
+from tokenloom._runtime.splitting import SplittingBackend
+from tokenloom._runtime.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from tokenloom._runtime.compiled import Compiled
+
+Splitter: TypeAlias = Callable[[str], Iterable[str]]
+
+
+class Tokenizer:
+    def __init__(
+        self,
+        compiled: Compiled,
+        threads: int | None = None,
+        device: str = "cpu",
+        split: Splitter | None = None,
+    ) -> None:
+        """With `threads=None`, each process that unpickles it counts its own processors."""
+        self.compiled = compiled
+        self.threads = threads
+        self.device = device
+        self.split = split
+        self.vocab = Vocabulary(compiled)
+        self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab))
+
+        threads = threads or available_threads()
+        cpu = CpuBackend(compiled.tables, threads)
+        self.tokenize_one = cpu.tokenize_one
+        backend: Backend = cpu
+        self.decoding = Decoding(compiled.decoding_tables, threads)
+        if device == "cuda":
+            from tokenloom._runtime.cuda.backend import CudaBackend
+            from tokenloom._runtime.cuda.decoding import CudaDecoding
+
+            backend = CudaBackend(compiled.spec, compiled.tables, backend)
+            self.decoding = CudaDecoding(compiled.decoding_tables, threads, backend.device)
+            self.rules.to_device = backend.device.send
+        self.backend = SplittingBackend(backend, split) if split else backend
+
+    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Tokenizer:
+        from tokenloom._formats.readers.word_list import check_tokens
+        from tokenloom._spec.added_tokens import AddedToken
+        from tokenloom._spec.spec import with_added_tokens
+
+        checked_flags = {name: bool(value) for name, value in flags.items()}
+        tokens = [
+            AddedToken(id=0, content=text, **checked_flags)
+            for text in check_tokens([texts] if isinstance(texts, str) else texts)
+        ]
+        compiled = self.compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
+        return Tokenizer(compiled, self.threads, self.device, self.split)
+
+    def save(self, destination: str | os.PathLike[str]) -> None:
+        from pathlib import Path
+
+        from tokenloom._files import replacing
+
+        path = Path(destination).expanduser()
+        if self.split:
+            raise ValueError("a file cannot hold the split function; pickle the encoder instead")
+        if path.suffix.lower() == ".loom":
+            content = self.compiled.to_bytes()
+        elif path.suffix.lower() == ".json":
+            from tokenloom._formats.readers.tokenizer_json import serialize
+
+            content = serialize(self.compiled.spec).encode()
+        else:
+            raise ValueError(f"cannot tell how to save {path}: end its name with .loom or .json")
+        with replacing(path) as temporary:
+            temporary.write_bytes(content)
+
+    def describe(self) -> str:
+        model = self.compiled.tables["model.kind"].tobytes().decode()
+        name = "BPE" if model == "bpe" else model.title().replace("_", "")
+        return f"<{name}, {len(self.vocab)} ids, on {self.device}>"
+
+    def __reduce__(self) -> tuple[type[Tokenizer], tuple[Any, ...]]:
+        return Tokenizer, (self.compiled, self.threads, self.device, self.split)

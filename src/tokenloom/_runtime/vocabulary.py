@@ -1,0 +1,90 @@
+"""Tokens and their ids."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING
+
+from tokenloom._lazy import cached_property
+
+if TYPE_CHECKING:
+    from tokenloom._runtime.compiled import Compiled
+
+
+class _RoleId:
+    """The id of the token with one role. Asking for one that the model lacks is an error."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._role = name.removesuffix("_id")
+
+    def __get__(self, vocabulary: Vocabulary | None, owner: type) -> int:
+        if vocabulary is None:
+            return self  # type: ignore[return-value]
+        role = vocabulary._compiled.settings.roles.get(self._role)
+        if role is None:
+            raise ValueError(
+                f"this tokenizer's files name no {self._role} token; "
+                f"pass {self._role}_token= to tokenloom.load"
+            )
+        return role.id
+
+
+class Vocabulary:
+    """`len` is one more than the largest id, which is the size that an embedding needs."""
+
+    __module__ = "tokenloom"
+
+    bos_id = _RoleId()
+    eos_id = _RoleId()
+    unk_id = _RoleId()
+    sep_id = _RoleId()
+    pad_id = _RoleId()
+    cls_id = _RoleId()
+    mask_id = _RoleId()
+
+    def __init__(self, compiled: Compiled) -> None:
+        """Private: use `enc.vocab`."""
+        from tokenloom._runtime.compiled import Compiled
+
+        if not isinstance(compiled, Compiled):
+            raise TypeError("a Vocabulary is an encoder's vocab; see tokenloom.from_words")
+        self._compiled = compiled
+
+    @property
+    def special_tokens(self) -> dict[str, str]:
+        """The token for each role that is known, such as `{"pad": "[PAD]", ...}`."""
+        return {name: role.token for name, role in self._compiled.settings.roles.items()}
+
+    @property
+    def special_ids(self) -> frozenset[int]:
+        """Those that `skip_special_tokens` leaves out."""
+        return frozenset(self._compiled.tables["special_ids"].tolist())
+
+    def token_to_id(self, token: str) -> int | None:
+        compiled = self._compiled
+        return self._ids.get(token) if compiled.has_strings else compiled.spec.token_id(token)
+
+    def id_to_token(self, token_id: int) -> str | None:
+        pieces, index = self._compiled.pieces, operator.index(token_id)
+        return pieces[index] if 0 <= index < len(pieces) else None
+
+    def to_dict(self) -> dict[str, int]:
+        return dict(self._ids)
+
+    def __contains__(self, token: object) -> bool:
+        return isinstance(token, str) and self.token_to_id(token) is not None
+
+    def __len__(self) -> int:
+        return int(self._compiled.tables["id_count"][0])
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary: {len(self)} ids>"
+
+    def __reduce__(self) -> tuple[type[Vocabulary], tuple[Compiled]]:
+        return Vocabulary, (self._compiled,)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        spec = self._compiled.spec
+        ids = dict(zip(spec.model.pieces.texts, spec.model.pieces.ids.tolist(), strict=True))
+        return ids | {token.content: token.id for token in spec.added_tokens}
