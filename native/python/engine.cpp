@@ -15,8 +15,28 @@ namespace {
 
 using namespace nb::literals;
 
-// As in _runtime/cpu.py.
-enum Flag : unsigned { kAlign = 1, kSplitSpecial = 2, kAfterToken = 4 };
+// How one call wants its texts tokenized. A new option of a call becomes a field here.
+struct Request {
+  bool align;
+  bool split_special_tokens;
+  Position position;  // Whether each text starts a row, or follows an added token.
+};
+
+void bind_request(nb::module_& module) {
+  const auto init = [](Request* self, bool align, bool split_special_tokens, bool follows_token) {
+    new (self) Request{align, split_special_tokens,
+                       follows_token ? Position::kAfterToken : Position::kRowStart};
+  };
+  nb::class_<Request>(module, "Request")
+      .def("__init__", init, nb::kw_only(), "align"_a = false, "split_special_tokens"_a = false,
+           "follows_token"_a = false)
+      .def_ro("align", &Request::align)
+      .def_ro("split_special_tokens", &Request::split_special_tokens)
+      .def("with_align", [](Request request, bool align) {
+        request.align = align;
+        return request;
+      });
+}
 
 const InstructionSet* instruction_set_named(const std::optional<std::string>& name) {
   if (!name) return nullptr;
@@ -35,10 +55,10 @@ class BoundEngine {
 
   // (ids, segment splits, alignment), where that is None or (offsets, word ids, openings).
   nb::tuple tokenize(const nb::tuple& columns, const OptionalSplits& sample_splits,
-                     const OptionalSplits& word_splits, unsigned flags) const {
-    const CallTexts texts(columns, sample_splits, word_splits, position(flags));
+                     const OptionalSplits& word_splits, const Request& request) const {
+    const CallTexts texts(columns, sample_splits, word_splits, request.position);
     Ragged ragged = without_gil(texts, [&] {
-      return tokenize_segments(engine_, {texts.texts(), texts.word_splits()}, options(flags));
+      return tokenize_segments(engine_, {texts.texts(), texts.word_splits()}, options(request));
     });
     TokenArrays& tokens = ragged.tokens;
     const size_t count = tokens.size();
@@ -64,18 +84,18 @@ class BoundEngine {
         std::ranges::copy(found, cells);
       });
     } catch (const IndexedTextError& error) {
-      throw row_error(0, error.what());
+      throw RowError(0, {error.what()});
     }
     return ids;
   }
 
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,
-                   const OptionalSplits& word_splits, unsigned flags,
+                   const OptionalSplits& word_splits, const Request& request,
                    const RowFormat& format) const {
-    const CallTexts texts(columns, sample_splits, word_splits, position(flags));
+    const CallTexts texts(columns, sample_splits, word_splits, request.position);
     format.check(texts.samples());
     const SegmentedTexts input{texts.texts(), texts.word_splits()};
-    const TokenizeOptions how = options(flags);
+    const TokenizeOptions how = options(request);
     std::optional<Segments> segments;
     // A few short texts can have a billion combinations of windows.
     std::optional<InterruptScope> interrupts;
@@ -88,12 +108,8 @@ class BoundEngine {
   }
 
  private:
-  static Position position(unsigned flags) {
-    return flags & kAfterToken ? Position::kAfterToken : Position::kRowStart;
-  }
-
-  TokenizeOptions options(unsigned flags) const {
-    return {(flags & kAlign) != 0, (flags & kSplitSpecial) != 0, threads_};
+  TokenizeOptions options(const Request& request) const {
+    return {request.align, request.split_special_tokens, threads_};
   }
 
   template <typename Work>
@@ -102,7 +118,7 @@ class BoundEngine {
       const GilRelease release(texts.units() + texts.texts().size());
       return work();
     } catch (const IndexedTextError& error) {
-      throw row_error(texts.sample_of_text(error.text), error.what());
+      throw RowError(texts.sample_of_text(error.text), {error.what()});
     }
   }
 
@@ -116,14 +132,15 @@ class BoundEngine {
 void bind_engine(nb::module_& module) {
   bind_texts(module);
   bind_rows(module);
+  bind_request(module);
   nb::class_<BoundEngine>(module, "Engine")
       .def(nb::init<const nb::dict&, const std::optional<std::string>&, unsigned>(), "tables"_a,
            "instruction_set"_a.none(), "threads"_a)
       .def("tokenize", &BoundEngine::tokenize, "columns"_a, "sample_splits"_a.none(),
-           "word_splits"_a.none(), "flags"_a)
+           "word_splits"_a.none(), "request"_a)
       .def("tokenize_one", &BoundEngine::tokenize_one)
       .def("encode", &BoundEngine::encode, "columns"_a, "sample_splits"_a.none(),
-           "word_splits"_a.none(), "flags"_a, "format"_a);
+           "word_splits"_a.none(), "request"_a, "format"_a);
   module.def("instruction_sets", [] {
     std::vector<std::string_view> names;
     for (const InstructionSet& set : instruction_sets()) names.push_back(set.name);

@@ -6,6 +6,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/errors.h"
 #include "python/texts.h"
 #include "rows/row_writer.h"
 
@@ -119,8 +120,7 @@ void RowFormat::check(const Samples& samples) const {
   for (size_t i = 0; i < samples.size(); ++i) {
     const size_t count = samples.segment_count(i);
     if (count >= layout.templates.size() || layout.templates[count].repeats.empty()) {
-      throw std::invalid_argument("row " + std::to_string(i) + ": there is no template for " +
-                                  std::to_string(count) + " segments");
+      throw RowError(i, {"there is no template for " + std::to_string(count) + " segments"});
     }
   }
 }

@@ -21,18 +21,17 @@ size_t column_size(nb::handle column) {
 
 [[noreturn]] void refuse_item(PyObject* item, size_t row) {
   const std::string found = item == Py_None ? "None" : Py_TYPE(item)->tp_name;
-  const std::string message = "row " + std::to_string(row) + ": expected a string, not " + found +
-                              "; convert it, or drop or fill the missing values";
-  throw nb::type_error(message.c_str());
+  throw RowTypeError(row, {"expected a string, not " + found +
+                           "; convert it, or drop or fill the missing values"});
 }
 
 }  // namespace
 
 void ArrowTexts::add(std::span<const uint8_t> buffer, int64_t begin, int64_t end) {
   if (begin < 0 || end < begin || static_cast<size_t>(end) > buffer.size()) {
-    throw row_error(sources_.size(), "the Arrow array is damaged: it points outside its buffer");
+    throw RowError(sources_.size(), {"the Arrow array is damaged: it points outside its buffer"});
   }
-  if (static_cast<size_t>(end - begin) > kLongestText) throw row_error(sources_.size(), kTooLong);
+  if (static_cast<size_t>(end - begin) > kLongestText) throw RowError(sources_.size(), {kTooLong});
   sources_.push_back({buffer.data() + begin, static_cast<uint32_t>(end - begin), Encoding::kUtf8,
                       Position::kRowStart});
 }
@@ -120,7 +119,7 @@ void CallTexts::read_column(nb::handle column, size_t first, size_t step, Positi
 Source CallTexts::read_string(PyObject* item, size_t text, Position position) {
   if (!PyUnicode_Check(item)) refuse_item(item, sample_of_text(text));
   if (size_t(PyUnicode_GET_LENGTH(item)) > kLongestText)
-    throw row_error(sample_of_text(text), kTooLong);
+    throw RowError(sample_of_text(text), {kTooLong});
   strings_.push_back(Py_NewRef(item));
   return source_of(item, position);
 }

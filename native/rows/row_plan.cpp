@@ -49,25 +49,24 @@ void RowPlan::plan_sample(size_t sample) {
 void RowPlan::truncate(size_t sample, int64_t tokens) {
   const int64_t budget = layout_.budget(windows_.size());
   if (budget < 0) {
-    throw row_error(sample, "max_length=" + to_string(layout_.max_length) + " is less than the " +
-                                to_string(layout_.max_length - budget) +
-                                " special tokens of the template; raise it");
+    throw RowError(sample, {NamedOption{"max_length", layout_.max_length},
+                            " is less than the " + to_string(layout_.max_length - budget) +
+                                " special tokens of the template; raise it"});
   }
   if (layout_.truncation == Truncation::kLongestFirst) return share_equally(budget);
 
   const bool second = layout_.truncation == Truncation::kOnlySecond;
   if (size_t{second} >= windows_.size()) {
-    throw row_error(sample,
-                    "truncation='only_second' needs a second text; pass pairs, or use "
-                    "truncation='longest_first'");
+    throw RowError(sample, {"truncation='only_second' needs a second text; pass pairs, or use "
+                            "truncation='longest_first'"});
   }
   Windows& target = windows_[second];
   target.kept -= tokens - budget;
   if (target.kept <= 0 && (budget > 0 || windows_.size() > 1)) {
-    throw row_error(sample, "max_length=" + to_string(layout_.max_length) +
-                                " leaves no room for the " + (second ? "second" : "first") +
+    throw RowError(sample, {NamedOption{"max_length", layout_.max_length},
+                            " leaves no room for the " + std::string(second ? "second" : "first") +
                                 " text, the only one that may be cut; raise it, or use "
-                                "truncation='longest_first'");
+                                "truncation='longest_first'"});
   }
 }
 
@@ -90,17 +89,16 @@ void RowPlan::add_windows(size_t sample) {
   double rows = 1;
   for (const Windows& windows : windows_) {
     if (windows.kept < windows.tokens && windows.overlap >= windows.kept) {
-      throw row_error(sample, "overlap=" + to_string(windows.overlap) + " is not less than the " +
-                                  to_string(windows.kept) +
-                                  " tokens that a window holds of this text; lower it, or raise "
-                                  "max_length");
+      throw RowError(sample, {NamedOption{"overlap", windows.overlap},
+                              " is not less than the " + to_string(windows.kept) +
+                                  " tokens that a window holds of this text; lower it, or raise ",
+                              NamedOption{"max_length"}});
     }
     rows *= windows.count();
   }
   if (total_ + rows * layout_.max_length > kMostCells) {
-    throw row_error(sample,
-                    "the windows are past the limit of 2**31 tokens in one call; pass "
-                    "fewer texts, lower overlap, or cut only one text of each pair");
+    throw RowError(sample, {"the windows are past the limit of 2**31 tokens in one call; pass "
+                            "fewer texts, lower overlap, or cut only one text of each pair"});
   }
   const auto advance_others = [&] {
     for (size_t i = chosen_.size() - 1; i > 0; --i) {

@@ -79,12 +79,28 @@ class RowFormat:
         threads: int,
     ) -> _Rows: ...
 
+class Request:
+    """How one call wants its texts tokenized. Every backend takes one."""
+
+    def __init__(
+        self,
+        *,
+        align: bool = False,
+        split_special_tokens: bool = False,
+        follows_token: bool = False,
+    ) -> None: ...
+    @property
+    def align(self) -> bool: ...
+    @property
+    def split_special_tokens(self) -> bool: ...
+    def with_align(self, align: bool, /) -> Request: ...
+
 class Engine:
     """Without an instruction set it takes the plain path: no cuts and no cache."""
 
     def __init__(self, tables: _Tables, instruction_set: str | None, threads: int) -> None: ...
     def tokenize(
-        self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, flags: int
+        self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, request: Request
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
     def tokenize_one(self, text: str, /) -> NDArray[np.int32]: ...
     def encode(
@@ -92,7 +108,7 @@ class Engine:
         columns: _Columns,
         sample_splits: _Splits,
         word_splits: _Splits,
-        flags: int,
+        request: Request,
         format: RowFormat,
     ) -> _Rows: ...
 

@@ -1,24 +1,119 @@
-"""The package's exceptions, and its warnings."""
+"""The package's exceptions and warnings, which carry their row, file, line and option as fields.
 
+A message is a sequence of parts: plain text, an `Option`, and `PLACE`, which stands for where the
+fault is. Python shows options as keywords, and the command line shows the same parts as flags:
+
+>>> error = InputError("it does not fit ", Option("max_length", 8), row=3)
+>>> str(error), error.row, error.option
+('row 3: it does not fit max_length=8', 3, 'max_length')
+>>> error.at(file="a.txt", line=4).worded(lambda option: f"--max-length {option.value}")
+'a.txt, line 4: it does not fit --max-length 8'
+"""
+
+import os
 import sys
 import warnings
+from collections.abc import Callable
+from typing import NamedTuple, Self, SupportsIndex
+
+PLACE = ...  # In a message that lacks it, a known place comes first, followed by a colon.
 
 
-class FormatError(ValueError):
+class Option(NamedTuple):
+    """An option that a message names. Python shows `name=value`, `name=`, or else `text`."""
+
+    name: str
+    value: object = None
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text or f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+class Explained(Exception):
+    """What the classes below share. All are pickled with their fields."""
+
+    def __init__(
+        self,
+        *parts: object,
+        row: SupportsIndex | None = None,
+        file: str | os.PathLike[str] | None = None,
+        line: int | None = None,
+    ) -> None:
+        self.row = None if row is None else int(row)
+        self.file = None if file is None else os.fspath(file)
+        self.line = None if line is None else int(line)
+        self.parts = (PLACE, ": ", *parts) if self.place and PLACE not in parts else parts
+        super().__init__(self.worded(str))
+
+    @property
+    def place(self) -> str:
+        """Such as "row 3" or "a.txt, line 4". Empty if it is not known."""
+        numbers = {"line": self.line, "row": self.row}
+        named = [f"{unit} {number}" for unit, number in numbers.items() if number is not None]
+        return ", ".join([self.file, *named] if self.file else named)
+
+    @property
+    def option(self) -> str | None:
+        """The name of the first option that the message names."""
+        return next((part.name for part in self.parts if isinstance(part, Option)), None)
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        """The message, with each option as `spell` gives it."""
+        return "".join(
+            spell(part) if isinstance(part, Option) else self.place if part is PLACE else str(part)
+            for part in self.parts
+        )
+
+    def at(
+        self,
+        *,
+        row: SupportsIndex | None = None,
+        file: str | os.PathLike[str] | None = None,
+        line: int | None = None,
+    ) -> Self:
+        """The same error at another place, such as the line of a file that its row came from."""
+        return type(self)(*self.parts, row=row, file=file, line=line)
+
+    def between(self, before: str, after: str = "") -> Self:
+        """The same error, with more text around its message."""
+        return type(self)(before, *self.parts, after, row=self.row, file=self.file, line=self.line)
+
+
+class InputError(Explained, ValueError):
+    """A row or an option has a wrong value."""
+
+
+class InputTypeError(Explained, TypeError):
+    """A row or an option has a wrong type."""
+
+
+class InputWarning(Explained, UserWarning):
+    """The call goes on, but its result may not be what was meant."""
+
+
+class FormatError(Explained, ValueError):
     """A file is damaged, or is not of a kind that tokenloom reads."""
 
     __module__ = "tokenloom"
 
 
-class UnsupportedError(ValueError):
+class UnsupportedError(Explained, ValueError):
     """A tokenizer is valid, but tokenloom cannot run it exactly."""
 
     __module__ = "tokenloom"
 
 
-def warn(message: str) -> None:
+def explained(error: TypeError | ValueError) -> Explained:
+    """The error itself if it has fields. Otherwise one of its kind that can be given a place."""
+    if isinstance(error, Explained):
+        return error
+    return (InputTypeError if isinstance(error, TypeError) else InputError)(str(error))
+
+
+def warn(*parts: object) -> None:
     """Warn at the caller's line, however deep in the package this is."""
     frame, level = sys._getframe(1), 2
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tokenloom."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(InputWarning(*parts), stacklevel=level)

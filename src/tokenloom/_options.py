@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
+from tokenloom._errors import InputError, InputTypeError, Option
+
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
@@ -69,22 +71,24 @@ def suggesting_options(function: Callable[_Parameters, _Result]) -> Callable[_Pa
 def count(name: str, value: Any, *, least: int = 1) -> int:
     """A checked integer option."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r:.80}")
+        raise InputTypeError(Option(name, text=name), f" must be an integer, not {value!r:.80}")
     if not least <= operator.index(value) <= _LARGEST_COUNT:
-        raise ValueError(f"{name} must be from {least} to {_LARGEST_COUNT}, not {value}")
+        raise InputError(
+            Option(name, text=name), f" must be from {least} to {_LARGEST_COUNT}, not {value}"
+        )
     return operator.index(value)
 
 
 def one_of(name: str, value: Any, *choices: Any) -> Any:
     if value not in choices:
         named = ", ".join(repr(choice) for choice in choices if choice is not None)
-        raise ValueError(f"{name} must be one of {named}; got {value!r:.80}")
+        raise InputError(Option(name, text=name), f" must be one of {named}; got {value!r:.80}")
     return choices[choices.index(value)]
 
 
 def checked_seed(seed: Any) -> int:
     if isinstance(seed, bool) or not isinstance(seed, Integral):
-        raise TypeError(f"seed must be an integer, not {seed!r:.80}")
+        raise InputTypeError(Option("seed", text="seed"), f" must be an integer, not {seed!r:.80}")
     if seed < 0:
-        raise ValueError(f"seed cannot be negative; got {seed}")
+        raise InputError(Option("seed", text="seed"), f" cannot be negative; got {seed}")
     return int(seed)

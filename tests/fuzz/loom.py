@@ -16,6 +16,7 @@ from fuzz.use import encode_some
 from support.random_encoders import encoders_of_each_kind, random_encoders
 
 import tokenloom
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._formats import loom
 
 
@@ -24,7 +25,7 @@ def prepare(folder):
     pairs = [*encoders_of_each_kind().values(), *random_encoders(range(60)).values()]
     hashed = tokenloom.load(hash_file.prepare(folder)[0], lowercase=True)
     encoders = [hashed, *(enc for _, enc in pairs)]
-    return folder / "damaged.loom", [enc._tokenizer.compiled.to_bytes() for enc in encoders]
+    return folder / "damaged.loom", [runtime_of(enc).compiled.to_bytes() for enc in encoders]
 
 
 def _with_damaged_tables(rng, content, names=("encode", "encode", "encode", "decode", "spec")):
@@ -69,7 +70,7 @@ def _apart():
 
 def _use(rng, enc):
     encode_some(rng, enc)
-    if not enc._tokenizer.compiled.has_strings:
+    if not runtime_of(enc).compiled.has_strings:
         return
     ids = rng.choices(range(min(len(enc.vocab), 1000) or 1), k=60)
     try:

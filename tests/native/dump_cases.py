@@ -19,6 +19,7 @@ from support.random_pipelines import ADDED, or_panic
 from support.random_text import random_text
 
 from tokenloom._compiler.tables import flatten
+from tokenloom._encoder.text_encoder import runtime_of
 
 RANDOM_PIPELINES = 24
 
@@ -43,7 +44,7 @@ def arrays_of(name, reference, enc):
         if (row := or_panic(lambda t: reference.encode(t, add_special_tokens=False), text))
         is not None
     }
-    compiled = enc._tokenizer.compiled
+    compiled = runtime_of(enc).compiled
     return flatten(
         {
             "encode": compiled.tables,

@@ -9,6 +9,7 @@ from support.compare import assert_same_rows
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import tokenloom
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._spec.byte_level import ALPHABET
 
 # Characters of each length, many with bytes in common, so that merges cross their edges.
@@ -61,7 +62,7 @@ def random_case(seed, missing=""):
 
 def assert_exact(tokenizer, texts, missing=""):
     enc = tokenloom.load(tokenizer)
-    assert any("whole_chars" in name for name in enc._tokenizer.compiled.tables)
+    assert any("whole_chars" in name for name in runtime_of(enc).compiled.tables)
     assert_same_rows(enc, tokenizer, texts, is_shifted=lambda text: missing and missing in text)
 
 

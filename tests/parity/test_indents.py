@@ -8,6 +8,7 @@ from support.split_patterns import PATTERNS
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 import tokenloom
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._spec.byte_level import SPLIT_PATTERN
 
 PARTS = [" ", "  ", "\n", "a", "1", "<s>", "E\u0301", "'s", ". "]
@@ -35,7 +36,7 @@ def cuts_indents(tokenizer):
         assert tokens.ids[start:end].tolist() == theirs.ids, json.dumps(text)
         starts = tokens.offsets[start:end, 0].tolist()
         assert starts == [first for first, _ in theirs.offsets], json.dumps(text)
-    return "cuts.after_indent" in enc._tokenizer.compiled.tables
+    return "cuts.after_indent" in runtime_of(enc).compiled.tables
 
 
 def test_gpt2_cuts_them_except_before_an_added_token():

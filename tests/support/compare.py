@@ -11,7 +11,8 @@ import numpy as np
 import tokenloom
 from support import reference, tokenizer_json
 from tokenloom import _core
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._encoder.text_encoder import runtime_of
+from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec.byte_level import ALPHABET
 
 
@@ -23,7 +24,7 @@ def encoder(model):
 def engine_variant(enc, simd, cache, threads):
     """A fresh encoder over the same tables."""
     with mock.patch.dict(os.environ, TOKENLOOM_SIMD=simd, TOKENLOOM_CACHE=str(cache)):
-        return tokenloom.TextEncoder(Tokenizer(enc._tokenizer.compiled, threads))
+        return tokenloom.TextEncoder(Runtime(runtime_of(enc).compiled, threads))
 
 
 def engine_variants(enc):
@@ -81,7 +82,7 @@ class ShiftDetector:
         document = json.loads(reference.to_str())
         model = document["model"]
         self._deleters = [
-            tokenizers.Tokenizer.from_str(json.dumps(_bare(document, step))).normalizer
+            tokenizers.Runtime.from_str(json.dumps(_bare(document, step))).normalizer
             for step in _steps(document["normalizer"], "normalizers")
             if step["type"] == "Precompiled"
         ]

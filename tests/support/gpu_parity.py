@@ -10,13 +10,14 @@ import pyarrow as pa
 
 import tokenloom
 from support.random_text import random_texts
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._encoder.text_encoder import runtime_of
+from tokenloom._runtime.runtime import Runtime
 
 _ALIGNMENT = ("offsets", "word_ids", "sequence_ids")
 
 
 def on_device(enc, device):
-    return tokenloom.TextEncoder(Tokenizer(enc._tokenizer.compiled, 1, device))
+    return tokenloom.TextEncoder(Runtime(runtime_of(enc).compiled, 1, device))
 
 
 def device_column(texts, offset_type=np.int32):

@@ -50,9 +50,9 @@ def watched_gpu(geometry):
         usage.streams.add(self.stream().ptr)
         launch(self, kernel, threads, **fields)
 
-    def counted_mending(gpu, cpu, column, ragged, rows, flags):
+    def counted_mending(gpu, cpu, column, ragged, rows, request):
         usage.hard_rows += len(rows)
-        return mend_rows(gpu, cpu, column, ragged, rows, flags)
+        return mend_rows(gpu, cpu, column, ragged, rows, request)
 
     def counted_refusal(self):
         usage.cpu_calls += 1

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.arrow import arrow_strings
+from tokenloom._errors import InputError
 
 _OFFSET_TYPES: dict[str, np.dtype[Any]] = {"INT32": np.dtype(np.int32), "INT64": np.dtype(np.int64)}
 
@@ -60,9 +61,9 @@ def to_arrow(source: Any) -> Any:
     is_outside = (offsets < 0) | (offsets > len(data))
     is_outside[1:] |= offsets[1:] < offsets[:-1]
     if is_outside.any():
-        raise ValueError(
-            f"row {max(is_outside.argmax() - 1, 0)}: offsets must never fall, and must stay "
-            f"within the {len(data)} bytes of the text"
+        raise InputError(
+            f"offsets must never fall, and must stay within the {len(data)} bytes of the text",
+            row=max(is_outside.argmax() - 1, 0),
         )
     return arrow_strings(offsets - offsets[0], data[int(offsets[0]) : int(offsets[-1])].get())
 

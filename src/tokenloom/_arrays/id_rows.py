@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._arrays.tensors import on_host
+from tokenloom._errors import PLACE, InputError, InputTypeError
 
 IGNORED_LABEL = -100
 
@@ -91,7 +92,9 @@ def _read_row(row: Any, number: int) -> NDArray[Any]:
     if hasattr(row, "shape") and _dtype_name(row) != "object":
         return _one_row(row, number)
     if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
-        raise TypeError(f"Expected a list of ids in row {number}, but got {row!r:.60}.")
+        raise InputTypeError(
+            "Expected a list of ids in ", PLACE, f", but got {row!r:.60}.", row=number
+        )
     items = list(row)
     if items and _is_score_list(items[0]):
         return _one_row(np.array([on_host(scores) for scores in items]), number)
@@ -101,8 +104,11 @@ def _read_row(row: Any, number: int) -> NDArray[Any]:
 def _one_row(array: Any, number: int) -> NDArray[Any]:
     rows = _from_array(array)
     if not rows.is_single or array.ndim == 0:
-        raise TypeError(
-            f"Expected one row of ids in row {number}, but got the shape {tuple(array.shape)}."
+        raise InputTypeError(
+            "Expected one row of ids in ",
+            PLACE,
+            f", but got the shape {tuple(array.shape)}.",
+            row=number,
         )
     return rows.ids
 
@@ -110,9 +116,9 @@ def _one_row(array: Any, number: int) -> NDArray[Any]:
 def _as_id(item: Any, row: int) -> int:
     value = item.item() if getattr(item, "ndim", None) == 0 else item
     if not isinstance(value, int) or isinstance(value, bool):
-        raise TypeError(f"Ids are integers, but row {row} has {item!r:.60}.")
+        raise InputTypeError("Ids are integers, but ", PLACE, f" has {item!r:.60}.", row=row)
     if abs(value) >= 2**63:
-        raise ValueError(f"The id {value} in row {row} is outside any vocabulary.")
+        raise InputError(f"The id {value} in ", PLACE, " is outside any vocabulary.", row=row)
     return value
 
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.texts import HostTexts
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._runtime.backend import AFTER_TOKEN, ALIGN, SPLIT_SPECIAL
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._core import Request
+from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec.models import Unigram
 
 Ints = NDArray[np.int32]
@@ -60,11 +60,11 @@ class StandIns:
 class Controls:
     """What is known of one tokenizer's special tokens."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        spec = tokenizer.compiled.spec
-        self._backend = tokenizer.backend
-        self._rules = tokenizer.rules
-        self._vocab = tokenizer.vocab
+    def __init__(self, runtime: Runtime) -> None:
+        spec = runtime.compiled.spec
+        self._backend = runtime.backend
+        self._rules = runtime.rules
+        self._vocab = runtime.vocab
         self._tokens = {token.id: token for token in spec.added_tokens if token.special}
         self._is_special = np.zeros(len(self._vocab), bool)
         self._is_special[list(self._tokens)] = True
@@ -87,7 +87,7 @@ class Controls:
         """The replacement for each string that needs one."""
         places = {text: self._spelled_places(text) for text in strings}
         if self._normalizes:  # Then other text may turn into a spelling.
-            tokens = self.tokenize(list(places), ALIGN)
+            tokens = self.tokenize(list(places), Request(align=True))
             cells = np.flatnonzero(self._is_special[tokens.ids] & (tokens.ids != self._unknown_id))
             rows = tokens.row_splits.searchsorted(cells, "right") - 1
             texts = list(places)
@@ -97,8 +97,8 @@ class Controls:
                     places[texts[row]].add(end - len(spelling.lstrip()))
         return {text: stand_ins.hide(text, found) for text, found in places.items() if found}
 
-    def tokenize(self, texts: list[str], flags: int) -> Tokens:
-        return self._backend.tokenize(HostTexts((texts,)), flags, self._rules)
+    def tokenize(self, texts: list[str], request: Request) -> Tokens:
+        return self._backend.tokenize(HostTexts((texts,)), request, self._rules)
 
     def as_text(self, text: str, ids: Ints, spans: Ints, hidden: list[int]) -> tuple[Ints, Ints]:
         """The ids and spans of `text` once no special token covers a hidden place."""
@@ -144,8 +144,8 @@ class Controls:
             start = end - len(text[start:end].lstrip())
         if right < len(ids) and self._tokens[ids[right]].lstrip:
             end = start + len(text[start:end].rstrip())
-        flags = ALIGN | SPLIT_SPECIAL | (AFTER_TOKEN if left >= 0 else 0)
-        tokens = self.tokenize([text[start:end]], flags)
+        request = Request(align=True, split_special_tokens=True, follows_token=left >= 0)
+        tokens = self.tokenize([text[start:end]], request)
 
         spelled = list(map(self._spelled_out, tokens.ids.tolist()))
         new_spans = tokens.offsets.repeat([len(each) for each in spelled], axis=0) + start

@@ -22,33 +22,32 @@ from tokenloom._chat.messages import (
 )
 from tokenloom._chat.spans import Span, inferred_spans, marked_spans
 from tokenloom._chat.template import compile_template
-from tokenloom._encoder.stages import checked_mapping
-from tokenloom._errors import warn
+from tokenloom._core import Request
+from tokenloom._errors import explained, warn
 from tokenloom._options import refuse_unknown_options
 from tokenloom._rows.pad import Pad, PadOptions
 from tokenloom._rows.padding import layout_of
-from tokenloom._runtime.backend import ALIGN
-from tokenloom._runtime.calls import ChatOptions, plan_call
+from tokenloom._runtime.calls import ChatOptions, plan_call, processed
 
 if TYPE_CHECKING:
-    from tokenloom._runtime.tokenizer import Tokenizer
+    from tokenloom._runtime.runtime import Runtime
 
 _OWN_VARIABLES = ("messages", "tools", "documents", "add_generation_prompt")
-_CHATS: "WeakKeyDictionary[Tokenizer, Chat]" = WeakKeyDictionary()
+_CHATS: "WeakKeyDictionary[Runtime, Chat]" = WeakKeyDictionary()
 
 
-def encode_chats(tokenizer: "Tokenizer", process: Any, source: Any, options: ChatOptions) -> Any:
+def encode_chats(runtime: "Runtime", process: Any, source: Any, options: ChatOptions) -> Any:
     if "add_special_tokens" in options:
         raise TypeError("chat() has no option 'add_special_tokens': the chat template writes them")
     refuse_unknown_options(options, ChatOptions.__annotations__, where="chat()")
-    chat = _CHATS.get(tokenizer) or _CHATS.setdefault(tokenizer, Chat(tokenizer))
+    chat = _CHATS.get(runtime) or _CHATS.setdefault(runtime, Chat(runtime))
     pad_options = {k: v for k, v in options.items() if k in PadOptions.__annotations__}
     process = plan_call(pad_options, process, chat.rules).process
     if options.get("labels") and not isinstance(process, Pad):
         raise TypeError("labels=True needs a Pad as the process stage")
 
     tokens, labels = chat.tokenize(as_conversations(source), options)
-    batch = checked_mapping(process(tokens))
+    batch = processed(process, tokens)
     if labels is not None:
         layout = replace(layout_of(process, chat.rules), pad_id=IGNORED_LABEL)
         batch["labels"] = layout.batch(layout.lay_out(labels))["input_ids"]
@@ -67,17 +66,17 @@ class Rendered(NamedTuple):
 
 
 class Chat:
-    def __init__(self, tokenizer: "Tokenizer") -> None:
-        settings = tokenizer.compiled.settings
+    def __init__(self, runtime: "Runtime") -> None:
+        settings = runtime.compiled.settings
         if not settings.chat_template:
             raise ValueError(
                 "this model has no chat template; pass one as chat_template= to tokenloom.load"
             )
         self._template = compile_template(settings.chat_template)
-        self._controls = Controls(tokenizer)
+        self._controls = Controls(runtime)
         self._roles = {f"{name}_token": role.token for name, role in settings.roles.items()}
         # A chat template writes its own start token, so the model's other template is left out.
-        self.rules = RowRules(Template(), settings, tokenizer.rules.id_count)
+        self.rules = RowRules(Template(), settings, runtime.rules.id_count)
 
     def tokenize(self, rows: list[Any], options: ChatOptions) -> tuple[Tokens, Tokens | None]:
         """The ids, and the labels if they are wanted."""
@@ -91,11 +90,12 @@ class Chat:
                 data = {"messages": read_messages(conversation), **given}
                 rendered.append(self._render(data, variables, wants_labels))
             except (TypeError, ValueError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"row {row}: {error}") from error.__cause__
+                raise explained(error).at(row=row) from error.__cause__
 
         is_aligned = wants_labels or any(each.hidden for each in rendered)
-        tokens = self._controls.tokenize([each.text for each in rendered], ALIGN * is_aligned)
+        tokens = self._controls.tokenize(
+            [each.text for each in rendered], Request(align=is_aligned)
+        )
         if not is_aligned:
             return make_tokens(tokens.ids, tokens.row_splits, None, None, self.rules), None
         ids, labels = [], []

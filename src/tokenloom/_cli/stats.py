@@ -8,7 +8,7 @@ import typer
 
 from tokenloom._cli import inputs
 from tokenloom._cli.messages import naming_lines
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import FormatError
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import Unigram
@@ -80,7 +80,7 @@ def stats(
 
 def _unknown_id(enc: TextEncoder) -> int | None:
     """What the model itself emits. The "unk" role can be the end token, as it is for GPT-2."""
-    model = enc._tokenizer.compiled.spec.model
+    model = runtime_of(enc).compiled.spec.model
     if isinstance(model, Unigram | HashedWordPiece):
         return model.unk_id
     return None if model.unk_token is None else enc.vocab.token_to_id(model.unk_token)

@@ -9,7 +9,7 @@ import typer
 
 from tokenloom._cli import inputs
 from tokenloom._cli.messages import naming_lines, printable
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 
 _REFERENCE_VERSION = "0.23.3"
 _TOKENS_SHOWN = 4
@@ -68,7 +68,7 @@ def _reference(enc: TextEncoder, model: str) -> tuple[Any, str]:
     try:
         reference = tokenizers.Tokenizer.from_file(model)
     except Exception:  # It raises nothing narrower.
-        reference = tokenizers.Tokenizer.from_str(serialize(enc._tokenizer.compiled.spec))
+        reference = tokenizers.Tokenizer.from_str(serialize(runtime_of(enc).compiled.spec))
         name += ", given the tokenizer as tokenloom read it"
     reference.no_padding()
     reference.no_truncation()

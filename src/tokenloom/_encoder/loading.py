@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
-from tokenloom._runtime.tokenizer import Splitter, Tokenizer
+from tokenloom._runtime.runtime import Runtime, Splitter
 
 
 def load(
@@ -32,9 +32,9 @@ def load(
     if device not in ("cpu", "cuda"):
         raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
 
-    from tokenloom._encoder.opening import open_tokenizer
+    from tokenloom._encoder.opening import open_runtime
 
-    return TextEncoder(open_tokenizer(source, options, threads, device))
+    return TextEncoder(open_runtime(source, options, threads, device))
 
 
 @suggesting_options
@@ -63,4 +63,4 @@ def from_words(
         raise TypeError(f"split must be a function from a text to its words, not {split!r:.80}")
     roles = {"pad": pad_token, "unk": unk_token, "bos": bos_token, "eos": eos_token}
     spec = read_word_list(words, roles, splits_at_spaces=split is None)
-    return TextEncoder(Tokenizer(Compiled.of_spec(spec), split=split))
+    return TextEncoder(Runtime(Compiled.of_spec(spec), split=split))

@@ -1,4 +1,4 @@
-"""From a source to a tokenizer. Importing the package leaves this, and every reader, for later."""
+"""From a source to a runtime. Importing the package leaves this, and every reader, for later."""
 
 import os
 from pathlib import Path
@@ -8,18 +8,18 @@ from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats import loom
 from tokenloom._formats.options import SourceOptions
 from tokenloom._runtime.compiled import Compiled
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.runtime import Runtime
 
 
-def open_tokenizer(
+def open_runtime(
     source: object, options: SourceOptions, threads: int | None, device: str
-) -> Tokenizer:
+) -> Runtime:
     if path := loom.path_of(source):
         try:
-            return Tokenizer(_open_loom(path, options), threads, device)
+            return Runtime(_open_loom(path, options), threads, device)
         except _core.TableError as error:
             raise loom.damaged(str(path), error) from None
-    return Tokenizer(_compile(source, options), threads, device)
+    return Runtime(_compile(source, options), threads, device)
 
 
 def _open_loom(path: Path, options: SourceOptions) -> Compiled:

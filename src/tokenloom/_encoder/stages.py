@@ -1,16 +1,17 @@
 """The five replaceable functions of an encoder, and the checks on what they return."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.texts import Texts, annotate, given_columns
+from tokenloom._errors import InputTypeError, explained
 from tokenloom._rows.pad import Pad
 
 if TYPE_CHECKING:
-    from tokenloom._runtime.tokenizer import Tokenizer
+    from tokenloom._runtime.runtime import Runtime
 
 
 class Stages(NamedTuple):
@@ -31,10 +32,10 @@ def identity(batch: Any) -> Any:
 class Decode:
     """The built-in `decode` stage: ids to rows of pieces."""
 
-    _tokenizer: "Tokenizer"
+    _runtime: "Runtime"
 
     def __call__(self, ids: Any) -> list[list[str]]:
-        return self._tokenizer.decoding.decode(ids)
+        return self._runtime.decoding.decode(ids)
 
     def __repr__(self) -> str:
         return "decode"
@@ -44,21 +45,21 @@ class Decode:
 class JoinText:
     """The built-in `textprocess` stage: rows of pieces to strings."""
 
-    _tokenizer: "Tokenizer"
+    _runtime: "Runtime"
 
     def __call__(self, rows: Any) -> list[str]:
-        return self._tokenizer.decoding.textprocess(rows)
+        return self._runtime.decoding.textprocess(rows)
 
     def __repr__(self) -> str:
         return "join"
 
 
-def built_in_stages(tokenizer: "Tokenizer") -> Stages:
-    return Stages(annotate, Pad(), identity, Decode(tokenizer), JoinText(tokenizer))
+def built_in_stages(runtime: "Runtime") -> Stages:
+    return Stages(annotate, Pad(), identity, Decode(runtime), JoinText(runtime))
 
 
-def moved_to(stages: Stages, old: "Tokenizer", new: "Tokenizer") -> Stages:
-    """The same stages, with the built-in ones of one tokenizer exchanged for another's."""
+def moved_to(stages: Stages, old: "Runtime", new: "Runtime") -> Stages:
+    """The same stages, with the built-in ones of one runtime exchanged for another's."""
     pairs = zip(stages, built_in_stages(old), built_in_stages(new), strict=True)
     return Stages(*(b if type(stage) is type(a) and stage == a else stage for stage, a, b in pairs))
 
@@ -69,26 +70,18 @@ def id_lists(rows: IdRows, skipped: Container[int]) -> list[list[int]]:
     return [[i for i in flat[start:end] if i not in skipped] for start, end in spans]
 
 
-def stage_name(stage: Callable[[Any], Any]) -> str:
-    return str(getattr(stage, "__name__", None) or repr(stage))
-
-
 def checked_texts(result: Any) -> Texts:
     """The first item tells what kind the stage returns. A later bad one is a bad row."""
     try:
         texts = annotate(result)
         first = given_columns(texts)[0]
         if isinstance(first, list | tuple) and first and not isinstance(first[0], str):
-            raise TypeError(f"row 0: expected a string, not {first[0]!r:.80}")
+            raise InputTypeError(f"expected a string, not {first[0]!r:.80}", row=0)
     except TypeError as error:
-        raise TypeError(f"the annotate stage must return Texts or strings: {error}") from None
+        raise explained(error).between(
+            "the annotate stage must return Texts or strings: "
+        ) from None
     return texts
-
-
-def checked_mapping(result: Any) -> Any:
-    if not isinstance(result, Mapping):
-        raise _wrong_kind("process", "a Batch or another mapping", result)
-    return result
 
 
 def checked_pieces(result: Any, rows: int) -> list[list[str]]:

@@ -6,12 +6,12 @@ from typing import Any
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.texts import annotate, as_words
+from tokenloom._errors import explained
 from tokenloom._options import count
 from tokenloom._rows.pad import Pad, overridden
 from tokenloom._rows.padding import layout_of
-from tokenloom._runtime.backend import ALIGN
 from tokenloom._runtime.calls import Call
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.runtime import Runtime
 
 
 def add_labels(
@@ -20,7 +20,7 @@ def add_labels(
     max_length: int | None,
     samples: int,
     call: Call,
-    tokenizer: Tokenizer,
+    runtime: Runtime,
 ) -> None:
     """Targets take the model's template, and are padded on the right with -100."""
     if not isinstance(call.process, Pad):
@@ -32,12 +32,12 @@ def add_labels(
     options = {"max_length": limit, "truncation": None, "overlap": None, "padding_side": "right"}
     if limit is None:
         options["padding"] = "longest"
-    layout = layout_of(overridden(call.process, options), tokenizer.rules)
+    layout = layout_of(overridden(call.process, options), runtime.rules)
     try:
-        padded = tokenizer.backend.pad(
-            texts, call.flags & ~ALIGN, replace(layout, pad_id=IGNORED_LABEL)
+        padded = runtime.backend.pad(
+            texts, call.request.with_align(False), replace(layout, pad_id=IGNORED_LABEL)
         )
     except (TypeError, ValueError) as error:
-        raise type(error)(f"targets, {error}") from None
+        raise explained(error).between("targets, ") from None
     labels = padded["input_ids"]
     batch["labels"] = labels if call.process.overlap is None else labels[batch.source_rows]

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, Never, Unpack
 
 from tokenloom._arrays.id_rows import as_id_rows
-from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._arrays.tokens import OneRow, Tokens
+from tokenloom._core import Request
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.stages import Stages
 from tokenloom._encoder.targets import add_labels
+from tokenloom._errors import InputTypeError
 from tokenloom._options import refuse_unknown_options, suggesting_options
 from tokenloom._rows.padding import check_width
 from tokenloom._runtime.calls import (
@@ -20,15 +21,17 @@ from tokenloom._runtime.calls import (
     TokenizeOptions,
     plan_call,
     plan_tokenize,
+    processed,
+    stage_name,
 )
 from tokenloom._runtime.cpu import CpuBackend
+from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
-from tokenloom._runtime.tokenizer import Tokenizer
 from tokenloom._runtime.vocabulary import Vocabulary
 
 _MOST_PLANS = 256
 _LONGEST_SHORT_TEXT = 4096
-_PLAIN_TOKENIZE = Call(flags=0, is_split_into_words=False, layout=None)
+_PLAIN_TOKENIZE = Call(Request(), is_split_into_words=False, layout=None)
 
 
 class TextEncoder:
@@ -40,22 +43,22 @@ class TextEncoder:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("__weakref__", "_plans", "_short", "_stages", "_tokenizer")
+    __slots__ = ("__weakref__", "_plans", "_runtime", "_short", "_stages")
 
-    def __init__(self, tokenizer: Tokenizer, stages: Stages | None = None) -> None:
+    def __init__(self, runtime: Runtime, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
-        if not isinstance(tokenizer, Tokenizer):
+        if not isinstance(runtime, Runtime):
             raise TypeError("make a TextEncoder with tokenloom.load or tokenloom.from_words")
-        self._tokenizer = tokenizer
-        self._stages = stages or built_in.built_in_stages(tokenizer)
+        self._runtime = runtime
+        self._stages = stages or built_in.built_in_stages(runtime)
         self._plans: dict[tuple[Any, ...], Call] = {}  # By a call's keywords.
         # The longest lone string that may go straight to the core.
-        is_plain = self._stages.annotate is annotate and type(tokenizer.backend) is CpuBackend
+        is_plain = self._stages.annotate is annotate and type(runtime.backend) is CpuBackend
         self._short = _LONGEST_SHORT_TEXT if is_plain else -1
 
     @property
     def vocab(self) -> Vocabulary:
-        return self._tokenizer.vocab
+        return self._runtime.vocab
 
     @property
     def stages(self) -> Stages:
@@ -64,7 +67,7 @@ class TextEncoder:
     @property
     def model_max_length(self) -> int | None:
         """The most tokens that the model takes, if that is known."""
-        return self._tokenizer.compiled.settings.model_max_length
+        return self._runtime.compiled.settings.model_max_length
 
     def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Any:
         """A `Batch`, padded to its longest row. `Pad` describes the options that shape it.
@@ -77,16 +80,16 @@ class TextEncoder:
         targets = options.pop("targets", None)
         call = self._plan(options, padded=True)
         annotated = self._annotate(texts, pairs, call)
-        tokenizer = self._tokenizer
+        runtime = self._runtime
         if call.layout:
-            batch = tokenizer.backend.pad(annotated, call.flags, call.layout)
-            check_width(batch, tokenizer.rules)
+            batch = runtime.backend.pad(annotated, call.request, call.layout)
+            check_width(batch, runtime.rules)
         else:
-            tokens = tokenizer.backend.tokenize(annotated, call.flags, tokenizer.rules)
-            batch = built_in.checked_mapping(call.process(tokens))
+            tokens = runtime.backend.tokenize(annotated, call.request, runtime.rules)
+            batch = processed(call.process, tokens)
         if targets is not None:
             limit = options.get("max_target_length")
-            add_labels(batch, targets, limit, len(annotated), call, tokenizer)
+            add_labels(batch, targets, limit, len(annotated), call, runtime)
         elif options and options.get("max_target_length") is not None:
             raise TypeError(
                 "max_target_length= limits only targets=; pass those, or use max_length"
@@ -100,15 +103,15 @@ class TextEncoder:
         """
         if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
             row: Tokens = OneRow()
-            row._ids = self._tokenizer.tokenize_one(texts)
-            row._rules = self._tokenizer.rules
+            row._ids = self._runtime.tokenize_one(texts)
+            row._rules = self._runtime.rules
             return row
         call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
         annotated = self._annotate(texts, pairs, call)
-        tokenizer = self._tokenizer
+        runtime = self._runtime
         if call.layout:
-            return tokenizer.backend.finish(annotated, call.flags, call.layout)
-        return tokenizer.backend.tokenize(annotated, call.flags, tokenizer.rules)
+            return runtime.backend.finish(annotated, call.request, call.layout)
+        return runtime.backend.tokenize(annotated, call.request, runtime.rules)
 
     def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.
@@ -121,7 +124,7 @@ class TextEncoder:
         """
         from tokenloom._chat.encoding import encode_chats
 
-        batch = encode_chats(self._tokenizer, self._stages.process, conversations, options)
+        batch = encode_chats(self._runtime, self._stages.process, conversations, options)
         return self._stages.onehot(batch)
 
     def decode_text(self, ids: Any, *, skip_special_tokens: bool = False, **unknown: Never) -> Any:
@@ -132,7 +135,7 @@ class TextEncoder:
         if unknown:  # A short row decodes too quickly to pay for `suggesting_options`.
             refuse_unknown_options(unknown, ["skip_special_tokens"], where="decode_text()")
         if self._decodes_as_built():
-            return self._tokenizer.decoding.text(ids, skip_special_tokens=skip_special_tokens)
+            return self._runtime.decoding.text(ids, skip_special_tokens=skip_special_tokens)
         pieces, is_single = self._pieces(ids, skip_special_tokens)
         texts = built_in.checked_strings(self._stages.textprocess(pieces), len(pieces))
         return texts[0] if is_single else texts
@@ -151,7 +154,7 @@ class TextEncoder:
                 "stream() cannot run a replaced decode or textprocess stage, which needs whole "
                 "rows; stream from the encoder that has the built-in ones"
             )
-        return self._tokenizer.decoding.stream(skip_special_tokens=skip_special_tokens)
+        return self._runtime.decoding.stream(skip_special_tokens=skip_special_tokens)
 
     def replace(self, **stages: Callable[[Any], Any]) -> "TextEncoder":
         """An encoder over the same tables with some of its five stages replaced."""
@@ -159,7 +162,7 @@ class TextEncoder:
         for name, stage in stages.items():
             if not callable(stage) or isinstance(stage, type):
                 raise TypeError(f"the {name} stage must be a function, not {stage!r:.80}")
-        return TextEncoder(self._tokenizer, self._stages._replace(**stages))
+        return TextEncoder(self._runtime, self._stages._replace(**stages))
 
     @suggesting_options
     def add_tokens(
@@ -178,21 +181,21 @@ class TextEncoder:
         """
         flags = {"special": special, "single_word": single_word, "lstrip": lstrip, "rstrip": rstrip}
         flags["normalized"] = not special if normalized is None else normalized
-        tokenizer = self._tokenizer.with_added_tokens(tokens, flags)
-        return TextEncoder(tokenizer, built_in.moved_to(self._stages, self._tokenizer, tokenizer))
+        runtime = self._runtime.with_added_tokens(tokens, flags)
+        return TextEncoder(runtime, built_in.moved_to(self._stages, self._runtime, runtime))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compiled `.loom` file, or a `tokenizer.json` for other tools. Not the stages."""
-        self._tokenizer.save(path)
+        self._runtime.save(path)
 
     def __repr__(self) -> str:
-        lines = [f"tokenize={self._tokenizer.describe()}"]
-        lines += [f"{n}={built_in.stage_name(s)}" for n, s in self._stages._asdict().items()]
+        lines = [f"tokenize={self._runtime.describe()}"]
+        lines += [f"{n}={stage_name(s)}" for n, s in self._stages._asdict().items()]
         lines[:2] = lines[1::-1]  # In the order that they run.
         return "TextEncoder(\n" + "".join(f"    {line},\n" for line in lines) + ")"
 
-    def __reduce__(self) -> tuple[type["TextEncoder"], tuple[Tokenizer, Stages]]:
-        return TextEncoder, (self._tokenizer, self._stages)
+    def __reduce__(self) -> tuple[type["TextEncoder"], tuple[Runtime, Stages]]:
+        return TextEncoder, (self._runtime, self._stages)
 
     def __deepcopy__(self, memo: object) -> "TextEncoder":
         return self
@@ -206,7 +209,7 @@ class TextEncoder:
                 self._plans.clear()
         except TypeError:  # An unhashable value, for which planning has a better message.
             key = ()
-        rules = self._tokenizer.rules
+        rules = self._runtime.rules
         call = (
             plan_call(options, self._stages.process, rules)
             if padded
@@ -225,9 +228,10 @@ class TextEncoder:
         if call.is_split_into_words:
             return as_words(annotated)
         if annotated._word_splits is not None:
-            raise TypeError(
-                "row 0: expected a string for each segment, not a list; "
-                "if those lists are words, pass is_split_into_words=True"
+            raise InputTypeError(
+                "expected a string for each segment, not a list; "
+                "if those lists are words, pass is_split_into_words=True",
+                row=0,
             )
         return annotated
 
@@ -236,13 +240,13 @@ class TextEncoder:
         return (
             type(decode) is built_in.Decode
             and type(join) is built_in.JoinText
-            and decode._tokenizer is join._tokenizer is self._tokenizer
+            and decode._runtime is join._runtime is self._runtime
         )
 
     def _pieces(self, ids: Any, skip_special_tokens: bool) -> tuple[list[list[str]], bool]:
         rows, stage = as_id_rows(ids), self._stages.decode
         if type(stage) is built_in.Decode:
-            pieces = stage._tokenizer.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
+            pieces = stage._runtime.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
             return pieces, rows.is_single
         lists = built_in.id_lists(rows, self.vocab.special_ids if skip_special_tokens else ())
         return built_in.checked_pieces(stage(lists), len(lists)), rows.is_single
@@ -253,6 +257,7 @@ def check_encoder(enc: object) -> None:
         raise TypeError(f"expected an encoder, not {type(enc).__name__}; pass it to tokenloom.load")
 
 
-def rules_of(enc: TextEncoder) -> RowRules:
+def runtime_of(enc: TextEncoder) -> Runtime:
+    """The only way to an encoder's runtime from outside this package."""
     check_encoder(enc)
-    return enc._tokenizer.rules
+    return enc._runtime

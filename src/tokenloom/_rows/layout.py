@@ -11,6 +11,7 @@ from tokenloom import _core
 from tokenloom._arrays.batch import Batch, Extras
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
+from tokenloom._errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,7 +39,7 @@ class Layout:
     def native_for(self, sample_splits: NDArray[np.int64]) -> _core.RowFormat:
         counts = np.diff(sample_splits)
         if counts.min(initial=1) == 0:
-            raise ValueError(f"row {counts.argmin()}: the sample is an empty list; give it a text")
+            raise InputError("the sample is an empty list; give it a text", row=counts.argmin())
         return self.native if counts.max(initial=1) <= 2 else self._native(set(counts.tolist()))
 
     def lay_out(self, tokens: Tokens) -> "_core._Rows":

@@ -10,7 +10,7 @@ from tokenloom._arrays.ragged import filled_cells, rounded_up
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.tokens import Tokens, make_tokens
-from tokenloom._errors import warn
+from tokenloom._errors import InputError, Option, warn
 from tokenloom._rows.layout import Layout
 from tokenloom._rows.pad import Pad
 
@@ -117,9 +117,11 @@ def _pad_finished(tokens: Tokens, layout: Layout) -> Batch:
     assert tokens._finish
     lengths = tokens.lengths
     if layout.truncation and lengths.max(initial=0) > layout.max_length:
-        raise ValueError(
-            f"row {lengths.argmax()}: a finished row of {lengths.max()} tokens cannot be cut to "
-            f"max_length={layout.max_length}; pass max_length to tokenize instead"
+        raise InputError(
+            f"a finished row of {lengths.max()} tokens cannot be cut to ",
+            Option("max_length", layout.max_length),
+            "; pass max_length to tokenize instead",
+            row=lengths.argmax(),
         )
     bare = replace(layout, rules=RowRules(Template(), layout.rules.settings), truncation=None)
     inputs = bare.lay_out(make_tokens(tokens.ids, tokens.row_splits, None, None, bare.rules))[0]

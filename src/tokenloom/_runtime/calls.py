@@ -1,9 +1,11 @@
-"""Sorts the keywords of a call into flags for the backend and options for `Pad`."""
+"""Sorts the keywords of a call into a request for the backend and options for `Pad`."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from tokenloom._arrays.template import RowRules
-from tokenloom._encoder.stages import stage_name
+from tokenloom._arrays.tokens import Tokens
+from tokenloom._core import Request
 from tokenloom._options import one_of, refuse_unknown_options
 from tokenloom._rows.layout import Layout
 from tokenloom._rows.pad import (
@@ -15,7 +17,6 @@ from tokenloom._rows.pad import (
     overridden,
 )
 from tokenloom._rows.padding import layout_of
-from tokenloom._runtime.backend import ALIGN, SPLIT_SPECIAL
 
 
 class TextOptions(TypedDict, total=False):
@@ -42,7 +43,7 @@ class ChatOptions(CuttingOptions, PaddingOptions, total=False):
 
 
 class Call(NamedTuple):
-    flags: int
+    request: Request
     is_split_into_words: bool
     layout: Layout | None  # If the backend can lay out the rows itself.
     process: Any = None
@@ -59,7 +60,7 @@ def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
             f"{stage_name(process)}; set it on a Pad inside that stage"
         )
     layout = layout_of(process, rules) if type(process) is Pad else None
-    return Call(_flags(options), _is_set(options, "is_split_into_words"), layout, process)
+    return Call(_request(options), _is_set(options, "is_split_into_words"), layout, process)
 
 
 def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
@@ -69,13 +70,28 @@ def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
     layout = layout_of(pad, rules, padded=False)
     finishes = layout.add_special_tokens or layout.truncation
     return Call(
-        _flags(options), _is_set(options, "is_split_into_words"), layout if finishes else None
+        _request(options), _is_set(options, "is_split_into_words"), layout if finishes else None
     )
 
 
-def _flags(options: dict[str, Any]) -> int:
-    align, split_special = _is_set(options, "align"), _is_set(options, "split_special_tokens")
-    return (ALIGN if align else 0) | (SPLIT_SPECIAL if split_special else 0)
+def processed(stage: Callable[[Tokens], Any], tokens: Tokens) -> Any:
+    """The checked result of a `process` stage."""
+    if not isinstance(result := stage(tokens), Mapping):
+        raise TypeError(
+            f"the process stage must return a Batch or another mapping, not {result!r:.80}"
+        )
+    return result
+
+
+def stage_name(stage: Callable[[Any], Any]) -> str:
+    return str(getattr(stage, "__name__", None) or repr(stage))
+
+
+def _request(options: dict[str, Any]) -> Request:
+    return Request(
+        align=_is_set(options, "align"),
+        split_special_tokens=_is_set(options, "split_special_tokens"),
+    )
 
 
 def _is_set(options: dict[str, Any], name: str) -> bool:

@@ -10,8 +10,8 @@ from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts
 from tokenloom._arrays.tokens import Tokens, make_tokens
 from tokenloom._compiler.tables import Tables
+from tokenloom._core import Request
 from tokenloom._rows.layout import Layout
-from tokenloom._runtime.backend import ALIGN
 
 _STARTS_EARLIER, _ENDS_EARLIER = 1, 2  # Opening in native/pipeline/token_arrays.h.
 
@@ -22,26 +22,26 @@ class CpuBackend:
         self.tokenize_one = self._engine.tokenize_one
         self._has_openings = any(tables.get("trimmer.spares_opening_space", ()))
 
-    def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:
+    def tokenize(self, texts: Texts, request: Request, rules: RowRules) -> Tokens:
         columns, groups = texts._columns, texts._sample_splits
-        ids, splits, alignment = self._engine.tokenize(columns, groups, texts._word_splits, flags)
+        ids, splits, alignment = self._engine.tokenize(columns, groups, texts._word_splits, request)
         if len(columns) > 1:
             groups = np.arange(0, len(splits), len(columns))
         tokens = make_tokens(ids, splits, groups, alignment, rules)
-        if self._has_openings and flags & ALIGN:
+        if self._has_openings and request.align:
             _open_segments(tokens)
         return tokens
 
-    def finish(self, texts: Texts, flags: int, layout: Layout) -> Tokens:
-        return layout.finished_tokens(self._encode(texts, flags, layout))
+    def finish(self, texts: Texts, request: Request, layout: Layout) -> Tokens:
+        return layout.finished_tokens(self._encode(texts, request, layout))
 
-    def pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
-        return layout.batch(self._encode(texts, flags, layout))
+    def pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
+        return layout.batch(self._encode(texts, request, layout))
 
-    def _encode(self, texts: Texts, flags: int, layout: Layout) -> "_core._Rows":
+    def _encode(self, texts: Texts, request: Request, layout: Layout) -> "_core._Rows":
         groups = texts._sample_splits
         native = layout.native if groups is None else layout.native_for(groups)
-        return self._engine.encode(texts._columns, groups, texts._word_splits, flags, native)
+        return self._engine.encode(texts._columns, groups, texts._word_splits, request, native)
 
 
 def _open_segments(tokens: Tokens) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL, IdRows, as_id_rows
 from tokenloom._compiler.tables import Tables
-from tokenloom._errors import FormatError
+from tokenloom._errors import PLACE, FormatError, InputError
 from tokenloom._lazy import cached_property
 from tokenloom._runtime.stream import Stream
 
@@ -96,10 +96,12 @@ class Decoding:
 
     def _unknown_id(self, rows: IdRows) -> ValueError:
         is_unknown = (rows.ids < 0) | (rows.ids >= self._vocabulary_size)
-        return ValueError(
-            f"The id {rows.ids[is_unknown][0]} in row {_rows_at(rows, is_unknown)[0]} is outside "
-            f"the vocabulary of {self._vocabulary_size} tokens. Decode with the tokenizer that "
-            "made the ids, and cut a model's scores to the size of the vocabulary."
+        return InputError(
+            f"The id {rows.ids[is_unknown][0]} in ",
+            PLACE,
+            f" is outside the vocabulary of {self._vocabulary_size} tokens. Decode with the "
+            "tokenizer that made the ids, and cut a model's scores to the size of the vocabulary.",
+            row=_rows_at(rows, is_unknown)[0],
         )
 
 

@@ -10,6 +10,8 @@ from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import HostTexts, Texts
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._core import Request
+from tokenloom._errors import InputTypeError
 from tokenloom._rows.layout import Layout
 from tokenloom._runtime.backend import Backend
 
@@ -19,14 +21,14 @@ class SplittingBackend:
         self._backend = backend
         self._split = split
 
-    def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:
-        return self._backend.tokenize(self._words(texts), flags, rules)
+    def tokenize(self, texts: Texts, request: Request, rules: RowRules) -> Tokens:
+        return self._backend.tokenize(self._words(texts), request, rules)
 
-    def finish(self, texts: Texts, flags: int, layout: Layout) -> Tokens:
-        return self._backend.finish(self._words(texts), flags, layout)
+    def finish(self, texts: Texts, request: Request, layout: Layout) -> Tokens:
+        return self._backend.finish(self._words(texts), request, layout)
 
-    def pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
-        return self._backend.pad(self._words(texts), flags, layout)
+    def pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
+        return self._backend.pad(self._words(texts), request, layout)
 
     def _words(self, texts: Texts) -> Texts:
         if texts._word_splits is not None:
@@ -45,8 +47,8 @@ class SplittingBackend:
     def _split_one(self, text: object, row: int) -> list[str]:
         if not isinstance(text, str):
             found = "None" if text is None else type(text).__name__
-            raise TypeError(f"row {row}: expected a string, not {found}")
+            raise InputTypeError(f"expected a string, not {found}", row=row)
         words = self._split(text)
         if isinstance(words, str) or not isinstance(words, Iterable):
-            raise TypeError(f"row {row}: split must return a list of words, not {words!r:.80}")
+            raise InputTypeError(f"split must return a list of words, not {words!r:.80}", row=row)
         return list(words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING
 
+from tokenloom._errors import InputError, Option
 from tokenloom._lazy import cached_property
 
 if TYPE_CHECKING:
@@ -22,9 +23,9 @@ class _RoleId:
             return self  # type: ignore[return-value]
         role = vocabulary._compiled.settings.roles.get(self._role)
         if role is None:
-            raise ValueError(
-                f"this tokenizer's files name no {self._role} token; "
-                f"pass {self._role}_token= to tokenloom.load"
+            raise InputError(
+                f"this tokenizer's files name no {self._role} token; pass ",
+                Option(f"{self._role}_token", text=f"{self._role}_token= to tokenloom.load"),
             )
         return role.id
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from tokenloom._arrays.texts import annotate
-from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
+from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
 from tokenloom._errors import warn
 from tokenloom._options import count, suggesting_options
 from tokenloom._reading import ReadOptions
@@ -169,10 +169,10 @@ def _run(
 
 def _described(enc: TextEncoder) -> Json:
     """The digest cannot cover a user's own functions, so their names stand in for them."""
-    functions = [enc.stages.annotate, enc._tokenizer.split]
+    functions = [enc.stages.annotate, runtime_of(enc).split]
     own = [function for function in functions if function not in (annotate, None)]
     return {
-        "digest": enc._tokenizer.compiled.digest(),
+        "digest": runtime_of(enc).compiled.digest(),
         "vocab_size": len(enc.vocab),
         "functions": [getattr(one, "__qualname__", type(one).__qualname__) for one in own],
     }

@@ -9,8 +9,8 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
+from tokenloom._runtime.runtime import Runtime
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._ray_connection import connection
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
@@ -56,8 +56,8 @@ def run_on_ray(
 
 def _on_one_thread(job: Job) -> Job:
     """Ray gives a task one processor."""
-    old = job.encoder._tokenizer
-    new = Tokenizer(old.compiled, threads=1, split=old.split)
+    old = runtime_of(job.encoder)
+    new = Runtime(old.compiled, threads=1, split=old.split)
     encoder = TextEncoder(new).replace(annotate=job.encoder.stages.annotate)
     return dataclasses.replace(job, encoder=encoder)
 

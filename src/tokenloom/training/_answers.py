@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
+from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
 from tokenloom.training._views import AlignedRows
 
@@ -87,9 +88,10 @@ def best_answers(
         cells = row.start + np.flatnonzero(view.sequence_ids[row] == segment)
         if len(cells):
             if view.offsets[cells[-1], 1] > len(passage):
-                raise ValueError(
-                    f"row {source}: its tokens reach past the end of its passage; "
-                    f"check that segment={segment} is the passage, and that it is the one encoded"
+                raise InputError(
+                    f"its tokens reach past the end of its passage; "
+                    f"check that segment={segment} is the passage, and that it is the one encoded",
+                    row=source,
                 )
             first, last, score = _best_span(starts[cells], ends[cells], max_answer_length)
             if score > best.score:
@@ -116,10 +118,10 @@ def _checked_span(span: Any, row: int) -> tuple[int, int] | None:
         return None
     bounds = on_host(span)
     if bounds.shape != (2,) or bounds.dtype.kind not in "iu":
-        raise TypeError(f"row {row}: a span is a start and an end, or None; got {span!r:.60}")
+        raise InputTypeError(f"a span is a start and an end, or None; got {span!r:.60}", row=row)
     start, end = bounds.tolist()
     if not 0 <= start < end:
-        raise ValueError(f"row {row}: ({start}, {end}) is no span; for no answer, give None")
+        raise InputError(f"({start}, {end}) is no span; for no answer, give None", row=row)
     return start, end
 
 
@@ -134,7 +136,7 @@ def _covering_tokens(offsets: NDArray[Any], start: int, end: int) -> list[int] |
 def _class_column(enc: TextEncoder, view: AlignedRows, row: slice) -> int:
     """The template's class token or, if it has none, the first token."""
     real = view.real[row]
-    if role := rules_of(enc).settings.roles.get("cls"):
+    if role := runtime_of(enc).rules.settings.roles.get("cls"):
         is_class = real & (view.ids[row] == role.id) & (view.sequence_ids[row] < 0)
         if is_class.any():
             return int(is_class.argmax())
@@ -148,9 +150,10 @@ def _flat_logits(logits: Any, view: AlignedRows, name: str) -> NDArray[np.float6
         raise ValueError(f"{name} has {len(rows)} rows for {len(widths)} windows")
     for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
         if row.shape != (width,):
-            raise ValueError(
-                f"row {number}: {name} has the shape {row.shape} for {width} tokens; "
-                "logits keep their padding for a Batch, and must lose it for Tokens"
+            raise InputError(
+                f"{name} has the shape {row.shape} for {width} tokens; "
+                "logits keep their padding for a Batch, and must lose it for Tokens",
+                row=number,
             )
     return np.concatenate([np.empty(0), *rows])
 

@@ -10,7 +10,8 @@ from tokenloom._arrays.batch import Batch, Extras
 from tokenloom._arrays.ragged import filled_cells, rounded_up
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
+from tokenloom._errors import InputError, Option
 from tokenloom._options import suggesting_options
 from tokenloom._rows.pad import Pad
 from tokenloom._rows.padding import check_width, layout_of, warn_once
@@ -50,7 +51,7 @@ class Collator:
         pad_values: Mapping[str, float] | None = None,
         per_row: Collection[str] = (),
     ) -> None:
-        self._rules = rules_of(enc)
+        self._rules = runtime_of(enc).rules
         self._pad = Pad(
             padding=padding,
             max_length=max_length,
@@ -99,9 +100,10 @@ class Collator:
     def _stacked(self, name: str, values: list[NDArray[Any]]) -> NDArray[Any]:
         for number, value in enumerate(values):
             if (value.ndim == 0) != (values[0].ndim == 0):
-                raise ValueError(
-                    f"row {number}: {name} has the shape {value.shape}, but row 0 has "
-                    f"{values[0].shape}; give a number in every row, or a sequence in every row"
+                raise InputError(
+                    f"{name} has the shape {value.shape}, but row 0 has "
+                    f"{values[0].shape}; give a number in every row, or a sequence in every row",
+                    row=number,
                 )
         if not values or values[0].ndim == 0:
             return joined(name, [value[None] for value in values])
@@ -112,9 +114,11 @@ class Collator:
     def _check(self, fields: Fields) -> None:
         lengths, limit = fields.lengths, self._pad.max_length or self._least_width
         if limit and lengths.max(initial=0) > limit:
-            raise ValueError(
-                f"row {lengths.argmax()}: its {lengths.max()} tokens pass max_length={limit}, and "
-                "a collator never cuts; pass max_length when you tokenize"
+            raise InputError(
+                f"its {lengths.max()} tokens pass ",
+                Option("max_length", limit),
+                ", and a collator never cuts; pass max_length when you tokenize",
+                row=lengths.argmax(),
             )
         if self._lacks_type_ids(fields):
             message = (

@@ -11,6 +11,7 @@ from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.tensors import from_numpy, on_host
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._errors import InputError, InputTypeError
 from tokenloom._spec.settings import Settings
 from tokenloom.training._lengths import Counts
 
@@ -37,10 +38,11 @@ def read_fields(rows: Any, settings: Settings, per_row: Collection[str] = ()) ->
     ids = columns["input_ids"]
     for number, row in enumerate(ids):
         if row.ndim != 1 or row.dtype.kind == "f":
-            raise TypeError(
-                f"row {number}: input_ids must be a flat sequence of integers, not {row.dtype} of "
+            raise InputTypeError(
+                f"input_ids must be a flat sequence of integers, not {row.dtype} of "
                 f"shape {row.shape}; for one text, use "
-                "enc.tokenize(text, add_special_tokens=True).ids"
+                "enc.tokenize(text, add_special_tokens=True).ids",
+                row=number,
             )
     fields = Fields(np.array([len(row) for row in ids], np.int64), {}, {})
     for given, values in columns.items():
@@ -58,9 +60,10 @@ def joined(name: str, values: Sequence[NDArray[Any]]) -> NDArray[Any]:
     filled = [(number, value) for number, value in enumerate(values) if len(value)]
     for number, value in filled:
         if value.shape[1:] != filled[0][1].shape[1:]:
-            raise ValueError(
-                f"row {number}: {name} has the shape {value.shape}, but row {filled[0][0]} has "
-                f"{filled[0][1].shape}; only the first axis may differ"
+            raise InputError(
+                f"{name} has the shape {value.shape}, but row {filled[0][0]} has "
+                f"{filled[0][1].shape}; only the first axis may differ",
+                row=number,
             )
     flat = np.concatenate([value for _, value in filled] or [np.empty(0, np.int64)])
     return flat.astype(np.float32 if flat.dtype.kind == "f" else np.int64, copy=False)
@@ -102,10 +105,12 @@ def _columns(rows: Any) -> dict[str, list[NDArray[Any]]]:
     rows = [row if isinstance(row, Mapping) else {"input_ids": row} for row in rows]
     names = list(rows[0]) if rows else ["input_ids"]
     if "input_ids" not in names:
-        raise TypeError(f"row 0: it needs input_ids, but has only {names}; tokenize the rows first")
+        raise InputTypeError(
+            f"it needs input_ids, but has only {names}; tokenize the rows first", row=0
+        )
     for number, row in enumerate(rows):
         if row.keys() != set(names):
-            raise ValueError(f"row {number}: it has the fields {list(row)}, but row 0 has {names}")
+            raise InputError(f"it has the fields {list(row)}, but row 0 has {names}", row=number)
     return {
         name: [_numbers(row[name], name, number) for number, row in enumerate(rows)]
         for name in names
@@ -121,15 +126,16 @@ def _numbers(value: Any, name: str, row: int) -> NDArray[Any]:
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
         remedy = "tokenize the rows first" if name == "input_ids" else "convert or remove the field"
-        raise TypeError(f"row {row}: {name} must be numbers, not {value!r:.60}; {remedy}")
+        raise InputTypeError(f"{name} must be numbers, not {value!r:.60}; {remedy}", row=row)
     return array if array.size else array.astype(np.int64)
 
 
 def _check_per_token(name: str, values: list[NDArray[Any]], lengths: Counts) -> None:
     for number, (value, length) in enumerate(zip(values, lengths.tolist(), strict=True)):
         if value.shape[:1] != (length,):
-            raise ValueError(
-                f"row {number}: {name} has {len(np.atleast_1d(value))} values for {length} tokens; "
+            raise InputError(
+                f"{name} has {len(np.atleast_1d(value))} values for {length} tokens; "
                 f"give one for each token, or if it is no per-token field, use "
-                f"Collator(per_row=[{name!r}])"
+                f"Collator(per_row=[{name!r}])",
+                row=number,
             )

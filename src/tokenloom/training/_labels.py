@@ -10,6 +10,7 @@ from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
 from tokenloom.training._views import AlignedRows
 
@@ -78,11 +79,14 @@ def token_labels(
 def _checked_labels(labels: Any, words: NDArray[Any], row: int) -> NDArray[np.int64]:
     given = on_host(labels)
     if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
-        raise TypeError(f"row {row}: expected an integer label for each word, not {labels!r:.60}")
+        raise InputTypeError(
+            f"expected an integer label for each word, not {labels!r:.60}", row=row
+        )
     if words.max(initial=-1) >= len(given):
-        raise ValueError(
-            f"row {row}: it has {len(given)} labels but at least {words.max() + 1} words; give a "
-            "label for each, and encode lists of words with is_split_into_words=True"
+        raise InputError(
+            f"it has {len(given)} labels but at least {words.max() + 1} words; give a "
+            "label for each, and encode lists of words with is_split_into_words=True",
+            row=row,
         )
     return given.astype(np.int64)
 

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._errors import InputError, InputTypeError
+
 Counts: TypeAlias = NDArray[np.int64]
 
 
@@ -20,7 +22,7 @@ def lengths_of(rows: Any) -> Counts:
         ]
     lengths = np.array(np.asarray(given), np.int64)
     if lengths.min(initial=0) < 0:
-        raise ValueError(f"row {lengths.argmin()}: a length cannot be {lengths.min()}")
+        raise InputError(f"a length cannot be {lengths.min()}", row=lengths.argmin())
     return lengths
 
 
@@ -34,8 +36,9 @@ def _length(row: Any, number: int) -> int:
         return int(row)
     ids: Any = row.get("input_ids") if isinstance(row, Mapping) else row
     if isinstance(ids, str | bytes) or not hasattr(ids, "__len__"):
-        raise TypeError(
-            f"row {number}: expected a length, ids, or a mapping with input_ids, not {row!r:.60}; "
-            "for texts, pass enc.tokenize(texts, add_special_tokens=True)"
+        raise InputTypeError(
+            f"expected a length, ids, or a mapping with input_ids, not {row!r:.60}; "
+            "for texts, pass enc.tokenize(texts, add_special_tokens=True)",
+            row=number,
         )
     return len(ids)

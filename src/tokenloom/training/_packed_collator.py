@@ -11,7 +11,7 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import rounded_up, splits_of
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder, rules_of
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._options import count, suggesting_options
 from tokenloom._rows.pad import Pad
 from tokenloom.training._fields import as_batch, pad_value, read_fields, spread
@@ -58,7 +58,7 @@ class PackedCollator:
         pad_values: Mapping[str, float] | None = None,
         return_tensors: TensorKind | None = None,
     ) -> None:
-        self._settings = rules_of(enc).settings
+        self._settings = runtime_of(enc).rules.settings
         self._causal, self._block_mask = causal, block_mask
         self._pad = Pad(round_to=round_to, return_tensors=return_tensors)
         if first_position is None:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.ragged import rounded_up, splits_of
+from tokenloom._errors import InputError
 from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._bucket_widths import best_widths
 from tokenloom.training._lengths import Counts, lengths_of
@@ -172,9 +173,10 @@ class TokenBudgetSampler(_Sampler):
         max_rows = max_tokens if max_rows is None else count("max_rows", max_rows)
         if self._widths.max(initial=0) > max_tokens:
             row = self._lengths.argmax()
-            raise ValueError(
-                f"row {row}: its {self._lengths[row]} tokens need a width of {self._widths[row]}, "
-                f"past max_tokens={max_tokens}; raise max_tokens, or tokenize with a max_length"
+            raise InputError(
+                f"its {self._lengths[row]} tokens need a width of {self._widths[row]}, "
+                f"past max_tokens={max_tokens}; raise max_tokens, or tokenize with a max_length",
+                row=row,
             )
         ordered = np.sort(self._widths)
         cuts = [len(ordered)]

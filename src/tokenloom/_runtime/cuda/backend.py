@@ -14,8 +14,9 @@ from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.texts import Texts, given_columns
 from tokenloom._arrays.tokens import Tokens, make_tokens
 from tokenloom._compiler.tables import Tables
+from tokenloom._core import Request
 from tokenloom._rows.layout import Layout
-from tokenloom._runtime.backend import ALIGN, Backend
+from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cuda.columns import read_column
 from tokenloom._runtime.cuda.device import NeedsCpu
 from tokenloom._runtime.cuda.extras import LazyExtras
@@ -34,35 +35,35 @@ class CudaBackend:
         self._padder = Padder(self.device)
         self._trims_offsets = "trimmer.by_id" in tables
 
-    def tokenize(self, texts: Texts, flags: int, rules: RowRules) -> Tokens:
+    def tokenize(self, texts: Texts, request: Request, rules: RowRules) -> Tokens:
         with self.device.current():
             with suppress(NeedsCpu):
-                return _on_host(self._columns(texts, flags), texts._sample_splits, rules)
-            return self._cpu.tokenize(texts, flags, rules)
+                return _on_host(self._columns(texts, request), texts._sample_splits, rules)
+            return self._cpu.tokenize(texts, request, rules)
 
-    def finish(self, texts: Texts, flags: int, layout: Layout) -> Tokens:
+    def finish(self, texts: Texts, request: Request, layout: Layout) -> Tokens:
         """Tokens live on the host, so their template is added there rather than copied."""
         with self.device.current():
             with suppress(NeedsCpu):
-                tokens = _on_host(self._columns(texts, flags), texts._sample_splits, layout.rules)
+                tokens = _on_host(self._columns(texts, request), texts._sample_splits, layout.rules)
                 return layout.finished_tokens(layout.lay_out(tokens))
-            return self._cpu.finish(texts, flags, layout)
+            return self._cpu.finish(texts, request, layout)
 
-    def pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
+    def pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
         device, kind = self.device, layout.return_tensors
         with device.current(kind):
             with suppress(NeedsCpu):
-                batch = self._pad(texts, flags, layout)
+                batch = self._pad(texts, request, layout)
                 batch.update({name: device.as_tensor(array, kind) for name, array in batch.items()})
                 return batch
             sending = replace(layout, to_tensor=partial(device.send, kind=kind))
-            return self._cpu.pad(texts, flags, sending)
+            return self._cpu.pad(texts, request, sending)
 
-    def _pad(self, texts: Texts, flags: int, layout: Layout) -> Batch:
+    def _pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
         step = _segments_per_sample(texts._sample_splits)
         segments = [
             Segments(cells, splits[first:], step)
-            for cells, splits in self._columns(texts, flags)
+            for cells, splits in self._columns(texts, request)
             for first in range(step)
         ]
         inputs, extras = self._padder.pad(segments, len(segments[0].splits[::step]) - 1, layout)
@@ -71,18 +72,18 @@ class CudaBackend:
         batch._id_count = layout.rules.id_count
         return batch
 
-    def _columns(self, texts: Texts, flags: int) -> list[Ragged]:
+    def _columns(self, texts: Texts, request: Request) -> list[Ragged]:
         """The tokens of each column, with a row for each segment."""
-        if flags & ALIGN and self._trims_offsets:
+        if request.align and self._trims_offsets:
             raise NeedsCpu
         columns = [read_column(self.device, source) for source in given_columns(texts)]
         if len(set(map(len, columns))) > 1:
             raise NeedsCpu
         results = []
         for column in columns:
-            ragged, hard_rows = tokenize_column(self._tables, column, flags)
+            ragged, hard_rows = tokenize_column(self._tables, column, request)
             if hard_rows is not None:
-                ragged = mend_rows(self.device, self._cpu, column, ragged, hard_rows, flags)
+                ragged = mend_rows(self.device, self._cpu, column, ragged, hard_rows, request)
             if texts._word_splits is not None:
                 ragged = self._join_words(ragged, texts._word_splits)
             results.append(ragged)

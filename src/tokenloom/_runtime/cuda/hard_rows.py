@@ -7,6 +7,7 @@ import numpy as np
 from tokenloom._arrays.arrow import ArrowColumn, arrow_strings
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.texts import HostTexts
+from tokenloom._core import Request
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, Device, NeedsCpu
@@ -17,13 +18,13 @@ _NO_RULES = RowRules(Template(), Settings())
 
 
 def mend_rows(
-    device: Device, cpu: Backend, column: TextColumn, ragged: Ragged, rows: Array, flags: int
+    device: Device, cpu: Backend, column: TextColumn, ragged: Ragged, rows: Array, request: Request
 ) -> Ragged:
     cupy, begins = device.cupy, column.offsets[rows]
     places, offsets = _gather(device, begins, column.offsets[rows + 1] - begins)
     strings = ArrowColumn(arrow_strings(offsets.get(), column.bytes_at(places)))
     try:
-        tokens = cpu.tokenize(HostTexts((strings,)), flags, _NO_RULES)
+        tokens = cpu.tokenize(HostTexts((strings,)), request, _NO_RULES)
     except ValueError:
         raise NeedsCpu from None  # So that the message counts rows as the caller does.
 

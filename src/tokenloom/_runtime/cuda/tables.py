@@ -7,16 +7,18 @@ import numpy as np
 from tokenloom._compiler.pipeline import added_forms
 from tokenloom._compiler.tables import Tables, scope
 from tokenloom._compiler.unicode import char_set
+from tokenloom._core import Request
 from tokenloom._errors import UnsupportedError
-from tokenloom._runtime.backend import ALIGN, SPLIT_SPECIAL
 from tokenloom._runtime.cuda.device import Device
 from tokenloom._runtime.cuda.letters import letter_tables
 from tokenloom._spec.spec import Spec
 
 Fields = tuple[Any, ...]
 
-ANY_CALL = 1 << 8  # Beside a call's flags, in the `mode` of Survey.
 NO_TOKENS: Fields = (None, None)
+
+# Kinds of call, as bits. An added token lists those in which only the CPU can apply its options.
+_ANY_CALL, _ALIGNED, _SPLITS_SPECIAL = 1, 2, 4
 
 _NO_ID = 2**32 - 1
 _MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "word_level": "WordLevel"}
@@ -44,10 +46,15 @@ class DeviceTables:
         ordinary = [token for token in spec.added_tokens if not token.special]
         self._has_ordinary = {token.normalized for token in ordinary}
 
-    def added_tokens(self, flags: int, *, normalized: bool) -> Fields:
-        if flags & SPLIT_SPECIAL and normalized not in self._has_ordinary:
+    def added_tokens(self, request: Request, *, normalized: bool) -> Fields:
+        if request.split_special_tokens and normalized not in self._has_ordinary:
             return NO_TOKENS
         return self._normalized if normalized else self._raw
+
+
+def survey_mode(request: Request) -> int:
+    """The kinds of call that this request is."""
+    return _ANY_CALL | _ALIGNED * request.align | _SPLITS_SPECIAL * request.split_special_tokens
 
 
 def _trie_model(model: Tables) -> Fields:
@@ -81,8 +88,8 @@ def _added_tokens(finder: Tables, spaced_ids: list[int]) -> Fields:
     tokens = finder["tokens"].reshape(-1, 2)
     ids = tokens[:, 0]
     special, single_word, lstrip, rstrip = tokens.view(np.uint8)[:, 4:].T != 0
-    hard_modes = special * SPLIT_SPECIAL | (lstrip | rstrip) * ALIGN
-    hard_modes |= (single_word | np.isin(ids, spaced_ids)) * ANY_CALL
+    hard_modes = special * _SPLITS_SPECIAL | (lstrip | rstrip) * _ALIGNED
+    hard_modes |= (single_word | np.isin(ids, spaced_ids)) * _ANY_CALL
     return finder["trie"], np.stack([ids, hard_modes], axis=1).astype(np.uint32)
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenloom._runtime.backend import ALIGN
+from tokenloom._core import Request
 from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, NeedsCpu
-from tokenloom._runtime.cuda.tables import ANY_CALL, DeviceTables, Fields
+from tokenloom._runtime.cuda.tables import DeviceTables, Fields, survey_mode
 
 # A slot depends on its word's start, that on the letter before, and that on an added token.
 # Each is at most a reach and a character away from the last.
@@ -29,11 +29,11 @@ class Ragged(NamedTuple):
 
 
 def tokenize_column(
-    tables: DeviceTables, column: TextColumn, flags: int
+    tables: DeviceTables, column: TextColumn, request: Request
 ) -> tuple[Ragged, Array | None]:
     """The tokens, and the rows in which they are wrong because only the CPU can do them."""
     cupy, step = tables.device.cupy, tables.device.geometry.chunk_bytes
-    run = _Run(tables, column, flags)
+    run = _Run(tables, column, request)
     starts = range(column.begin, max(column.end, column.begin + 1), step)
     parts = [run.chunk(start, min(start + step, column.end)) for start in starts]
     cells = parts[0]
@@ -47,10 +47,10 @@ def tokenize_column(
 class _Run:
     """What passes from one chunk of a column to the next."""
 
-    def __init__(self, tables: DeviceTables, column: TextColumn, flags: int) -> None:
-        self._tables, self._column, self._flags = tables, column, flags
+    def __init__(self, tables: DeviceTables, column: TextColumn, request: Request) -> None:
+        self._tables, self._column, self._request = tables, column, request
         self._device = tables.device
-        self._aligned = bool(flags & ALIGN)
+        self._aligned = request.align
         cupy = self._device.cupy
         self._counts = [0, 0, 0] if self._aligned else [0]  # Of each counted bitmap, so far.
         self._summary = cupy.zeros(5, np.int64)
@@ -88,15 +88,15 @@ class _Run:
         return cells
 
     def _fill_slots(self, chunk: Fields, spans: int) -> None:
-        device, tables, flags = self._device, self._tables, self._flags
+        device, tables, request = self._device, self._tables, self._request
         device.launch("mark_rows", len(self._column), chunk=chunk)
         device.launch(
             "survey",
             spans,
             chunk=chunk,
-            raw=tables.added_tokens(flags, normalized=False),
-            normalized=tables.added_tokens(flags, normalized=True),
-            mode=flags | ANY_CALL,
+            raw=tables.added_tokens(request, normalized=False),
+            normalized=tables.added_tokens(request, normalized=True),
+            mode=survey_mode(request),
         )
         device.launch(tables.kernel, spans, chunk=chunk, model=tables.model)
 

@@ -6,6 +6,7 @@ from typing import Any
 from tokenloom._arrays.arrow import ArrowColumn
 from tokenloom._arrays.device_columns import is_on_device
 from tokenloom._arrays.texts import as_column
+from tokenloom._errors import InputTypeError
 
 
 def without_nulls(series: Any) -> Any:
@@ -37,7 +38,7 @@ def _text(item: object, row: int) -> str:
         return item
     if _is_null(item):
         return ""
-    raise TypeError(f"row {row}: expected a string or a null, not {type(item).__name__}")
+    raise InputTypeError(f"expected a string or a null, not {type(item).__name__}", row=row)
 
 
 def _is_null(item: object) -> bool:

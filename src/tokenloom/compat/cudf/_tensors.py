@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 
 
 def stream_for(kind: str, encoder: TextEncoder) -> AbstractContextManager[None]:
     """On a GPU, results have to be allocated on the stream that will read them."""
-    device = getattr(encoder._tokenizer.backend, "device", None)
+    device = getattr(runtime_of(encoder).backend, "device", None)
     return device.current(kind) if device else nullcontext()
 
 

@@ -38,7 +38,7 @@ def decode(
     """None leaves the call to the original, which skips unknown ids and refuses negative ones."""
     if engine is None or type(skip) is not bool:
         return None
-    decoding, batch = engine.core.decoding, rows._replace(is_single=False)
+    decoding, batch = engine.runtime.decoding, rows._replace(is_single=False)
     try:
         texts = list(decoding.text(batch, skip_special_tokens=skip))
     except ValueError:

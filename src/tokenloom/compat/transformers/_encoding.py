@@ -8,7 +8,7 @@ from tokenloom.compat.transformers._original import (
     PaddingStrategy,
     TruncationStrategy,
 )
-from tokenloom.compat.transformers._plans import Request, plan_for
+from tokenloom.compat.transformers._plans import PlanKey, plan_for
 from tokenloom.compat.transformers._samples import read_samples
 from tokenloom.compat.transformers._tables import batch_encoding
 
@@ -80,7 +80,7 @@ def encode(
                 pad_id,
                 tokenizer.pad_token_type_id,
             )
-        request = Request(
+        key = PlanKey(
             cutting,
             filling,
             len(samples.columns),
@@ -92,7 +92,7 @@ def encode(
             bool(return_attention_mask),
         )
         frame = engine.frame(backend.post_processor)
-        if (plan := plan_for(request, frame)) is None:
+        if (plan := plan_for(key, frame)) is None:
             return None
         call = Call(engine, frame, plan, samples)
         if return_offsets_mapping and not call.has_original_offsets:

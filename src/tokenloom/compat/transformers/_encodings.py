@@ -10,7 +10,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tokenloom._lazy import cached_property
-from tokenloom._runtime.backend import ALIGN
 from tokenloom.compat.transformers._engine import Engine, Frame
 from tokenloom.compat.transformers._plans import Plan
 from tokenloom.compat.transformers._samples import Samples
@@ -27,9 +26,9 @@ class Call:
         self.samples = samples
 
     def run(self, *, align: bool) -> Table:
-        backend, layout = self.engine.core.backend, self.plan.layout
+        backend, layout = self.engine.runtime.backend, self.plan.layout
         lay_out = backend.pad if layout.padded else backend.finish
-        return Table(lay_out(self.samples.texts, self.plan.flags | (ALIGN if align else 0), layout))
+        return Table(lay_out(self.samples.texts, self.plan.request.with_align(align), layout))
 
     @cached_property
     def aligned(self) -> Table:
@@ -45,7 +44,7 @@ class Call:
         padding = self.plan.state.padding
         if (
             padding
-            and self.engine.core.vocab.id_to_token(padding["pad_id"]) != padding["pad_token"]
+            and self.engine.runtime.vocab.id_to_token(padding["pad_id"]) != padding["pad_token"]
         ):
             return False
         return not self.frame.has_own_spellings
@@ -80,7 +79,7 @@ class Encoding:
         call, ids = self._call, self.ids
         if not (call.has_original_spellings and call.engine.ids_spelled_by_text.isdisjoint(ids)):
             return self._original.tokens
-        return list(map(call.engine.core.compiled.pieces.__getitem__, ids))
+        return list(map(call.engine.runtime.compiled.pieces.__getitem__, ids))
 
     @property
     def offsets(self) -> Any:

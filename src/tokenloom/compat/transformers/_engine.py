@@ -12,7 +12,7 @@ from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._formats.readers.tokenizer_json.reader import load_document
 from tokenloom._lazy import cached_property
 from tokenloom._runtime.compiled import Compiled
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import Settings
@@ -50,7 +50,7 @@ class Engine:
         added = {i: token.content for i, token in backend.get_added_tokens_decoder().items()}
         if added != {token.id: token.content for token in self.spec.added_tokens}:
             raise UnsupportedError("its added tokens would have other ids if it were saved")
-        self.core = Tokenizer(Compiled.of_spec(self.spec))
+        self.runtime = Runtime(Compiled.of_spec(self.spec))
         self._frames: dict[bytes | None, Frame] = {}
 
     def frame(self, post_processor: Any) -> Frame:
@@ -64,7 +64,7 @@ class Engine:
 
     @cached_property
     def shifts(self) -> Shifts:
-        return Shifts(self.spec, self.core.compiled.tables)
+        return Shifts(self.spec, self.runtime.compiled.tables)
 
     @cached_property
     def ids_spelled_by_text(self) -> frozenset[int]:
@@ -79,7 +79,9 @@ class Engine:
         document = load_document(b'{"step": %b}' % (state or b"null"), "the post-processor")
         processors = steps.read_steps(document, "step", "processors", steps.read_post_processor)
         template = template_of(replace(self.spec, post_processors=processors))
-        spelled = [self.core.compiled.pieces[i : i + 1] == [t] for t, i in _spellings(processors)]
+        spelled = [
+            self.runtime.compiled.pieces[i : i + 1] == [t] for t, i in _spellings(processors)
+        ]
         return Frame(
             post_processor=copy.deepcopy(post_processor),
             template=template,

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import FIXED, RowRules
+from tokenloom._core import Request
 from tokenloom._options import count
 from tokenloom._rows.layout import Layout
-from tokenloom._runtime.backend import SPLIT_SPECIAL
 from tokenloom._spec.settings import Settings
 from tokenloom.compat.transformers._engine import Frame
 from tokenloom.compat.transformers._original import CallState
@@ -17,7 +17,7 @@ _TRUNCATION = ("max_length", "stride", "strategy", "direction")
 _PADDING = ("length", "pad_to_multiple_of", "direction", "pad_token", "pad_id", "pad_type_id")
 
 
-class Request(NamedTuple):
+class PlanKey(NamedTuple):
     truncation: tuple[Any, ...] | None  # The values of _TRUNCATION.
     padding: tuple[Any, ...] | None  # The values of _PADDING.
     segments: int
@@ -31,40 +31,40 @@ class Request(NamedTuple):
 
 class Plan(NamedTuple):
     layout: Layout
-    flags: int
+    request: Request
     fixed_width: int | None  # The original does not widen the other rows for one that is longer.
     overflows: bool
     state: CallState
 
 
-def plan_for(request: Request, frame: Frame) -> Plan | None:
+def plan_for(key: PlanKey, frame: Frame) -> Plan | None:
     try:
-        plan: Plan | None = frame.plans[request]
+        plan: Plan | None = frame.plans[key]
     except KeyError:
         if len(frame.plans) >= _MOST_PLANS:
             frame.plans.clear()
-        plan = frame.plans[request] = _plan(request, frame)
+        plan = frame.plans[key] = _plan(key, frame)
     return plan
 
 
-def _plan(request: Request, frame: Frame) -> Plan | None:
-    cut = dict(zip(_TRUNCATION, request.truncation or (), strict=False))
-    pad = dict(zip(_PADDING, request.padding or (), strict=False))
-    parts = frame.template.parts(request.segments, special_tokens=request.add_special_tokens)
+def _plan(key: PlanKey, frame: Frame) -> Plan | None:
+    cut = dict(zip(_TRUNCATION, key.truncation or (), strict=False))
+    pad = dict(zip(_PADDING, key.padding or (), strict=False))
+    parts = frame.template.parts(key.segments, special_tokens=key.add_special_tokens)
     slots = [(segment, type_id) for segment, _, type_id in parts if segment != FIXED]
-    if sorted(segment for segment, _ in slots) != list(range(request.segments)):
+    if sorted(segment for segment, _ in slots) != list(range(key.segments)):
         return None
     if cut:
         if cut["max_length"] - (len(parts) - len(slots)) <= cut["stride"]:
             return None  # With no room for text, the original panics or does not cut at all.
-        if cut["stride"] and not request.overflows:
+        if cut["stride"] and not key.overflows:
             return None  # It may panic over windows that nobody asked for.
-        if request.overflows and request.type_ids and any(a != b for a, b in slots):
+        if key.overflows and key.type_ids and any(a != b for a, b in slots):
             return None  # Its later windows miss the template's type ids.
-        if request.overflows and frame.post_processor is None:
+        if key.overflows and frame.post_processor is None:
             return None  # Its later windows lose track of the sequences.
 
-    inputs = {"token_type_ids": request.type_ids, "attention_mask": request.attention_mask}
+    inputs = {"token_type_ids": key.type_ids, "attention_mask": key.attention_mask}
     settings = Settings(
         pad_type_id=pad.get("pad_type_id", 0),
         model_inputs=tuple(name for name, is_wanted in inputs.items() if is_wanted),
@@ -73,10 +73,10 @@ def _plan(request: Request, frame: Frame) -> Plan | None:
     round_to = count("pad_to_multiple_of", pad.get("pad_to_multiple_of") or 1)
     layout = Layout(
         rules=RowRules(frame.template, settings),
-        add_special_tokens=request.add_special_tokens,
+        add_special_tokens=key.add_special_tokens,
         truncation=cut.get("strategy"),
         max_length=count("max_length", cut.get("max_length", 0), least=0),
-        overlap=cut.get("stride") if request.overflows else None,
+        overlap=cut.get("stride") if key.overflows else None,
         truncate_left=cut.get("direction") == "left",
         padded=bool(pad),
         least_width=count("max_length", length or 0, least=0),
@@ -88,14 +88,14 @@ def _plan(request: Request, frame: Frame) -> Plan | None:
         frame.post_processor,
         cut or None,
         pad or None,
-        request.split_special_tokens,
-        request.add_special_tokens,
-        request.is_split_into_words,
+        key.split_special_tokens,
+        key.add_special_tokens,
+        key.is_split_into_words,
     )
     return Plan(
         layout=layout,
-        flags=SPLIT_SPECIAL if request.split_special_tokens else 0,
+        request=Request(split_special_tokens=bool(key.split_special_tokens)),
         fixed_width=None if length is None else rounded_up(length, round_to),
-        overflows=request.overflows,
+        overflows=key.overflows,
         state=state,
     )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.template import FIXED
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.runtime import Runtime
 
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.int64]
@@ -46,14 +46,14 @@ def changes(values: NDArray[Any]) -> Flags:
 class TokenKinds:
     """`is_text[id]` is false for control tokens. The unknown token stands for text, so it is."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        template, roles = tokenizer.rules.template, tokenizer.rules.settings.roles
-        self.is_text = np.ones(len(tokenizer.vocab), bool)
-        self.is_text[list(tokenizer.vocab.special_ids)] = False
+    def __init__(self, runtime: Runtime) -> None:
+        template, roles = runtime.rules.template, runtime.rules.settings.roles
+        self.is_text = np.ones(len(runtime.vocab), bool)
+        self.is_text[list(runtime.vocab.special_ids)] = False
         self.is_text[[role.id for name, role in roles.items() if name != "pad"]] = False
         is_replacement = self.is_text.copy()
-        if tokenizer.compiled.has_strings:  # Ids may have gaps.
-            is_replacement &= [piece is not None for piece in tokenizer.compiled.pieces]
+        if runtime.compiled.has_strings:  # Ids may have gaps.
+            is_replacement &= [piece is not None for piece in runtime.compiled.pieces]
         if "unk" in roles:
             self.is_text[roles["unk"].id] = True
         if "pad" in roles:  # It may be a token of text, as CLIP's "!" is.

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from tokenloom._errors import PLACE, InputTypeError
+
 Row = Mapping[str, Any]
 
 
@@ -31,7 +33,9 @@ def sort_examples(examples: Any, pairs: Any) -> TextExamples | list[Row]:
 def column(rows: list[Row], key: str) -> list[Any]:
     for number, row in enumerate(rows):
         if not isinstance(row, Mapping) or key not in row:
-            raise TypeError(f"row {number} has no {key!r}, as other rows do; give rows one form")
+            raise InputTypeError(
+                PLACE, f" has no {key!r}, as other rows do; give rows one form", row=number
+            )
     return [row[key] for row in rows]
 
 
@@ -63,9 +67,10 @@ def _of_dataset_rows(rows: list[Any]) -> TextExamples | list[Row]:
         column(rows, "input_ids")
         return rows
     if "text" not in keys:
-        raise TypeError(
-            f"row 0: a dataset row needs 'input_ids' or 'text', but this has {list(keys)}. "
-            "Rename the column; with Trainer and texts, set remove_unused_columns=False"
+        raise InputTypeError(
+            f"a dataset row needs 'input_ids' or 'text', but this has {list(keys)}. "
+            "Rename the column; with Trainer and texts, set remove_unused_columns=False",
+            row=0,
         )
     pairs, words = (column(rows, key) if key in keys else None for key in ("text_pair", "words"))
     if words is not None and pairs is not None:

@@ -11,7 +11,7 @@ from tokenloom._arrays.ragged import filled_cells
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.texts import Texts, strings_of
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder, check_encoder
+from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
 from tokenloom._lazy import cached_property
 from tokenloom._options import checked_seed, count, refuse_unknown_options
 from tokenloom._rows.layout import Layout
@@ -76,7 +76,7 @@ class MaskedLM:
             raise ValueError("a segmenter is used only for whole words; pass whole_word=True")
         self._enc = enc
         self._recipe = Recipe(
-            enc._tokenizer,
+            runtime_of(enc),
             rate=rate,
             max_predictions=max_predictions,
             spans=spans,
@@ -122,7 +122,7 @@ class MaskedLM:
         self._plan()
 
     def _plan(self) -> None:
-        self._call = plan_call(self._text_options, self._pad, self._enc._tokenizer.rules)
+        self._call = plan_call(self._text_options, self._pad, runtime_of(self._enc).rules)
         assert self._call.layout
         self._layout: Layout = self._call.layout
         self._to_tensor = from_numpy(self._tensor_kind)
@@ -136,7 +136,7 @@ class MaskedLM:
 
     def _of_texts(self, examples: TextExamples) -> Batch:
         texts = self._enc._annotate(examples.texts, examples.pairs, self._call)
-        batch = self._enc._tokenizer.backend.pad(texts, self._call.flags, self._layout)
+        batch = runtime_of(self._enc).backend.pad(texts, self._call.request, self._layout)
         check_width(batch, self._layout.rules)
         candidates = self._candidates(batch)
         starts = self._text_words(batch, candidates, texts, examples) if self._whole_word else None

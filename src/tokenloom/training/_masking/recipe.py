@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._options import count
-from tokenloom._runtime.tokenizer import Tokenizer
+from tokenloom._runtime.runtime import Runtime
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices, TokenKinds
 
 _DRAW_RANGE = 2**32
@@ -23,7 +23,7 @@ class Recipe:
 
     def __init__(
         self,
-        tokenizer: Tokenizer,
+        runtime: Runtime,
         *,
         rate: float,
         max_predictions: int | None,
@@ -31,7 +31,7 @@ class Recipe:
         mask_share: float = 0.8,
         random_share: float = 0.1,
     ) -> None:
-        self.kinds = TokenKinds(tokenizer)
+        self.kinds = TokenKinds(runtime)
         self._rate = _share("rate", rate)
         self._cap = (
             2**32 - 1 if max_predictions is None else count("max_predictions", max_predictions)
@@ -47,7 +47,7 @@ class Recipe:
             raise ValueError("the vocabulary has only special tokens; pass random_share=0")
         self._masked_below = round(mask_share * _DRAW_RANGE)
         self._changed_below = round(changed_share * _DRAW_RANGE)
-        self._mask_id = tokenizer.vocab.mask_id if mask_share else 0
+        self._mask_id = runtime.vocab.mask_id if mask_share else 0
 
     def apply(
         self,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.template import FIXED, Part
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
+from tokenloom._errors import PLACE, InputError, Option
 from tokenloom._rows.layout import Layout
 from tokenloom.training._fields import read_fields
 from tokenloom.training._masking.candidates import Flags, Indices
@@ -102,9 +103,9 @@ class StoredRows:
         if layout.truncation:
             excess = np.maximum(sizes.sum(axis=0) - layout.max_length, 0)
             if (excess > sizes[1]).any():
-                raise ValueError(
-                    f"max_length={layout.max_length} cannot hold the template's "
-                    f"{len(opening) + len(closing)} tokens; raise it"
+                raise InputError(
+                    Option("max_length", layout.max_length),
+                    f" cannot hold the template's {len(opening) + len(closing)} tokens; raise it",
                 )
             if layout.truncate_left:
                 ranges[1, 0] += excess
@@ -118,14 +119,17 @@ class StoredRows:
             return int(splits.searchsorted(cell, "right")) - 1
 
         if len(outside := np.flatnonzero((ids < 0) | (ids >= len(self._is_text)))):
-            raise ValueError(
-                f"row {row_of(outside[0])}: the id {ids[outside[0]]} is outside the vocabulary of "
-                f"{len(self._is_text)} tokens; use the encoder that made the ids"
+            raise InputError(
+                f"the id {ids[outside[0]]} is outside the vocabulary of "
+                f"{len(self._is_text)} tokens; use the encoder that made the ids",
+                row=row_of(outside[0]),
             )
         if has_labels and len(masks := np.flatnonzero(ids == self._mask_id)):
-            raise ValueError(
-                f"row {row_of(masks[0])} has labels and mask tokens, so it is masked already; "
-                "pad such rows with Collator instead"
+            raise InputError(
+                PLACE,
+                " has labels and mask tokens, so it is masked already; "
+                "pad such rows with Collator instead",
+                row=row_of(masks[0]),
             )
 
 

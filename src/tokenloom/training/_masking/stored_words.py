@@ -6,6 +6,7 @@ import numpy as np
 
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.ragged import splits_of
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._lazy import cached_property
 from tokenloom._spec import byte_level, models
 from tokenloom._spec.decoders import Plain
@@ -26,12 +27,12 @@ class StoredWords:
     def __init__(self, finder: WordFinder) -> None:
         self._enc = enc = finder.enc
         self._finder = finder
-        self._pieces = [piece or "" for piece in enc._tokenizer.compiled.pieces]
-        self._model = model = enc._tokenizer.compiled.spec.model
+        self._pieces = [piece or "" for piece in runtime_of(enc).compiled.pieces]
+        self._model = model = runtime_of(enc).compiled.spec.model
         self._prefix: str = getattr(model, "continuing_subword_prefix", "")
         self._suffix: str = getattr(model, "end_of_word_suffix", "")
         self._is_marked = bool(self._prefix or self._suffix) or isinstance(model, models.WordLevel)
-        unknown = enc._tokenizer.rules.settings.roles.get("unk")
+        unknown = runtime_of(enc).rules.settings.roles.get("unk")
         self._unk_id = unknown.id if unknown else -1
 
     def word_starts(self, candidates: Candidates, new_word_id: Flags | None) -> Flags:
@@ -83,7 +84,7 @@ class StoredWords:
             for at in (np.flatnonzero(spaced) + 1).tolist():
                 pieces[at] = " " + pieces[at]
         else:
-            rows = self._enc._tokenizer.decoding.decode(IdRows(ids, splits, is_single=False))
+            rows = runtime_of(self._enc).decoding.decode(IdRows(ids, splits, is_single=False))
             pieces = list(chain.from_iterable(rows))
         if self._suffix:
             pieces = [piece.replace(self._suffix, " ") for piece in pieces]
@@ -130,5 +131,5 @@ class StoredWords:
             spellings = {f"<0x{byte:02X}>" for byte in _CONTINUATION_BYTES}
             return np.array([piece in spellings for piece in self._pieces])
         spellings = {byte_level.ALPHABET[byte] for byte in _CONTINUATION_BYTES}
-        is_byte_level = Plain("ByteLevel") in (self._enc._tokenizer.compiled.spec.decoders or ())
+        is_byte_level = Plain("ByteLevel") in (runtime_of(self._enc).compiled.spec.decoders or ())
         return np.array([is_byte_level and piece[:1] in spellings for piece in self._pieces])

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import splits_of
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
+from tokenloom._errors import explained
 from tokenloom._lazy import cached_property
 from tokenloom.training._masking import segmenters
 from tokenloom.training._masking.candidates import Flags, Indices
@@ -35,7 +36,7 @@ class WordFinder:
 
     def __init__(self, enc: TextEncoder, segmenter: segmenters.Segmenter | None) -> None:
         self.segmenter = segmenter
-        self.enc = TextEncoder(enc._tokenizer)  # Without the user's own stages.
+        self.enc = TextEncoder(runtime_of(enc))  # Without the user's own stages.
 
     @cached_property
     def _ignores_spaces(self) -> bool:
@@ -110,7 +111,7 @@ class WordFinder:
             try:
                 lengths += segmenters.word_lengths(text, words)
             except ValueError as error:
-                raise ValueError(f"row {row_of_text(number)}: {error}") from None
+                raise explained(error).at(row=row_of_text(number)) from None
             lengths.append(1)
         return np.fromiter(lengths, np.int64, len(lengths))
 

@@ -16,7 +16,7 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import FIXED
 from tokenloom._arrays.tokens import make_tokens
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._files import replacing
 from tokenloom._rows.pad import Pad
 from tokenloom._rows.padding import layout_of
@@ -78,7 +78,7 @@ class Job:
 
     def __init__(self, enc: TextEncoder, options: Options) -> None:
         self._options = options
-        self._tokenizer = tokenizer = enc._tokenizer
+        self._tokenizer = tokenizer = runtime_of(enc)
         self._room = _room(enc, options.max_length)
         self._layout = layout_of(Pad(), tokenizer.rules, padded=False)
         self._recipe = Recipe(
@@ -183,7 +183,7 @@ class Job:
 
 def _room(enc: TextEncoder, max_length: int) -> int:
     """How many tokens of text an example holds."""
-    fixed = sum(part[0] == FIXED for part in enc._tokenizer.rules.template.pair)
+    fixed = sum(part[0] == FIXED for part in runtime_of(enc).rules.template.pair)
     if max_length < fixed + 2:
         raise ValueError(
             f"max_length={max_length} cannot hold a pair and the template's {fixed} tokens; "

@@ -1,4 +1,4 @@
-"""The part of an encoder that its stages cannot replace: a vocabulary, ready on a device."""
+"""Compiled tables bound to a device: the part of an encoder that its stages cannot replace."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Splitter: TypeAlias = Callable[[str], Iterable[str]]
 
 
-class Tokenizer:
+class Runtime:
     def __init__(
         self,
         compiled: Compiled,
@@ -49,7 +49,7 @@ class Tokenizer:
             self.rules.to_device = backend.device.send
         self.backend = SplittingBackend(backend, split) if split else backend
 
-    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Tokenizer:
+    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Runtime:
         from tokenloom._formats.readers.word_list import check_tokens
         from tokenloom._spec.added_tokens import AddedToken
         from tokenloom._spec.spec import with_added_tokens
@@ -60,7 +60,7 @@ class Tokenizer:
             for text in check_tokens([texts] if isinstance(texts, str) else texts)
         ]
         compiled = self.compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
-        return Tokenizer(compiled, self.threads, self.device, self.split)
+        return Runtime(compiled, self.threads, self.device, self.split)
 
     def save(self, destination: str | os.PathLike[str]) -> None:
         from pathlib import Path
@@ -86,5 +86,5 @@ class Tokenizer:
         name = "BPE" if model == "bpe" else model.title().replace("_", "")
         return f"<{name}, {len(self.vocab)} ids, on {self.device}>"
 
-    def __reduce__(self) -> tuple[type[Tokenizer], tuple[Any, ...]]:
-        return Tokenizer, (self.compiled, self.threads, self.device, self.split)
+    def __reduce__(self) -> tuple[type[Runtime], tuple[Any, ...]]:
+        return Runtime, (self.compiled, self.threads, self.device, self.split)
