@@ -23,10 +23,16 @@ struct MergeRule {
   uint32_t merged;
 };
 
-// `parts` holds left, right, left, right... The first `prefix_bytes` of a right part are dropped
-// when the two are joined. A token that is not in `vocabulary` gives kNoId.
-std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary, const Strings& parts,
-                                      size_t prefix_bytes);
+// The places of a merge's two parts among the vocabulary's pieces.
+struct MergeParts {
+  uint32_t left;
+  uint32_t right;
+};
+
+// The first `prefix_bytes` of a right part are dropped when the two are joined. A result that is
+// not in `vocabulary` gives kNoId.
+std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
+                                      std::span<const MergeParts> merges, size_t prefix_bytes);
 
 struct BuiltMerges {
   std::vector<uint16_t> pilots;

@@ -64,16 +64,17 @@ bool try_build(std::span<const MergeRule> rules, BuiltMerges& built) {
 
 }  // namespace
 
-std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary, const Strings& parts,
-                                      size_t prefix_bytes) {
-  std::vector<MergeRule> rules(parts.size() / 2);
+std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
+                                      std::span<const MergeParts> merges, size_t prefix_bytes) {
+  std::vector<MergeRule> rules(merges.size());
   std::vector<uint8_t> joined;
   for (size_t i = 0; i < rules.size(); ++i) {
-    const Bytes left = parts[2 * i];
-    const Bytes right = parts[2 * i + 1];
+    const Bytes left = vocabulary.words[merges[i].left];
+    const Bytes right = vocabulary.words[merges[i].right];
     joined.assign(left.begin(), left.end());
     joined.insert(joined.end(), right.begin() + std::min(prefix_bytes, right.size()), right.end());
-    rules[i] = {vocabulary.find(left), vocabulary.find(right), vocabulary.find(joined)};
+    rules[i] = {vocabulary.ids[merges[i].left], vocabulary.ids[merges[i].right],
+                vocabulary.find(joined)};
   }
   return rules;
 }

@@ -1,6 +1,9 @@
 // The table builders. Each reads its arguments from tables and returns plain arrays.
 #include "builders/builders.h"
 
+#include <nanobind/stl/string_view.h>
+
+#include "builders/json_entries.h"
 #include "engine/source.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
@@ -16,6 +19,63 @@ nb::object to_array(const std::vector<T>& items) {
   return copy_to_array<Element, T>(items, {items.size() * sizeof(T) / sizeof(Element)});
 }
 
+template <typename T>
+nb::object to_array(Buffer<T>& items) {
+  return move_to_array<T>(items, {items.size()});
+}
+
+// Calls `visit` with the bytes from each start to its end.
+template <typename Visit>
+void for_each_range(const Tables& tables, Visit visit) {
+  const Bytes bytes = tables.array<uint8_t>("bytes");
+  const auto starts = tables.array<uint32_t>("starts");
+  const auto ends = tables.array<uint32_t>("ends", starts.size());
+  for (size_t i = 0; i < starts.size(); ++i) {
+    tables.require(starts[i] <= ends[i] && ends[i] <= bytes.size(), "ends");
+    visit(bytes.subspan(starts[i], ends[i] - starts[i]));
+  }
+}
+
+nb::object join_ranges(const Tables& tables) {
+  Buffer<uint8_t> joined;
+  for_each_range(tables, [&](Bytes range) { joined.append(range.data(), range.size()); });
+  return to_array(joined);
+}
+
+// Finds where pieces stand in a vocabulary. -1 means nowhere.
+class PieceIndex {
+ public:
+  explicit PieceIndex(const nb::dict& tables)
+      : tables_(tables), index_(WordIndex::take(tables_.view())) {}
+
+  int32_t place_of(const nb::bytes& piece) const {
+    return find({static_cast<const uint8_t*>(piece.data()), piece.size()});
+  }
+
+  nb::object places_of(const nb::dict& ranges) const {
+    Buffer<int32_t> places;
+    for_each_range(HeldTables(ranges).view(), [&](Bytes piece) { places.push_back(find(piece)); });
+    return to_array(places);
+  }
+
+ private:
+  int32_t find(Bytes piece) const {
+    return index_.slots[index_.locate(piece, hash_bytes(piece.data(), piece.size()))].entry - 1;
+  }
+
+  HeldTables tables_;
+  WordIndex index_;
+};
+
+nb::object scan_json(const Input<uint8_t>& json, std::string_view form) {
+  if (json.size() > kLongestText) throw std::invalid_argument("a vocabulary is past 2 GiB");
+  std::optional<JsonEntries> found = scan_json_entries(span_of(json), form);
+  if (!found) return nb::none();
+  return nb::make_tuple(to_array(found->bytes), to_array(found->splits),
+                        move_to_array<int64_t>(found->significands, {found->significands.size()}),
+                        to_array(found->exponents), found->end);
+}
+
 nb::dict pack_strings(const nb::list& strings) {
   const CallTexts texts(nb::make_tuple(strings), {}, {}, Position::kRowStart);
   Buffer<uint8_t> bytes;
@@ -26,8 +86,8 @@ nb::dict pack_strings(const nb::list& strings) {
     splits.push_back(bytes.size());
   }
   nb::dict packed;
-  packed["bytes"] = move_to_array<uint8_t>(bytes, {bytes.size()});
-  packed["splits"] = move_to_array<uint32_t>(splits, {splits.size()});
+  packed["bytes"] = to_array(bytes);
+  packed["splits"] = to_array(splits);
   return packed;
 }
 
@@ -42,7 +102,7 @@ nb::object word_slots(const Tables& tables) {
 
 nb::object merge_rules(const Tables& tables) {
   return to_array<uint32_t>(resolve_merges(WordIndex::take(tables.scope("vocabulary")),
-                                           take_strings(tables, "parts"),
+                                           tables.array<MergeParts>("parts"),
                                            tables.text("prefix").size()));
 }
 
@@ -73,6 +133,12 @@ nb::object build(const nb::dict& tables) {
 }  // namespace
 
 void bind_builders(nb::module_& module) {
+  nb::class_<PieceIndex>(module, "PieceIndex")
+      .def(nb::init<const nb::dict&>())
+      .def("place_of", &PieceIndex::place_of)
+      .def("places_of", &PieceIndex::places_of);
+  module.def("scan_json", scan_json);
+  module.def("join_ranges", build<join_ranges>);
   module.def("pack_strings", pack_strings);
   module.def("build_trie", build<trie>);
   module.def("build_word_slots", build<word_slots>);

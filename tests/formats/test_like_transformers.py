@@ -1,5 +1,6 @@
 """Hub names, folders and live objects give the ids and settings of AutoTokenizer."""
 
+import gc
 import json
 import shutil
 
@@ -8,7 +9,6 @@ from support import HARD_TEXTS, HUB_MODELS, data, hub_file, hub_name, tokenizer_
 from tokenizers import Tokenizer
 
 from tokenloom._formats import read_source
-from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.readers.tokenizer_json import serialize
 from tokenloom._spec.settings import ROLES
 
@@ -32,8 +32,9 @@ HUB = {
 @pytest.fixture(autouse=True)
 def _without_collection():
     """Collecting while transformers builds a vocabulary is much of its time."""
-    with collector_paused():
-        yield
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def assert_same_encodings(spec, theirs, texts=TEXTS):

@@ -1,12 +1,12 @@
 """tokenizer.json is read as the reference reads it, and survives being written."""
 
 import copy
-import gc
 import json
 import random
 
 import numpy as np
 import pytest
+from fuzz import json_entries
 from support import reference, tokenizer_json
 from tokenizers import AddedToken as TheirToken
 from tokenizers import Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
@@ -168,6 +168,28 @@ def test_added_tokens_take_the_references_ids(vocab, seed):
         assert spec.token_id(name) == theirs.token_to_id(name) == saved.token_to_id(name)
 
 
+def test_the_scanner_agrees_with_json():
+    outcomes = [json_entries.run(random.Random(seed), None) for seed in range(5000)]
+    assert min(outcomes.count("read"), outcomes.count("refused")) > 1000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"model":{"type":"BPE","vocab":{"a":5,"b":1,"a":0,"ab":2},"merges":["a b"]}}',
+        '{"model":{"type":"BPE","v\\u006Fcab" :{"a":0,"b":1,"ab":2},"merge\\u0073"\n:["a b"]}}',
+        '{"model":{"type":"BPE","vocab":{"vocab":0,"merges":1,"\\"vocab":2},"merges":[]}}',
+        '{"model":{"x":{"vocab":{"z":0}},"type":"BPE","merges":[],"vocab":{"":0}}}',
+        '{"model":{"type":"BPE","vocab":{"z":0},"vocab":{"a":0},"merges":[]}}',
+    ],
+    ids=["repeated-token", "escaped-keys", "keys-as-tokens", "elsewhere", "repeated-member"],
+)
+def test_the_large_members_are_found_as_json_finds_them(text):
+    saved = json.loads(serialize(parse(text, origin="x.json")))["model"]
+    assert list(saved["vocab"].items()) == list(json.loads(text)["model"]["vocab"].items())
+    assert_survives(text)
+
+
 def nested(depth):
     step = {"type": "NFC"}
     for _ in range(depth):
@@ -187,6 +209,9 @@ def nested(depth):
         ({"model": WORDS | {"vocab": {"a\ud800": 0}}}, "lone surrogate"),
         ({"model": BPE | {"merges": ["a b", "ab", "a b b"]}}, r"model.merges\[1\]"),
         ({"model": BPE | {"merges": [["a", "b"], ["a", 1]]}}, r"model.merges\[1\]"),
+        ({"model": BPE | {"merges": [["a", "b"], "a b"]}}, r"model.merges\[1\]"),
+        ({"model": BPE | {"merges": ["a b", "b c"]}}, "merge 2 .* 'b' with 'c', has a right part"),
+        ({"model": BPE | {"vocab": [["a", 0]]}}, "model.vocab must be an object"),
         ({"model": UNIGRAM | {"unk_id": 2}}, "model.unk_id must be from 0 to 1"),
         ({"model": UNIGRAM | {"vocab": [["a", "-1.5"]]}}, r"model.vocab\[0\]"),
         ({"model": UNIGRAM | {"vocab": [["a", float("nan")]]}}, r"model.vocab\[0\]"),
@@ -199,7 +224,6 @@ def nested(depth):
 def test_malformed_components_are_named(sections, message):
     with pytest.raises(FormatError, match=f"x.json.*{message}"):
         read(**sections)
-    assert gc.isenabled()
 
 
 @pytest.mark.parametrize(
@@ -207,12 +231,13 @@ def test_malformed_components_are_named(sections, message):
     [
         (b" ", "is empty"),
         (b'{\n"model": {"ty', "line 2: not valid JSON"),
+        (b'{"model":{"vocab":{\n"a":0\n},\n}}', "line 4: not valid JSON"),
         (b"[]", "must be a JSON object"),
         (b"[" * 100_000, "nested too deeply"),
         (b'{"a":\n"\xff"}', "line 2: not UTF-8"),
         (b'{"a":' + b"1" * 5000 + b"}", "too many digits"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_damaged_files(content, message):
     with pytest.raises(FormatError, match=f"x.json.*{message}"):

@@ -19,7 +19,16 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-TARGETS = ["arrow", "character_map", "hash_file", "loom", "paths", "regex", "shards"]
+TARGETS = [
+    "arrow",
+    "character_map",
+    "hash_file",
+    "json_entries",
+    "loom",
+    "paths",
+    "regex",
+    "shards",
+]
 HANG_SECONDS = 30  # Of processor time, so that a busy machine raises no false alarm.
 
 

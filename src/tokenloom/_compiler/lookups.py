@@ -9,6 +9,7 @@ from tokenloom import _core
 from tokenloom._compiler.regex import Dfa
 from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition
+from tokenloom._spec.pieces import Strings
 
 _BLOCK = 128  # kBlockSize in native/shared/code_point_map.h.
 
@@ -61,15 +62,9 @@ def dfa_tables(dfa: Dfa) -> Tree:
     }
 
 
-def trie(keys: list[str], values: ArrayLike) -> NDArray[np.uint32]:
-    arguments = {"keys": _core.pack_strings(keys), "values": np.asarray(values, np.uint32)}
+def trie(keys: Strings, values: ArrayLike) -> NDArray[np.uint32]:
+    arguments = {"keys": keys.tables(), "values": np.asarray(values, np.uint32)}
     return _core.build_trie(flatten(arguments))
-
-
-def word_index(words: Tree, ids: ArrayLike) -> Tree:
-    """A WordIndex over packed strings."""
-    slots = _core.build_word_slots(flatten({"words": words}))
-    return {"words": words, "ids": np.asarray(ids, np.uint32), "slots": slots}
 
 
 def code_points(text: str) -> NDArray[np.int32]:

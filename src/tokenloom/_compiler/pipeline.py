@@ -11,7 +11,7 @@ from tokenloom._compiler.models import lower_model
 from tokenloom._compiler.post_processing import template_of, trimmer_tables
 from tokenloom._compiler.steps.added_tokens import AddedTokens
 from tokenloom._compiler.steps.step import Step
-from tokenloom._compiler.tables import Tables, Tree, flatten
+from tokenloom._compiler.tables import Tables, Tree, flatten, scope
 from tokenloom._errors import UnsupportedError
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.spec import Spec
@@ -20,14 +20,33 @@ from tokenloom._spec.spec import Spec
 _LONGEST_ADDED_TOKEN = 4096
 
 
-def compile_pipeline(spec: Spec) -> Tables:
+def compile_pipeline(spec: Spec, earlier: Tables | None = None) -> Tables:
+    """`earlier` holds the tables of a spec that differs from this one only in its added tokens.
+
+    Those under `model.` are reused, so they must not depend on added tokens. A table that is made
+    by running the finished pipeline does depend on them: add it here, under a name of its own.
+    """
+    return _compile_steps(spec, _model_tables(earlier or {}))
+
+
+def _model_tables(tables: Tables) -> Tables:
+    """Without the sticky characters, which follow from the steps before the model."""
+    return {
+        name: table
+        for name, table in scope(tables, "model").items()
+        if not name.startswith("sticky.")
+    }
+
+
+def _compile_steps(spec: Spec, model_tables: Tables) -> Tables:
     normalizers = [step for each in spec.normalizers for step in lower_normalizer(each)]
     splitters = [step for each in spec.pre_tokenizers for step in lower_pre_tokenizer(each)]
     check_step_growth([*normalizers, *splitters])
     pre_tokenizers, model = lower_model(spec.model, splitters)
 
-    normalizer_tables = {step: step.tables() for step in normalizers}
-    forms = added_forms(spec, flatten({"normalizers": list(normalizer_tables.values())}))
+    made: dict[Step, Tree] = {step: step.tables() for step in normalizers}
+    forms = added_forms(spec, flatten({"normalizers": list(made.values())}))
+    made[model] = model_tables
     raw_tokens = _token_finder(forms, normalized=False)
     normalized_tokens = _token_finder(forms, normalized=True)
     steps = [raw_tokens, *normalizers, normalized_tokens, *pre_tokenizers]
@@ -35,7 +54,7 @@ def compile_pipeline(spec: Spec) -> Tables:
 
     def tables_of(step: Step) -> Tree:
         sticky = {"sticky": set_map(cuts.sticky[step])} if step in cuts.sticky else {}
-        return {**(normalizer_tables.get(step) or step.tables()), **sticky}
+        return {**(made.get(step) or step.tables()), **sticky}
 
     template = template_of(spec)
     added_ids = [token.id for token in spec.added_tokens]

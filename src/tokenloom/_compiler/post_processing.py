@@ -58,12 +58,17 @@ def trimmer_tables(spec: Spec) -> Tree | None:
             "more than one post-processor trims offsets; set trim_offsets on only one"
         )
     spaces = unicode.char_set("whitespace") | CharSet.of(ALPHABET[ord(" ")])
-    strippable = "".join(map(chr, spaces.code_points().tolist()))
     pieces = spec.model.pieces
+    codes, splits = pieces.texts.chars
+    # Where the other characters are, between a sentinel before the first and one after the last.
+    is_space = np.isin(codes, spaces.code_points(), kind="table")
+    others = np.flatnonzero(np.concatenate([[True], ~is_space, [True]])) - 1
+    following = others.searchsorted(splits)
+    leading = others[following[:-1]] - splits[:-1]
+    trailing = splits[1:] - 1 - others[following[1:] - 1]
+    most = np.minimum(np.diff(splits), _MOST_TRIMMED)
     by_id = np.zeros((pieces.ids.max(initial=-1) + 1, 2), np.uint16)
-    for end, strip in enumerate((str.lstrip, str.rstrip)):
-        counts = [len(text) - len(strip(text, strippable)) for text in pieces.texts]
-        by_id[pieces.ids, end] = np.minimum(counts, _MOST_TRIMMED)
+    by_id[pieces.ids] = np.minimum([leading, trailing], most).T
     return {
         "by_id": by_id,
         "spaces": set_map(spaces),

@@ -1,10 +1,8 @@
 """Reading JSON whose shape is not trusted, so that each fault names its file and field."""
 
-import gc
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 from tokenloom._errors import FormatError
@@ -23,18 +21,6 @@ _KINDS = {
 }
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A vocabulary is many small lists and no cycles; collecting among them doubles its cost."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def decode_text(content: bytes, origin: str) -> str:
     try:
         return content.decode("utf-8-sig")
@@ -43,19 +29,15 @@ def decode_text(content: bytes, origin: str) -> str:
         raise FormatError(f"{origin}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
 
 
-def load_object(
-    content: str | bytes, origin: str, *, parse_float: Callable[[str], Any] | None = None
-) -> "Fields":
+def load_object(content: bytes, origin: str) -> "Fields":
     """Parse a document that must be a JSON object of valid Unicode."""
-    text = decode_text(content, origin) if isinstance(content, bytes) else content
+    text = decode_text(content, origin)
     if not text or text.isspace():
         raise FormatError(f"{origin} is empty. Download or save it again.")
     try:
-        document = json.loads(text, parse_float=parse_float)
-        if isinstance(content, str):
-            content.encode()
+        document = json.loads(text)
         if _SURROGATE_ESCAPE.search(text):
-            json.dumps(document, ensure_ascii=False, default=repr).encode()
+            json.dumps(document, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise FormatError(
             f"{origin}, line {error.lineno}: not valid JSON ({error.msg}: column {error.colno}). "
@@ -75,7 +57,7 @@ def describe(value: object) -> str:
     """A JSON value in a few characters, for a message."""
     if isinstance(value, list | dict):
         return _KINDS[type(value)]
-    shown = value.decode() if isinstance(value, bytes) else json.dumps(value)
+    shown = json.dumps(value)
     return shown if len(shown) <= 60 else f"{shown[:57]}..."
 
 
@@ -101,7 +83,7 @@ class Fields:
         return ".".join(filter(None, (self.path, key)))
 
     def place(self, key: str = "") -> str:
-        return f"{self.origin}: {self._path_to(key)}"
+        return f"{self.origin}: {self._path_to(key)}".removesuffix(": ")
 
     def error(self, key: str, problem: str) -> FormatError:
         return FormatError(f"{self.place(key)} {problem}")

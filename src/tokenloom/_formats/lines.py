@@ -1,10 +1,13 @@
 """The first bytes of a vocabulary file, all of them, and its lines."""
 
-from itertools import repeat
+import codecs
 from pathlib import Path
+
+import numpy as np
 
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats.json_fields import decode_text
+from tokenloom._spec.pieces import Ranges, Strings
 
 _HEAD_BYTES = 512
 _LARGEST_FILE_MIB = 512
@@ -15,7 +18,7 @@ def read_head(path: Path) -> bytes:
     if not path.is_file():
         raise FormatError(f"{path} is not a regular file")
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+        head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if not head:
         raise FormatError(f"{path} is empty. Download or save it again.")
     if head.startswith(b"version https://git-lfs"):
@@ -32,11 +35,21 @@ def read_whole(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> Strings:
     """Each line without trailing blanks, up to the last that has text.
 
     Only ASCII ends or pads a line: bert-base-chinese has tokens that hold U+2028.
     """
-    text = decode_text(read_whole(path), str(path)).rstrip(" \t\r\n")
-    lines = text.split("\n" if "\n" in text else "\r") if text else []
-    return list(map(str.rstrip, lines, repeat(" \t\r")))
+    content = decode_text(read_whole(path), str(path)).encode().rstrip(b" \t\r\n")
+    if not content:
+        raise FormatError(f"{path} is empty. Download or save it again.")
+    newline = b"\n" if b"\n" in content else b"\r"
+    data = np.frombuffer(content + newline, np.uint8)
+    ends = np.flatnonzero(data == ord(newline))
+    starts = np.append(0, ends[:-1] + 1)
+    # Where each run of blanks starts and ends. A line ends earlier if a run ends with it.
+    is_blank = np.isin(data, list(b" \t\r".replace(newline, b"")))
+    runs = np.flatnonzero(np.diff(is_blank, prepend=False))
+    padded = is_blank[ends - 1]
+    ends[padded] = runs[runs.searchsorted(ends[padded]) - 1]
+    return Ranges(data, starts, ends).packed()

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from tokenloom._errors import FormatError
 from tokenloom._formats.folders import needed_files
-from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.lines import read_head, read_whole
 from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.readers import hash_text
@@ -16,7 +15,9 @@ from tokenloom._formats.readers.hash_file import read_hash_file
 from tokenloom._formats.readers.live import read_object
 from tokenloom._formats.readers.rank_file import read_rank_file
 from tokenloom._formats.readers.sentencepiece_model import read_sentencepiece
-from tokenloom._formats.readers.tokenizer_json.reader import load_document, read_document
+from tokenloom._formats.readers.tokenizer_json.entries import load_document, load_ids
+from tokenloom._formats.readers.tokenizer_json.models import refuse_ids
+from tokenloom._formats.readers.tokenizer_json.reader import read_document
 from tokenloom._formats.readers.vocab_merges import merges_path, read_vocab_merges
 from tokenloom._formats.readers.vocab_txt import read_vocab_txt
 from tokenloom._formats.settings.configuration import read_configuration
@@ -38,8 +39,7 @@ def read_source(source: str | os.PathLike[str] | object, options: SourceOptions)
     if isinstance(source, VocabularyFile):
         return source._spec(Conventions(keywords))
     if not isinstance(source, str | os.PathLike):
-        with collector_paused():
-            return read_object(source, keywords)
+        return read_object(source, keywords)
     if source == "":
         raise ValueError("load() needs a hub name or a path, not an empty string")
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for an unknown user)
@@ -67,17 +67,17 @@ def _read_files(files: Mapping[str, Path], keywords: Keywords) -> Spec:
 
 
 def _read_file(path: Path, conventions: Conventions) -> Spec:
-    with collector_paused():
-        return _reader_for(path)(path, conventions)
+    return _reader_for(path)(path, conventions)
 
 
 def _read_json(path: Path, conventions: Conventions) -> Spec:
-    document = load_document(read_whole(path), str(path))
-    values = document.values
-    if values and type(values.get("model", 0)) is int:  # A vocabulary may have that word.
-        is_flat = all(type(value) is int for value in values.values())
-        if is_flat or (path.name.endswith("vocab.json") and merges_path(path).is_file()):
-            return read_vocab_merges(path, document, conventions)
+    content = read_whole(path)
+    if (vocab := load_ids(content)) and vocab.strings:
+        return read_vocab_merges(path, vocab, conventions)
+    document = load_document(content, str(path))
+    is_vocab = path.name.endswith("vocab.json") and merges_path(path).is_file()
+    if is_vocab and document.values and not isinstance(document.values.get("model"), dict):
+        refuse_ids(document)
     spec = read_document(document)
     refuse_inapplicable(conventions.keywords, str(path), "model_type")
     return with_settings(add_configured_tokens(spec, conventions), conventions)

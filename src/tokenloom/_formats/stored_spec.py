@@ -7,7 +7,8 @@ import numpy as np
 from tokenloom._formats.loom import Arrays, are_ids, damaged, is_table
 from tokenloom._formats.readers.tokenizer_json import parse, serialize
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
-from tokenloom._spec.models import Model, Pieces, Unigram, WordPiece
+from tokenloom._spec.models import Model, Unigram, WordPiece
+from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.settings import Settings
 from tokenloom._spec.spec import Spec
 

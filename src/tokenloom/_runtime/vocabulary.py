@@ -87,5 +87,7 @@ class Vocabulary:
     @cached_property
     def _ids(self) -> dict[str, int]:
         spec = self._compiled.spec
-        ids = dict(zip(spec.model.pieces.texts, spec.model.pieces.ids.tolist(), strict=True))
+        ids = dict(
+            zip(spec.model.pieces.texts.tolist(), spec.model.pieces.ids.tolist(), strict=True)
+        )
         return ids | {token.content: token.id for token in spec.added_tokens}

@@ -1,7 +1,8 @@
 """A WordPiece vocabulary that holds a key for each token, and no strings: cuDF's hash file."""
 
-from collections.abc import Set
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class HashedPieces:
         return np.arange(len(self.keys), dtype=np.int32)
 
     @property
-    def texts(self) -> list[str]:
+    def texts(self) -> NoReturn:
         raise ValueError(
             "a hash file holds no strings, so it cannot decode ids, list its tokens or be saved as "
             "tokenizer.json. Give the vocab.txt that it was made from in its place, as in "
@@ -42,7 +43,7 @@ class HashedPieces:
         found = np.flatnonzero(self.keys == np.uint64(key))
         return int(found[0]) if key != NO_KEY and len(found) else None
 
-    def ids_of(self, tokens: Set[str]) -> dict[str, int]:
+    def ids_of(self, tokens: Iterable[str]) -> dict[str, int]:
         found = {token: token_id for token in tokens if (token_id := self.id_of(token)) is not None}
         return dict(sorted(found.items(), key=lambda item: item[1]))
 

@@ -27,14 +27,13 @@ class Spec:
     def pieces(self) -> list[str | None]:
         """The token of each id, added tokens included; None where an id is unused."""
         ids = [*self.model.pieces.ids.tolist(), *(token.id for token in self.added_tokens)]
-        texts = [*self.model.pieces.texts, *(token.content for token in self.added_tokens)]
+        texts = [*self.model.pieces.texts.tolist(), *(token.content for token in self.added_tokens)]
         pieces: list[str | None] = [None] * (max(ids, default=-1) + 1)
         for token_id, text in zip(ids, texts, strict=True):
             pieces[token_id] = text
         return pieces
 
     def token_id(self, token: str) -> int | None:
-        """The id of one token, by a linear search."""
         added = (each.id for each in self.added_tokens if each.content == token)
         found = next(added, None)
         return self.model.pieces.id_of(token) if found is None else found
@@ -50,13 +49,12 @@ def with_added_tokens(spec: Spec, tokens: Iterable[AddedToken]) -> Spec:
     if not wanted:
         return spec
     added = {token.content: token for token in spec.added_tokens}
-    known = spec.model.pieces.ids_of({token.content for token in wanted} - added.keys())
     next_id = max([len(spec.model.pieces.ids), *(token.id + 1 for token in added.values())])
     for token in wanted:
         if earlier := added.get(token.content):
             token = replace(token, id=earlier.id, special=token.special or earlier.special)
-        elif token.content in known:
-            token = replace(token, id=known[token.content])
+        elif (piece_id := spec.model.pieces.id_of(token.content)) is not None:
+            token = replace(token, id=piece_id)
         elif next_id < ID_LIMIT:
             token = replace(token, id=next_id)
             next_id += 1

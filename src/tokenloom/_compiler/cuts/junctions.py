@@ -101,6 +101,9 @@ class Junctions:
     def refuse_pairs(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Refuse the junctions between exactly these characters."""
         before, after = np.array([(ord(a), ord(b)) for a, b in pairs], int).reshape(-1, 2).T
+        self.refuse_code_pairs(before, after)
+
+    def refuse_code_pairs(self, before: Codes, after: Codes) -> None:
         if self._expects_space():
             sticky = CharSet.of(before[_among(after, self.right.codes_of(SPACE))].tolist())
             if sticky:

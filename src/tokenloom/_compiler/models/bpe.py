@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._compiler.cuts.junctions import Junctions
-from tokenloom._compiler.lookups import code_points, sparse_map, word_index
-from tokenloom._compiler.models.byte_fallback import BYTE_TOKENS, NO_ID, byte_ids
+from tokenloom._compiler.lookups import code_points, sparse_map
+from tokenloom._compiler.models.byte_fallback import NO_ID, byte_ids
 from tokenloom._compiler.models.raw_bytes import BYTE_OF_CODE, RawTokens
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._compiler.unicode import CharSet
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._spec import models
+from tokenloom._spec.pieces import Pieces
 
 _MOST_MERGES = 2**24 - 1  # kNoRank in native/models/merge_table.h.
 
@@ -27,7 +28,7 @@ class Bpe(Step):
     def tables(self) -> Tree:
         model = self.model
         prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-        vocabulary = word_index(_core.pack_strings(model.pieces.texts), model.pieces.ids)
+        vocabulary = model.pieces.index_tables()
         rules = self._rules(vocabulary)
         pilots, slots = _core.build_merge_table({"rules": rules})
         merges = {"pilots": pilots, "slots": slots}
@@ -37,7 +38,7 @@ class Bpe(Step):
             raw = RawTokens(model.pieces)
             whole_chars = None if prefix or suffix else raw.whole_chars(merges, rules)
             if model.ignore_merges:
-                vocabulary = word_index(raw.packed(), raw.ids)
+                vocabulary = Pieces(raw.packed(), raw.ids).index_tables()
         return {
             "kind": "bpe",
             "merges": merges,
@@ -62,10 +63,13 @@ class Bpe(Step):
         model = self.model
         has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
         shares_ids = np.bincount(model.pieces.ids).max(initial=0) > 1
-        if self.on_bytes or model.ignore_merges or has_affix or shares_ids or "" in model.merges:
+        if self.on_bytes or model.ignore_merges or has_affix or shares_ids:
             return junctions.refuse_all()
-        lefts, rights = model.merges[::2], model.merges[1::2]
-        junctions.refuse_pairs({(a[-1], b[0]) for a, b in zip(lefts, rights, strict=True)})
+        codes, splits = model.pieces.texts.chars
+        if not np.diff(splits)[model.merges].all():  # A part is the empty piece.
+            return junctions.refuse_all()
+        lefts, rights = model.merges.T
+        junctions.refuse_code_pairs(codes[splits[lefts + 1] - 1], codes[splits[rights]])
         junctions.needs_text_on_left()
         if not self._unknown_chars_stay_apart():
             unknown = ~CharSet.of(self._units("", "")[0].tolist())
@@ -75,41 +79,38 @@ class Bpe(Step):
     def _unknown_chars_stay_apart(self) -> bool:
         """Whether each becomes byte tokens that never merge, rather than vanish or fuse."""
         model = self.model
-        spelled = model.byte_fallback and NO_ID not in byte_ids(model.pieces)
-        return spelled and set(BYTE_TOKENS).isdisjoint(model.merges)
+        if not model.byte_fallback or NO_ID in (ids := byte_ids(model.pieces)):
+            return False
+        return not np.isin(model.pieces.ids[model.merges], ids.astype(np.int32), kind="table").any()
 
     def _rules(self, vocabulary: Tree) -> NDArray[np.uint32]:
         """The ids of each merge's left part, right part and result."""
         merges = self.model.merges
-        if len(merges) // 2 >= _MOST_MERGES:
+        if len(merges) >= _MOST_MERGES:
             raise UnsupportedError(f"the BPE model is past the limit of {_MOST_MERGES:,} merges")
         arguments = {
             "vocabulary": vocabulary,
-            "parts": _core.pack_strings(merges),
+            "parts": merges,
             "prefix": self.model.continuing_subword_prefix,
         }
         rules = _core.resolve_merges(flatten(arguments))
         if rules.max(initial=0) == NO_ID:
-            rank, part = divmod(int(rules.argmax()), 3)
-            missing = ("left part", "right part", "result")[part]
+            rank = int(rules.argmax()) // 3
+            left, right = map(self.model.pieces.texts.__getitem__, merges[rank].tolist())
             raise FormatError(
-                f"merge {rank + 1} of the BPE model, {merges[2 * rank]!r:.80} with "
-                f"{merges[2 * rank + 1]!r:.80}, has a {missing} "
+                f"merge {rank + 1} of the BPE model, {left!r:.80} with {right!r:.80}, has a result "
                 "that is not in the vocabulary; use the merges that belong to this vocabulary"
             )
         return rules
 
     def _units(self, before: str, after: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The characters that are tokens when written between these affixes, and their ids."""
-        texts, size = self.model.pieces.texts, len(before) + 1 + len(after)
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        places = [
-            place
-            for place in np.flatnonzero(lengths == size).tolist()
-            if texts[place].startswith(before) and texts[place].endswith(after)
-        ]
-        chars = "".join([texts[place][len(before)] for place in places])
-        return code_points(chars), self.model.pieces.ids[places]
+        codes, splits = self.model.pieces.texts.chars
+        size = len(before) + 1 + len(after)
+        places = np.flatnonzero(np.diff(splits) == size)
+        spelled = codes[splits[places, None] + np.arange(size)]
+        fits = (np.delete(spelled, len(before), axis=1) == code_points(before + after)).all(axis=1)
+        return spelled[fits, len(before)], self.model.pieces.ids[places[fits]]
 
     def _unit_map(self, before: str, after: str) -> Tree:
         codes, ids = self._units(before, after)

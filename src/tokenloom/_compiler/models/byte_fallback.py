@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._spec.models import Pieces
+from tokenloom._spec.pieces import Pieces
 
 NO_ID = 0xFFFFFFFF  # kNoId in native/shared/portable.h.
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
 def byte_ids(pieces: Pieces) -> NDArray[np.uint32]:
-    ids = pieces.ids_of(set(BYTE_TOKENS))
+    ids = pieces.ids_of(BYTE_TOKENS)
     return np.array([ids.get(token, NO_ID) for token in BYTE_TOKENS], np.uint32)

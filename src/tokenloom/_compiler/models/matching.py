@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokenloom import _core
-from tokenloom._compiler.lookups import trie, word_index
+from tokenloom._compiler.lookups import trie
 from tokenloom._compiler.models.byte_fallback import byte_ids
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
@@ -40,7 +39,7 @@ class WordLevel(Step):
         pieces = self.model.pieces
         return {
             "kind": "word_level",
-            "index": word_index(_core.pack_strings(pieces.texts), pieces.ids),
+            "index": pieces.index_tables(),
             "unknown": pieces.id_of(self.model.unk_token),
         }
 

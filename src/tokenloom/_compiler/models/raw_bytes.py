@@ -8,7 +8,7 @@ from tokenloom._compiler.lookups import code_points, sparse_map
 from tokenloom._compiler.models.byte_fallback import NO_ID
 from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._spec.byte_level import ALPHABET
-from tokenloom._spec.models import Pieces
+from tokenloom._spec.pieces import Pieces, Ranges, Strings
 
 _ALPHABET = code_points(ALPHABET)
 BYTE_OF_CODE = np.full(_ALPHABET.max() + 2, -1, np.int16)  # -1 outside the alphabet; clip to it.
@@ -19,17 +19,17 @@ class RawTokens:
     """Token i is `data[splits[i]:splits[i + 1]]`. One that spells no bytes is left empty."""
 
     def __init__(self, pieces: Pieces) -> None:
-        lengths = np.fromiter(map(len, pieces.texts), np.int64, len(pieces.texts))
-        values = BYTE_OF_CODE.take(code_points("".join(pieces.texts)), mode="clip")
+        codes, char_splits = pieces.texts.chars
+        lengths, values = np.diff(char_splits), BYTE_OF_CODE.take(codes, mode="clip")
         foreign = np.zeros(len(lengths), bool)
-        foreign[lengths.cumsum().searchsorted(np.flatnonzero(values < 0), "right")] = True
+        foreign[char_splits[1:].searchsorted(np.flatnonzero(values < 0), "right")] = True
         self.ids = pieces.ids
         self.data = values[~foreign.repeat(lengths)].astype(np.uint8)
         self.lengths = np.where(foreign, 0, lengths)
         self.splits = np.concatenate([[0], self.lengths.cumsum()])
 
-    def packed(self) -> Tree:
-        return {"bytes": self.data, "splits": self.splits.astype(np.uint32)}
+    def packed(self) -> Strings:
+        return Strings(self.data, self.splits.astype(np.uint32))
 
     def whole_chars(self, merges: Tree, rules: NDArray[np.uint32]) -> Tree | None:
         """The table of native/models/whole_chars.h, if each id in the rules has one spelling."""
@@ -46,7 +46,7 @@ class RawTokens:
         codes = self._single_chars(starts, ends)
         arguments = {"merges": merges, "rules": rules, "byte_ids": byte_ids, "edges": edges}
         chars, sets = _core.build_whole_chars(flatten(arguments | {"code_points": codes}))
-        neighbours = _core.build_neighbours(flatten({"tokens": self.packed()}))
+        neighbours = _core.build_neighbours(flatten({"tokens": self.packed().tables()}))
         return {"chars": sparse_map(codes, chars), "sets": sets, "neighbours": neighbours}
 
     def _single_chars(
@@ -56,8 +56,5 @@ class RawTokens:
         leads = self.data[starts]
         char_bytes = np.where(leads < 0x80, 1, 2) + (leads >= 0xE0) + (leads >= 0xF0)
         lone = ((leads < 0x80) | (leads >= 0xC2)) & (ends - starts == char_bytes)
-        raw = self.data.tobytes()
-        spans = zip(starts[lone].tolist(), ends[lone].tolist(), strict=True)
-        return code_points(
-            b"".join([raw[start:end] for start, end in spans]).decode(errors="ignore")
-        )
+        joined = Ranges(self.data, starts[lone], ends[lone]).packed().data
+        return code_points(joined.tobytes().decode(errors="ignore"))

@@ -12,6 +12,7 @@ from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
 from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.pieces import Strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class AddedTokens(Step):
         needs_words = any(token.single_word for token in tokens)
         return {
             "tokens": np.hstack([ids, np.array(flags, np.uint8).view(np.uint32)]),
-            "trie": trie(list(self.tokens), np.arange(len(tokens))),
+            "trie": trie(Strings.of(self.tokens), np.arange(len(tokens))),
             "whitespace": set_map(unicode.char_set("whitespace")),
             "word_chars": set_map(_word_chars()) if needs_words else None,
         }

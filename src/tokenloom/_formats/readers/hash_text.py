@@ -67,7 +67,7 @@ class _Lines:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lines = read_lines(path)
+        self._lines = read_lines(path).tolist()
         self._taken = 0
 
     def numbers(self, what: str, count: int, *, per_line: int = 1) -> Numbers:

@@ -1,32 +1,30 @@
-"""Merges for vocabularies that rank their tokens instead: tiktoken's and SentencePiece's."""
-
-from itertools import compress, repeat
-from operator import itemgetter
+"""Merges for vocabularies that rank their pieces instead: tiktoken's and SentencePiece's."""
 
 import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._spec.pieces import Integers, Pieces, Ranges
 
 
-def implied_merges(tokens: list[str]) -> list[str]:
-    """Every way to cut each token into two others, in the order of `tokens`.
+def implied_merges(pieces: Pieces, ranked: Integers) -> NDArray[np.int32]:
+    """Every way to split each of the pieces at the places `ranked` into two others, in that order.
 
-    Such tokenizers merge the neighbours whose join ranks first. The order among one token's cuts
+    Such tokenizers merge the neighbours whose join ranks first. The order among one piece's splits
     is free, since the merges inside a stretch of text can only ever arrive at one of them.
     """
-    places = {token: place for place, token in enumerate(tokens)}
-    texts = np.array(tokens, dtype=object)
-    lengths = np.fromiter(map(len, tokens), np.intp, len(tokens))
-    left_lengths = np.unique(lengths[lengths > 0]).tolist()
-    found = [np.empty((3, 0), np.intp)]  # Rows: the places of the token, its left and its right.
-    for cut in left_lengths:
-        longer = np.flatnonzero(lengths > cut)
-        candidates = texts[longer].tolist()
-        heads = map(itemgetter(slice(cut)), candidates)
-        lefts = np.fromiter(map(places.get, heads, repeat(-1)), np.intp, len(longer))
-        has_left = lefts >= 0
-        tails = map(itemgetter(slice(cut, None)), compress(candidates, has_left.tolist()))
-        rights = np.fromiter(map(places.get, tails, repeat(-1)), np.intp)
-        found.append(np.stack([longer[has_left], lefts[has_left], rights])[:, rights >= 0])
-    cuts = np.concatenate(found, axis=1)
-    sides = cuts[1:, np.argsort(cuts[0], kind="stable")].T.ravel()
-    merges: list[str] = texts[sides].tolist()
-    return merges
+    texts = pieces.texts.ranges.at(ranked).packed()
+    data, starts, ends = texts.ranges
+    lengths = (ends - starts).astype(np.intp)
+    # Every byte may start a right part, if the bytes before it are as long as some piece.
+    owners = np.arange(len(texts)).repeat(lengths)
+    is_length = np.bincount(lengths, minlength=1) > 0
+    is_length[0] = False
+    middles = np.flatnonzero(
+        is_length[np.arange(len(data)) - starts[owners]] & (data & 0xC0 != 0x80)
+    )
+
+    candidates = Pieces.in_order(texts)
+    lefts = candidates.places_of(Ranges(data, starts[owners[middles]], middles))
+    lefts, middles = lefts[lefts >= 0], middles[lefts >= 0]
+    rights = candidates.places_of(Ranges(data, middles, ends[owners[middles]]))
+    return pieces.places_of(texts.ranges)[np.column_stack([lefts, rights])[rights >= 0]]

@@ -1,12 +1,13 @@
 """Reads a `tokenizers` or `transformers` object by its attributes, importing neither library."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tokenloom._errors import UnsupportedError
-from tokenloom._formats.readers.tokenizer_json.reader import load_document, read_document
+from tokenloom._formats.readers.tokenizer_json import parse
 from tokenloom._formats.settings.configuration import length_limit
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._formats.settings.keywords import Keywords, refuse_inapplicable
@@ -45,12 +46,11 @@ def _read_backend(backend: Any, origin: str) -> Spec:
         text = backend.to_str()
     except Exception as error:  # All it raises, as for a component written in Python.
         raise UnsupportedError(f"{origin} cannot describe itself: {error}") from error
-    document = load_document(text, origin)
-    spec = read_document(document)
+    spec = parse(text, origin=origin)
     if not isinstance(spec.model, Unigram):
         return spec
     # The object prints the scores it holds, so here correct rounding is what recovers them.
-    scores = np.array([float(score) for _, score in document.values["model"]["vocab"]])
+    scores = np.array([score for _, score in json.loads(text)["model"]["vocab"]], np.float64)
     return replace(spec, model=replace(spec.model, scores=scores))
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
 from tokenloom._formats.lines import read_lines
@@ -19,10 +20,14 @@ from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._spec import ID_LIMIT, decoders
 from tokenloom._spec.byte_level import ALPHABET, SPLIT_PATTERN
-from tokenloom._spec.models import BPE, Pieces
+from tokenloom._spec.models import BPE
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import END_BYTE, Pieces, Ranges, Strings
 from tokenloom._spec.pre_tokenizers import ByteLevel, PreTokenizer, Split
 from tokenloom._spec.spec import Spec
+
+_BASE64 = rb"(?=[^ \t])(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]|=)=)?"
+_LINES = re.compile(rb"(?:(?:[ \t]*+" + _BASE64 + rb"[ \t]++[+-]?\d++)?" + END_BYTE + rb")*+")
 
 
 def read_rank_file(path: Path, conventions: Conventions) -> Spec:
@@ -37,12 +42,11 @@ def read_rank_file(path: Path, conventions: Conventions) -> Spec:
     special = keywords.get("special_tokens", special or _usual_special_tokens(name))
     _check_special_tokens(path, special, ranks)
     # Special tokens join the vocabulary, which is how a tokenizer.json can leave gaps in its ids.
-    vocab = ranks | special
-    model = BPE(
-        pieces=Pieces(list(vocab), np.fromiter(vocab.values(), np.int32, len(vocab))),
-        merges=implied_merges(sorted(ranks, key=ranks.__getitem__)),
-        ignore_merges=True,
-    )
+    new = {text: token_id for text, token_id in special.items() if ranks.id_of(text) is None}
+    ids = np.append(ranks.ids, np.array(list(new.values()), np.int32))
+    pieces = Pieces(ranks.texts + Strings.of(new), ids)
+    merges = implied_merges(pieces, np.argsort(ranks.ids))
+    model = BPE(pieces=pieces, merges=merges, ignore_merges=True)
     spec = Spec(model=model, pre_tokenizers=pre_tokenizers, decoders=(decoders.Plain("ByteLevel"),))
     tokens = [replace(special_token(text), id=token_id) for text, token_id in special.items()]
     return with_settings(add_special_tokens(spec, conventions, tokens), conventions)
@@ -52,33 +56,46 @@ def _usual_special_tokens(name: str) -> dict[str, int]:
     return ENCODINGS[name].special_tokens if name in ENCODINGS else {}
 
 
-def _read_ranks(path: Path) -> dict[str, int]:
-    """Tokens in the byte-level alphabet, with their ranks."""
-    ranks: dict[str, int] = {}
-    taken = set()
-    for number, line in enumerate(read_lines(path), 1):
-        if not line:
-            continue
-        try:
-            encoded, digits = line.split()
-            token_bytes = binascii.a2b_base64(encoded, strict_mode=True)
-            token = charmap_decode(token_bytes, None, ALPHABET)[0]
-            rank = int(digits)
-        except ValueError:
-            raise FormatError(
-                f"{path}, line {number}: expected a token in base64, a space and its rank"
-            ) from None
-        if not 0 <= rank < ID_LIMIT:
-            raise FormatError(f"{path}, line {number}: ranks run from 0 to {ID_LIMIT - 1}")
-        if token in ranks or rank in taken:
-            raise FormatError(f"{path}, line {number}: repeats an earlier token or rank")
-        ranks[token] = rank
-        taken.add(rank)
-    if not ranks:
-        raise FormatError(f"{path} is empty. Download or save it again.")
-    if missing := [byte for byte, symbol in enumerate(ALPHABET) if symbol not in ranks]:
+def _read_ranks(path: Path) -> Pieces:
+    """Pieces in the byte-level alphabet, whose ids are their ranks."""
+    lines = read_lines(path)
+    numbers = np.flatnonzero(np.diff(lines.splits)) + 1  # Of the lines that have text.
+
+    def require(is_sound: NDArray[np.bool_], problem: str) -> None:
+        if not is_sound.all():
+            raise FormatError(f"{path}, line {numbers[is_sound.argmin()]}: {problem}")
+
+    text = lines.joined().encode(errors="surrogateescape")
+    sound = _LINES.match(text)
+    if sound and sound.end() < len(text):
+        number = text.count(END_BYTE, 0, sound.end()) + 1
+        raise FormatError(
+            f"{path}, line {number}: expected a token in base64, a space and its rank"
+        )
+    data = np.frombuffer(text.replace(END_BYTE, b" "), np.uint8)
+    bounds = np.flatnonzero(np.diff(data > ord(" "), prepend=False)).reshape(-1, 4).T
+    digits = Ranges(data, bounds[2], bounds[3] + 1).packed().data.tobytes()  # Each with a space.
+    ids = np.fromstring(digits, np.float64, sep=" ")
+    require((ids >= 0) & (ids < ID_LIMIT), f"ranks run from 0 to {ID_LIMIT - 1}")
+
+    ranks = Pieces(_decode_base64(Ranges(data, bounds[0], bounds[1])), ids.astype(np.int32))
+    for lasts in ranks.places_of(ranks.texts.ranges), ranks.places_by_id[ranks.ids]:
+        repeats = lasts[lasts != np.arange(len(ids))]
+        require(np.bincount(repeats, minlength=len(ids)) == 0, "repeats an earlier token or rank")
+    if missing := [byte for byte, symbol in enumerate(ALPHABET) if ranks.id_of(symbol) is None]:
         raise FormatError(f"{path} has no token for the byte 0x{missing[0]:02X}; it needs all 256")
     return ranks
+
+
+def _decode_base64(encoded: Ranges) -> Strings:
+    """Decodes all at once, with padding read as zeros, and spells the bytes in the alphabet."""
+    packed = encoded.packed()
+    raw = binascii.a2b_base64(packed.data.tobytes().replace(b"=", b"A"))
+    padding = sum(encoded.data[encoded.ends - back] == ord("=") for back in (1, 2))
+    splits = packed.splits // 4 * 3
+    spelled = np.frombuffer(charmap_decode(raw, None, ALPHABET)[0].encode(), np.uint8)
+    char_starts = np.append(np.flatnonzero(spelled & 0xC0 != 0x80), len(spelled))
+    return Ranges(spelled, char_starts[splits[:-1]], char_starts[splits[1:] - padding]).packed()
 
 
 def _pre_tokenizers(path: Path, pattern: str) -> tuple[PreTokenizer, ...]:
@@ -98,12 +115,12 @@ def _pre_tokenizers(path: Path, pattern: str) -> tuple[PreTokenizer, ...]:
     return Split(Regex(to_oniguruma(pattern, "pattern=")), "Removed", invert=True), to_bytes
 
 
-def _check_special_tokens(path: Path, special: dict[str, int], ranks: dict[str, int]) -> None:
-    owners = dict(zip(ranks.values(), ranks, strict=True)) if special else {}
+def _check_special_tokens(path: Path, special: dict[str, int], ranks: Pieces) -> None:
+    owners: dict[int, str] = {}
     for text, token_id in special.items():
-        owner = owners.setdefault(token_id, text)
-        if owner != text or ranks.get(text, token_id) != token_id:
-            reason = f"{owner!r} has that id" if owner != text else f"it has the rank {ranks[text]}"
+        owner = owners.setdefault(token_id, ranks.text_of(token_id) or text)
+        if owner != text or (rank := ranks.id_of(text)) not in (None, token_id):
+            reason = f"{owner!r} has that id" if owner != text else f"it has the rank {rank}"
             raise ValueError(
                 f"{path}: the special token {text!r} cannot have the id {token_id}, because "
                 f"{reason}. Correct it with special_tokens=."

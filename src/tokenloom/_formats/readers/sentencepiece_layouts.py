@@ -11,9 +11,10 @@ from tokenloom._formats.readers.tokenizer_json.scores import read_scores
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec import decoders, normalizers, pre_tokenizers
-from tokenloom._spec.models import BPE, Pieces, Unigram
+from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.normalizers import Normalizer
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.pre_tokenizers import Metaspace, PrependScheme
 from tokenloom._spec.spec import Spec, with_added_tokens
 
@@ -141,7 +142,8 @@ def _deberta(source: Source, conventions: Conventions) -> Spec:
 
 
 def _bpe_by_id(source: Source) -> BPE:
-    pieces, merges = Pieces.in_order(source.texts), implied_merges(source.texts)
+    pieces = Pieces.in_order(source.texts)
+    merges = implied_merges(pieces, pieces.ids)
     return BPE(pieces=pieces, merges=merges, fuse_unk=True, byte_fallback=True)
 
 
@@ -191,10 +193,10 @@ def _generic(source: Source, conventions: Conventions) -> Spec:
 
 def _bpe_by_score(source: Source) -> BPE:
     order = np.argsort(-source.scores, kind="stable")
-    ranked = [source.texts[place] for place in order[source.types[order] == NORMAL].tolist()]
+    pieces = Pieces.in_order(source.texts)
     return BPE(
-        pieces=Pieces.in_order(source.texts),
-        merges=implied_merges(ranked),
+        pieces=pieces,
+        merges=implied_merges(pieces, order[source.types[order] == NORMAL]),
         unk_token=source.texts[source.unk_id],
         fuse_unk=True,
         byte_fallback=source.byte_fallback,
@@ -204,6 +206,6 @@ def _bpe_by_score(source: Source) -> BPE:
 
 def _reread_unigram(source: Source) -> Unigram:
     """transformers copies this model through JSON, which moves the last bit of some scores."""
-    scores = read_scores([repr(score).encode() for score in source.scores.tolist()])
+    scores = read_scores(list(map(repr, source.scores.tolist())))
     model = _unigram(source.texts, scores, source.unk_id)
     return replace(model, byte_fallback=source.byte_fallback)

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokenloom._errors import FormatError
-from tokenloom._formats.json_fields import Fields
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.readers.encodings import QWEN2_PATTERN
-from tokenloom._formats.readers.tokenizer_json.models import read_pieces, split_merges
+from tokenloom._formats.readers.tokenizer_json.entries import Entries
+from tokenloom._formats.readers.tokenizer_json.models import find_merges, read_pieces, split_merges
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
 from tokenloom._formats.settings.families import FAMILIES, GPT2, Family
 from tokenloom._formats.settings.keywords import refuse_inapplicable
@@ -17,6 +17,7 @@ from tokenloom._spec import decoders, normalizers, pre_tokenizers
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.models import BPE
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import END, Pieces, Ranges
 from tokenloom._spec.spec import Spec
 
 _CLIP_PATTERN = (
@@ -24,12 +25,13 @@ _CLIP_PATTERN = (
 )
 
 
-def read_vocab_merges(path: Path, vocab: Fields, conventions: Conventions) -> Spec:
+def read_vocab_merges(path: Path, vocab: Entries, conventions: Conventions) -> Spec:
     refuse_inapplicable(conventions.keywords, str(path), "model_type")
     family = conventions.family_for(str(path), GPT2)
-    model = BPE(pieces=read_pieces(vocab), merges=_read_merges(merges_path(path)))
+    pieces, parts = read_pieces(vocab, str(path)), _read_merges(merges_path(path))
     if conventions.family is None:
-        _require_gpt2_spelling(path, vocab, model)
+        _require_gpt2_spelling(path, pieces, parts)
+    model = BPE(pieces=pieces, merges=find_merges(pieces, parts, str(path)))
     conventions = replace(conventions, chosen_family=family)
     spec = add_special_tokens(_pipeline(model, conventions, family), conventions)
     return with_settings(add_template(spec, conventions, family), conventions)
@@ -41,23 +43,19 @@ def merges_path(vocab: Path) -> Path:
     return named if named.is_file() else vocab.with_name("merges.txt")
 
 
-def _read_merges(path: Path) -> list[str]:
+def _read_merges(path: Path) -> Ranges:
     if not path.is_file():
         raise FormatError(f"{path} is missing: a vocab.json needs its merges.txt beside it")
-    lines = read_lines(path)
-    if not lines:
-        raise FormatError(f"{path} is empty. Download or save it again.")
-    merges = split_merges(list(filter(None, lines)))
-    if merges is None:
-        bad = next(n for n, line in enumerate(lines, 1) if line and split_merges([line]) is None)
-        raise FormatError(f"{path}, line {bad}: expected two tokens with one space between them")
-    return merges
+    problem = "expected two tokens with one space between them"
+    return split_merges(
+        read_lines(path), lambda i: FormatError(f"{path}, line {i + 1}: {problem}"), skip_empty=True
+    )
 
 
-def _require_gpt2_spelling(path: Path, vocab: Fields, model: BPE) -> None:
+def _require_gpt2_spelling(path: Path, pieces: Pieces, parts: Ranges) -> None:
     """Other pipelines share these two files, and would run as GPT-2's without an error."""
-    marks_word_ends = any(side.endswith("</w>") for side in model.merges[:1000])
-    if marks_word_ends or ALPHABET[ord(" ")] not in vocab:
+    marks_word_ends = f"</w>{END}" in parts.at(slice(1000)).packed().joined()
+    if marks_word_ends or pieces.id_of(ALPHABET[ord(" ")]) is None:
         known = sorted(name for name, each in FAMILIES.items() if each.vocabulary == "vocab.json")
         raise ValueError(
             f"{path} is not spelled like GPT-2's vocabulary. Load its tokenizer.json, or pass "

@@ -12,32 +12,31 @@ from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._formats.settings.templates import add_template
 from tokenloom._spec import ID_LIMIT, decoders, normalizers, pre_tokenizers
-from tokenloom._spec.models import Model, Pieces, WordPiece
+from tokenloom._spec.models import Model, WordPiece
+from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.spec import Spec
 
 
 def read_vocab_txt(path: Path, conventions: Conventions) -> Spec:
-    return spec_of_tokens(read_tokens(path), path, conventions)
+    return spec_of_pieces(read_pieces(path), path, conventions)
 
 
-def read_tokens(path: Path) -> list[str]:
-    tokens = read_lines(path)
-    if not tokens:
-        raise FormatError(f"{path} is empty. Download or save it again.")
-    if len(tokens) > ID_LIMIT:
+def read_pieces(path: Path) -> Pieces:
+    lines = read_lines(path)
+    if len(lines) > ID_LIMIT:
         raise FormatError(f"{path} has more than {ID_LIMIT} tokens")
-    return tokens
+    return Pieces.in_order(lines)
 
 
-def spec_of_tokens(tokens: list[str], path: Path, conventions: Conventions) -> Spec:
+def spec_of_pieces(pieces: Pieces, path: Path, conventions: Conventions) -> Spec:
     conventions = bert_conventions(path, conventions)
     unk_token = conventions.role("unk") or "[UNK]"
-    if unk_token not in tokens:
+    if pieces.id_of(unk_token) is None:
         raise FormatError(
             f"{path} has no line {unk_token!r}. If it is a WordPiece vocabulary with one token on "
             "each line, name its unknown token with unk_token=."
         )
-    model = WordPiece(pieces=Pieces.in_order(tokens), unk_token=unk_token)
+    model = WordPiece(pieces=pieces, unk_token=unk_token)
     return bert_spec(model, path, conventions)
 
 

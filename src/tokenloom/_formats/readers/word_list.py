@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
-from tokenloom._spec.models import Pieces, WordLevel
+from tokenloom._spec.models import WordLevel
+from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.pre_tokenizers import Plain
 from tokenloom._spec.settings import Role, Settings

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from tokenloom._errors import FormatError, UnsupportedError
-from tokenloom._formats.json_fields import Fields, collector_paused, describe, load_object
+from tokenloom._formats.json_fields import Fields, describe
 from tokenloom._formats.readers.tokenizer_json import steps, version2
+from tokenloom._formats.readers.tokenizer_json.entries import load_document
 from tokenloom._formats.readers.tokenizer_json.models import read_model
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import Role, Settings, Side
@@ -16,13 +17,8 @@ def parse(text: str | bytes, *, origin: str) -> Spec:
 
     The settings hold only what the file's `padding` and `truncation` say.
     """
-    with collector_paused():
-        return read_document(load_document(text, origin))
-
-
-def load_document(text: str | bytes, origin: str) -> Fields:
-    """Floats stay as the bytes of their digits, for `scores` to convert."""
-    return load_object(text, origin, parse_float=str.encode)
+    content = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    return read_document(load_document(content, origin))
 
 
 def read_document(document: Fields) -> Spec:

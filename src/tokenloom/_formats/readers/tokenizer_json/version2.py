@@ -12,6 +12,7 @@ from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._spec.byte_level import SPLIT_PATTERN
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.post_processors import PostProcessor, Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.pre_tokenizers import (
     ByteLevel,
@@ -100,8 +101,8 @@ def _token_of(spec: Spec, token_id: int) -> str | None:
     for token in spec.added_tokens:
         if token.id == token_id:
             return token.content
-    places = (spec.model.pieces.ids == token_id).nonzero()[0]
-    return spec.model.pieces.texts[places[0]] if len(places) else None
+    pieces = spec.model.pieces
+    return pieces.text_of(token_id) if isinstance(pieces, Pieces) else None
 
 
 def _roles(spec: Spec, document: Fields) -> dict[str, Role]:

@@ -2,20 +2,18 @@
 
 import base64
 import json
-from collections.abc import Iterable
 from dataclasses import asdict, fields
 from typing import Any
 
-from tokenloom._formats.json_fields import collector_paused
 from tokenloom._formats.readers.tokenizer_json.scores import write_scores
 from tokenloom._spec import decoders
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import END, Strings
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.spec import Spec
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_END = "\ud800"  # Of a token. None holds a lone surrogate, and `_dumps` leaves it as it is.
 
 
 def serialize(spec: Spec) -> str:
@@ -30,8 +28,7 @@ def serialize(spec: Spec) -> str:
         "post_processor": _section(spec.post_processors or None, "processors"),
         "decoder": _section(spec.decoders, "decoders"),
     }
-    with collector_paused():
-        return _with_members(document, model=_model(spec))
+    return _with_members(document, model=_model(spec))
 
 
 def _with_members(members: dict[str, Any], **written: str) -> str:
@@ -82,10 +79,14 @@ def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
     return {"SpecialToken": {"id": part.name, "type_id": part.type_id}}
 
 
-def _keeps_added_ids(spec: Spec, vocab: dict[str, int]) -> bool:
-    """A reader numbers new tokens from the vocabulary's size, which gaps and repeats upset."""
-    new_ids = [token.id for token in spec.added_tokens if token.content not in vocab]
-    return new_ids == list(range(len(vocab), len(vocab) + len(new_ids)))
+def _vocab(spec: Spec) -> str:
+    pieces = spec.model.pieces
+    ids = dict(zip(pieces.texts.tolist(), pieces.ids.tolist(), strict=True))
+    # A reader numbers new tokens from the vocabulary's size, which gaps and repeats upset.
+    new_ids = [token.id for token in spec.added_tokens if token.content not in ids]
+    if new_ids != list(range(len(ids), len(ids) + len(new_ids))):
+        ids |= {token.content: token.id for token in spec.added_tokens}
+    return _dumps(ids)
 
 
 def _model(spec: Spec) -> str:
@@ -95,25 +96,19 @@ def _model(spec: Spec) -> str:
         if each.name not in ("pieces", "scores", "merges"):
             written[each.name] = getattr(model, each.name)
     if isinstance(model, Unigram):
-        entries = zip(model.pieces.texts, write_scores(model.scores), strict=True)
-        vocab = ",".join(f"[{_dumps(text)},{score.decode()}]" for text, score in entries)
-        return _with_members(written, vocab=f"[{vocab}]")
-    ids = dict(zip(model.pieces.texts, model.pieces.ids.tolist(), strict=True))
-    if not _keeps_added_ids(spec, ids):
-        ids |= {token.content: token.id for token in spec.added_tokens}
-    members = {"vocab": "{" + _strings(ids, ":%d,", tuple(ids.values()))[:-1] + "}"}
+        vocab = _strings(model.pieces.texts, ",%s],[", tuple(write_scores(model.scores)))
+        return _with_members(written, vocab=f"[[{vocab[:-2]}]")
+    members = {"vocab": _vocab(spec)}
     if isinstance(model, BPE):
         written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
         written["end_of_word_suffix"] = model.end_of_word_suffix or None
-        pairs = _strings(model.merges, "%s", (",", "],[") * (len(model.merges) // 2))
+        parts = model.pieces.texts.ranges.at(model.merges.ravel()).packed()
+        pairs = _strings(parts, "%s", (",", "],[") * len(model.merges))
         members["merges"] = f"[[{pairs[:-2]}]" if pairs else "[]"
     return _with_members(written, **members)
 
 
-def _strings(texts: Iterable[str], after: str, values: tuple[Any, ...]) -> str:
-    """Each text as a JSON string, followed by `after % value`.
-
-    A shard job waits for this, for its digest. Escaping all texts at once saves a third.
-    """
-    escaped = _dumps(_END.join([*texts, ""])).replace("%", "%%")
-    return escaped.replace(_END, f'"{after}"')[:-2] % values
+def _strings(texts: Strings, after: str, values: tuple[str, ...]) -> str:
+    """Each text as a JSON string, followed by `after % value`. `_dumps` leaves END as it is."""
+    escaped = _dumps(texts.joined()).replace("%", "%%")
+    return escaped.replace(END, f'"{after}"')[:-2] % values
