@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+TEMPORARY_SUFFIX = ".tmp"
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
+def replacing(path: Path, workspace: Path | None = None) -> Iterator[Path]:
+    """Yield a path beside `path` or in `workspace`, and rename it if the block succeeds."""
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: create the folder {path.parent} first")
     if path.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder; name a file")
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    temporary = (workspace or path.parent) / f".{path.name}.{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
     try:
         yield temporary
         with temporary.open("r+b") as written:

@@ -279,7 +279,7 @@ def test_texts_and_lines_do_not_depend_on_block_edges(write, monkeypatch, block_
         line += 1 + text.count("\n")
 
 
-def test_spans_of_any_size_hold_each_line_once(write, monkeypatch):
+def test_ranges_of_any_size_hold_each_line_once(write, monkeypatch):
     monkeypatch.setattr(lines, "BATCH_BYTES", 5)
     rng = random.Random(0)
     documents = ["é" * rng.choice([0, 0, 1, 3, 20]) for _ in range(40)] + ["end"]
@@ -287,9 +287,9 @@ def test_spans_of_any_size_hold_each_line_once(write, monkeypatch):
     reader = _reading.open_reader(source, _reading.ReadOptions())
     for size in [1, 2, 3, 4, 11, 64, 10_000]:
         found = []
-        for span in reader.spans(size):
-            for batch in reader.read(span):
-                before = lines.count_lines(source, before=span.start)
+        for part in reader.ranges(size):
+            for batch in reader.read(part):
+                before = lines.count_lines(source, before=part.start)
                 found += zip(before + batch.positions, batch.texts.to_pylist(), strict=True)
         assert found == list(enumerate(documents, 1)), size
 

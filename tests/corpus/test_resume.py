@@ -13,7 +13,7 @@ import pytest
 from support import ROOT
 
 import tokenloom
-from tokenloom.corpus import _rows, _staging, shard
+from tokenloom.corpus import _rows, shard
 
 
 def contents(folder):
@@ -31,7 +31,7 @@ def stop_at(monkeypatch, step):
         if next(steps) == step:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(_staging.os, "fsync", sync)
+    monkeypatch.setattr(os, "fsync", sync)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def encode(
     files: inputs.Files = None,
     add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = True,
     max_length: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Cut each row to this many tokens.")
+        int | None, typer.Option(min=1, metavar="N", help="Truncate each row to this many tokens.")
     ] = None,
     align: Annotated[bool, typer.Option("--align", help="Add offsets and word ids.")] = False,
     split_special_tokens: Annotated[

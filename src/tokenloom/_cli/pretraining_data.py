@@ -1,17 +1,13 @@
 """`tokenloom pretraining-data`: from documents to BERT's pretraining examples."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from tokenloom._cli import inputs
 from tokenloom._encoder.text_encoder import TextEncoder
-
-if TYPE_CHECKING:
-    from tokenloom.training._pretraining.job import Progress
+from tokenloom._progress import progress_bar
 
 _MASKING = "Masking"
 
@@ -45,7 +41,7 @@ def pretraining_data(
     dupe_factor: Annotated[
         int,
         typer.Option(
-            min=1, metavar="N", help="How many times each document is cut and masked anew."
+            min=1, metavar="N", help="How many times each document is divided and masked anew."
         ),
     ] = 5,
     seed: Annotated[
@@ -119,7 +115,7 @@ def pretraining_data(
         return ReadOptions(**reading).format_for(file) == InputFormat.TEXT and not line_documents
 
     batches = inputs.read_texts(files, **reading)
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         totals = job.run(lines_of_documents(batches, has_sentence_lines), out, progress)
     false_kind = "a random next sentence" if pairs == "next-sentence" else "swapped segments"
     typer.echo(
@@ -149,16 +145,3 @@ def _weights(spans: str) -> tuple[float, ...]:
         return tuple(map(float, spans.split(",")))
     except ValueError:
         raise ValueError(f"--spans takes weights such as 4,3,2,1, not {spans!r}") from None
-
-
-@contextmanager
-def _progress_bar() -> Iterator["Progress"]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Reading", total=None)
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total
-        )

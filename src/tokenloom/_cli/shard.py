@@ -45,7 +45,7 @@ def shard(
         typer.Option(
             min=1,
             metavar="LENGTH",
-            help="Join documents and cut them into sequences of this many tokens. "
+            help="Join documents and divide them into sequences of this many tokens. "
             "Each shard's remainder is dropped and counted.",
         ),
     ] = None,

@@ -25,7 +25,7 @@ def stats(
         typer.Option(
             min=1,
             metavar="N",
-            help="Rows are cut to this before batching, and packed into rows of it. "
+            help="Rows are truncated to this before batching, and packed into rows of it. "
             "By default, the model's limit or the longest row.",
         ),
     ] = None,

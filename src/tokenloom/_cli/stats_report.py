@@ -47,10 +47,10 @@ def _summary(census: Census, limit: int, has_unknown: bool) -> Iterator[str]:
         yield f"unknown: {census.unknown_tokens:,} of {census.text_tokens:,} tokens ({rate:.3%})"
     else:
         yield "unknown: none; this model has no unknown token"
-    if cut := counts[lengths > limit].sum():
+    if long := counts[lengths > limit].sum():
         lost = np.maximum(lengths - limit, 0) @ counts
         yield (
-            f"longer than {limit:,}: {cut:,} rows ({cut / rows:.1%}); "
+            f"longer than {limit:,}: {long:,} rows ({long / rows:.1%}); "
             f"cutting them loses {lost / tokens:.1%} of all tokens"
         )
 

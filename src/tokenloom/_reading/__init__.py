@@ -1,6 +1,6 @@
 """The one reader of users' text files: sources in, Arrow batches out, with file and line."""
 
-from tokenloom._reading.batches import BadRow, Span, TextBatch
+from tokenloom._reading.batches import BadRow, Range, TextBatch
 from tokenloom._reading.formats import open_reader, read_texts
 from tokenloom._reading.lines import count_lines
 from tokenloom._reading.options import InputFormat, ReadOptions
@@ -9,9 +9,9 @@ from tokenloom._reading.sources import Source, find_sources
 __all__ = [
     "BadRow",
     "InputFormat",
+    "Range",
     "ReadOptions",
     "Source",
-    "Span",
     "TextBatch",
     "count_lines",
     "find_sources",

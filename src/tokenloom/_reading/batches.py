@@ -14,7 +14,7 @@ BATCH_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
-class Span:
+class Range:
     """A part of a file that can be read alone, in the format's own unit: bytes or row groups."""
 
     start: int
@@ -34,7 +34,7 @@ class TextBatch:
     """Good rows, and the bad ones among them.
 
     A position is a row of the file, from 0, or a line, from 1. Lines are counted from the start
-    of the span that was read, since nobody has counted those before it.
+    of the range that was read, since nobody has counted those before it.
     """
 
     file: str
@@ -43,7 +43,7 @@ class TextBatch:
     positions: NDArray[np.int64]
     kept: Sequence[Any] = ()  # One Arrow array for each kept column.
     bad_rows: Sequence[BadRow] = field(default_factory=list)
-    lines_read: int = 0  # Of the span, up to the end of this batch.
+    lines_read: int = 0  # Of the range, up to the end of this batch.
     share_read: float = 1.0  # Likewise, from 0 to 1.
 
     def where(self, row: int) -> str:
@@ -84,10 +84,10 @@ class Reader(Protocol):
     @property
     def kept_types(self) -> Sequence[Any]: ...
 
-    def spans(self, size: int) -> list[Span]:
+    def ranges(self, size: int) -> list[Range]:
         """Consecutive parts of about `size` bytes; a single one where the file cannot be split."""
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]: ...
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]: ...
 
 
 def string_array(texts: Sequence[str | bytes]) -> Any:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BATCH_BYTES, BadRow, Span, TextBatch, is_valid
+from tokenloom._reading.batches import BATCH_BYTES, BadRow, Range, TextBatch, is_valid
 from tokenloom._reading.columns import find_columns
 from tokenloom._reading.options import ReadOptions, compression_of
 from tokenloom._reading.sources import Source
@@ -75,7 +75,7 @@ class _ColumnarReader:
 
 
 class ParquetReader(_ColumnarReader):
-    """Spans are runs of row groups."""
+    """Ranges are runs of row groups."""
 
     def _inspect(self, raw: Any) -> Any:
         file = pyarrow.parquet.ParquetFile(raw)
@@ -84,20 +84,20 @@ class ParquetReader(_ColumnarReader):
         self._group_rows = [group.num_rows for group in groups]
         return file.schema_arrow
 
-    def spans(self, size: int) -> list[Span]:
-        spans = [Span(0, 0, 0)]
+    def ranges(self, size: int) -> list[Range]:
+        ranges = [Range(0, 0, 0)]
         for index, group_bytes in enumerate(self._group_bytes):
-            last = spans[-1]
+            last = ranges[-1]
             if last.size and last.size + group_bytes > size:
-                spans.append(Span(index, index + 1, group_bytes))
+                ranges.append(Range(index, index + 1, group_bytes))
             else:
-                spans[-1] = Span(last.start, index + 1, last.size + group_bytes)
-        return spans
+                ranges[-1] = Range(last.start, index + 1, last.size + group_bytes)
+        return ranges
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
-        groups = range(len(self._group_rows))[slice(span.start, span.stop) if span else slice(None)]
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
+        groups = range(len(self._group_rows))[slice(part.start, part.stop) if part else slice(None)]
         row = first_row = sum(self._group_rows[: groups.start])
-        span_rows = sum(self._group_rows[group] for group in groups)
+        range_rows = sum(self._group_rows[group] for group in groups)
         with self._source.open_raw() as raw:
             # A buffer, and no reading ahead: a row group may be far larger than memory allows.
             file = pyarrow.parquet.ParquetFile(raw, buffer_size=BATCH_BYTES, pre_buffer=False)
@@ -108,7 +108,7 @@ class ParquetReader(_ColumnarReader):
                     row_groups=[group],
                     columns=list(dict.fromkeys(self._names)),
                 ):
-                    yield from self._batches(rows, row, (row + len(rows) - first_row) / span_rows)
+                    yield from self._batches(rows, row, (row + len(rows) - first_row) / range_rows)
                     row += len(rows)
 
 
@@ -118,10 +118,10 @@ class ArrowReader(_ColumnarReader):
     def _inspect(self, raw: Any) -> Any:
         return _open_ipc(raw).schema
 
-    def spans(self, size: int) -> list[Span]:
-        return [Span(0, None, self._source.size)]
+    def ranges(self, size: int) -> list[Range]:
+        return [Range(0, None, self._source.size)]
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
         row = 0
         with self._source.open_raw() as raw:
             for rows, share_read in self._record_batches(raw):

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from tokenloom._reading.batches import BadRow, Span, TextBatch, parser_input, string_array
+from tokenloom._reading.batches import BadRow, Range, TextBatch, parser_input, string_array
 from tokenloom._reading.columns import find_columns
 from tokenloom._reading.delimited_header import Header, find_header
 from tokenloom._reading.delimited_syntax import Syntax
@@ -55,11 +55,11 @@ class DelimitedReader:
             self._choose_quoting(header)
             self._quoting_is_guessed = True
 
-    def spans(self, size: int) -> list[Span]:
+    def ranges(self, size: int) -> list[Range]:
         """One: from the middle of a file, nobody can tell whether a line feed is inside quotes."""
-        return [Span(0, None, self._source.size)]
+        return [Range(0, None, self._source.size)]
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
         if self._header is None:
             return
         rest, start = make_block(b"", 1, 0.0), self._header.end

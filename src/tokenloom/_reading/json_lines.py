@@ -17,7 +17,7 @@ import pyarrow.json
 from tokenloom._errors import FormatError
 from tokenloom._reading.batches import (
     BadRow,
-    Span,
+    Range,
     TextBatch,
     is_valid,
     parser_input,
@@ -63,11 +63,11 @@ class JsonLinesReader:
         self.kept_types: list[Any] = [pa.large_string()] * len(options.keep)
         self._find_keys(self._file.head, first_line=1)
 
-    def spans(self, size: int) -> list[Span]:
-        return self._file.spans(size)
+    def ranges(self, size: int) -> list[Range]:
+        return self._file.ranges(size)
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
-        for block in self._file.blocks(span):
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
+        for block in self._file.blocks(part):
             if not self._keys:  # Only blank lines so far.
                 self._find_keys(block.data, block.first_line)
             yield (self._keys and self._at_once(block)) or self._line_by_line(block)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BATCH_BYTES, Span
+from tokenloom._reading.batches import BATCH_BYTES, Range
 from tokenloom._reading.options import compression_of
 from tokenloom._reading.sources import Source
 
@@ -62,7 +62,7 @@ class LineFile:
         self._encoding = encoding
         self._promptly = promptly and source.is_pipe
         self._has_mac_line_ends = False
-        blocks = self._blocks(self._chunks(BATCH_BYTES if source.is_pipe else HEAD_BYTES))
+        blocks = self._blocks(self._contents(BATCH_BYTES if source.is_pipe else HEAD_BYTES))
         first_blocks = []
         for block in blocks:
             first_blocks.append(block)
@@ -71,19 +71,19 @@ class LineFile:
         self.head = b"".join(block.data for block in first_blocks)
         self._whole_pipe = itertools.chain(first_blocks, blocks) if source.is_pipe else None
 
-    def spans(self, size: int) -> list[Span]:
+    def ranges(self, size: int) -> list[Range]:
         total = self._source.size
         is_plain = self._encoding == "utf-8" and not compression_of(self._source.path)
         if total <= size or not is_plain or self._has_mac_line_ends:
-            return [Span(0, None, total)]
-        return [Span(at, at + size, min(size, total - at)) for at in range(0, total, size)]
+            return [Range(0, None, total)]
+        return [Range(at, at + size, min(size, total - at)) for at in range(0, total, size)]
 
-    def blocks(self, span: Span | None = None) -> Iterator[Block]:
+    def blocks(self, part: Range | None = None) -> Iterator[Block]:
         if self._whole_pipe:
             return self._whole_pipe
-        if span is None or span.stop is None:
-            return self._blocks(self._chunks(BATCH_BYTES))
-        return self._blocks(self._chunks_of_lines_starting_in(span.start, span.stop))
+        if part is None or part.stop is None:
+            return self._blocks(self._contents(BATCH_BYTES))
+        return self._blocks(self._lines_starting_in(part.start, part.stop))
 
     def undecodable(self, line: bytes) -> str | None:
         """Why this line is not text, if it is not."""
@@ -97,37 +97,37 @@ class LineFile:
             )
         return None
 
-    def _chunks(self, size: int) -> Iterator[tuple[bytes, float]]:
+    def _contents(self, size: int) -> Iterator[tuple[bytes, float]]:
         """The whole file as UTF-8, with the share of it that has been read."""
         decoder = codecs.getincrementaldecoder(self._encoding)("tokenloom.mark")
         with self._source.open_raw() as raw:
             stream = self._source.decompressed(raw)
-            chunk, is_first = self._read(stream, size), True
-            while chunk:
+            data, is_first = self._read(stream, size), True
+            while data:
                 if self._encoding != "utf-8":
-                    if is_first and chunk.startswith(codecs.BOM_UTF8):
+                    if is_first and data.startswith(codecs.BOM_UTF8):
                         raise FormatError(
                             f"{self._source.name} is marked as UTF-8, not {self._encoding}: "
                             "leave out --encoding."
                         )
-                    chunk = self._recoded(decoder, chunk)
+                    data = self._recoded(decoder, data)
                 if is_first:
-                    chunk, is_first = self._checked_start(chunk), False
+                    data, is_first = self._checked_start(data), False
                 if self._has_mac_line_ends:
-                    chunk = chunk.replace(b"\r", b"\n")
-                yield chunk, raw.tell() / self._source.size if self._source.size else 1.0
-                chunk = self._read(stream, size)
+                    data = data.replace(b"\r", b"\n")
+                yield data, raw.tell() / self._source.size if self._source.size else 1.0
+                data = self._read(stream, size)
             yield self._recoded(decoder, b""), 1.0
 
     def _read(self, stream: Any, size: int) -> bytes:
         if not self._promptly or not hasattr(stream, "read1"):
             return bytes(stream.read(size))
-        chunk: bytes = stream.read1(size)
-        return chunk if not chunk or b"\n" in chunk else chunk + stream.readline(size)
+        data: bytes = stream.read1(size)
+        return data if not data or b"\n" in data else data + stream.readline(size)
 
-    def _recoded(self, decoder: codecs.IncrementalDecoder, chunk: bytes) -> bytes:
+    def _recoded(self, decoder: codecs.IncrementalDecoder, data: bytes) -> bytes:
         try:
-            return decoder.decode(chunk, final=not chunk).encode("utf-8", "surrogatepass")
+            return decoder.decode(data, final=not data).encode("utf-8", "surrogatepass")
         except UnicodeError as error:
             raise FormatError(f"{self._source.name} is not {self._encoding}: {error}") from None
 
@@ -150,35 +150,35 @@ class LineFile:
             self._has_mac_line_ends = b"\r" in first_line.rstrip(b"\r")
         return start.removeprefix(codecs.BOM_UTF8)
 
-    def _chunks_of_lines_starting_in(self, start: int, stop: int) -> Iterator[tuple[bytes, float]]:
+    def _lines_starting_in(self, start: int, stop: int) -> Iterator[tuple[bytes, float]]:
         with self._source.open_raw() as raw:
             has_begun, has_ended, position = start == 0, False, start - 1
             if has_begun:
                 position = len(codecs.BOM_UTF8) if raw.read(3) == codecs.BOM_UTF8 else 0
             raw.seek(position)
-            while position < stop and (chunk := raw.read(min(BATCH_BYTES, stop - position))):
-                position, has_ended = position + len(chunk), chunk.endswith(b"\n")
+            while position < stop and (data := raw.read(min(BATCH_BYTES, stop - position))):
+                position, has_ended = position + len(data), data.endswith(b"\n")
                 if not has_begun:
-                    _, line_feed, chunk = chunk.partition(b"\n")
+                    _, line_feed, data = data.partition(b"\n")
                     has_begun = bool(line_feed)
-                yield chunk, (position - start) / (min(stop, self._source.size) - start)
-            while has_begun and not has_ended and (chunk := raw.read(HEAD_BYTES)):
-                rest, line_feed, _ = chunk.partition(b"\n")
+                yield data, (position - start) / (min(stop, self._source.size) - start)
+            while has_begun and not has_ended and (data := raw.read(HEAD_BYTES)):
+                rest, line_feed, _ = data.partition(b"\n")
                 has_ended = bool(line_feed)
                 yield rest + line_feed, 1.0
 
-    def _blocks(self, chunks: Iterator[tuple[bytes, float]]) -> Iterator[Block]:
+    def _blocks(self, contents: Iterator[tuple[bytes, float]]) -> Iterator[Block]:
         pending: list[bytes | memoryview] = []
         first_line = 1
-        for chunk, share_read in chunks:
-            cut = chunk.rfind(b"\n") + 1
-            if cut:
+        for data, share_read in contents:
+            end = data.rfind(b"\n") + 1
+            if end:
                 block = make_block(
-                    b"".join([*pending, memoryview(chunk)[:cut]]), first_line, share_read
+                    b"".join([*pending, memoryview(data)[:end]]), first_line, share_read
                 )
                 pending, first_line = [], block.last_line + 1
                 yield block
-            pending.append(chunk[cut:])
+            pending.append(data[end:])
         if any(pending):
             yield make_block(b"".join([*pending, b"\n"]), first_line, 1.0)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BadRow, Span, TextBatch, is_valid, string_array
+from tokenloom._reading.batches import BadRow, Range, TextBatch, is_valid, string_array
 from tokenloom._reading.columns import DEFAULT_COLUMN, matching
 from tokenloom._reading.lines import Block, LineFile, make_block
 from tokenloom._reading.options import ReadOptions, format_of
@@ -29,11 +29,11 @@ class TextReader:
                 "Give --input-format jsonl, or --input-format text to read it as it stands."
             )
 
-    def spans(self, size: int) -> list[Span]:
-        return self._file.spans(size)
+    def ranges(self, size: int) -> list[Range]:
+        return self._file.ranges(size)
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
-        return map(self._batch, self._file.blocks(span))
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
+        return map(self._batch, self._file.blocks(part))
 
     def _batch(self, block: Block) -> TextBatch:
         if b"\r" in block.data:
@@ -68,10 +68,10 @@ class WholeFileReader:
         self._source = source
         self._encoding = options.encoding
 
-    def spans(self, size: int) -> list[Span]:
-        return [Span(0, None, self._source.size)]
+    def ranges(self, size: int) -> list[Range]:
+        return [Range(0, None, self._source.size)]
 
-    def read(self, span: Span | None = None) -> Iterator[TextBatch]:
+    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
         with self._source.open_raw() as raw:
             content = self._source.decompressed(raw).read()
         texts, bad_rows = [], []

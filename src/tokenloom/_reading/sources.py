@@ -1,5 +1,6 @@
 """From the paths, folders, globs and URIs that a user gives to the files they mean."""
 
+import glob
 import lzma
 import os
 import re
@@ -7,7 +8,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,7 +19,6 @@ from tokenloom._errors import FormatError, warn
 from tokenloom._reading.options import compression_of, format_of
 
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_WILDCARD = re.compile(r"[*?[]")
 # What `datasets` saves beside its Arrow files.
 _DESCRIPTIONS = {"dataset_dict.json", "dataset_info.json", "state.json"}
 
@@ -101,16 +100,16 @@ def _expand(given: str, any_name: bool, without: Path | None) -> list[Source]:
         return [named(found)]
 
     matched, in_folders = [], []
-    for info in _glob(filesystem, found, pattern):
+    for info in _glob(filesystem, root, pattern) if pattern else [found]:
         if info.is_file:
             matched.append(info)
         else:
-            in_folders += [one for one in _glob(filesystem, info, ["**"]) if one.is_file]
+            in_folders += [one for one in _glob(filesystem, info.path, "**/*") if one.is_file]
     in_folders = _outside(without, in_folders)
     known = [info for info in in_folders if any_name or _holds_text(info)]
     chosen = {info.path: info for info in _outside(without, matched) + known}
     if not chosen and pattern:
-        raise FileNotFoundError(f"no input file matches {'/'.join([shown_root, *pattern])}")
+        raise FileNotFoundError(f"no input file matches {shown_root}/{pattern}")
     if not chosen:
         raise FileNotFoundError(
             f"{shown_root} holds no .txt, .jsonl, .csv, .tsv, .parquet or .arrow file. "
@@ -124,16 +123,16 @@ def _expand(given: str, any_name: bool, without: Path | None) -> list[Source]:
     return [named(chosen[path]) for path in sorted(chosen)]
 
 
-def _locate(given: str) -> tuple[Any, str, str, list[str]]:
-    """The file system; the path before any wildcard, also as shown; and the segments after it."""
+def _locate(given: str) -> tuple[Any, str, str, str]:
+    """The file system; the path before any wildcard, also as shown; and the pattern after it."""
     is_uri = bool(_URI.match(given))
     location, mark, query = given.partition("?") if is_uri else (given, "", "")
-    segments = location.split("/")
-    fixed = next((n for n, part in enumerate(segments) if _WILDCARD.search(part)), len(segments))
+    names = location.split("/")
+    fixed = next((n for n, name in enumerate(names) if glob.has_magic(name)), len(names))
     if not is_uri and os.path.lexists(given):
-        fixed = len(segments)
-    root = "/".join(segments[:fixed]) or ("/" if given.startswith("/") else ".")
-    pattern = [segment for segment in segments[fixed:] if segment]
+        fixed = len(names)
+    root = "/".join(names[:fixed]) or ("/" if given.startswith("/") else ".")
+    pattern = "/".join(filter(None, names[fixed:]))
     if not given:
         raise FileNotFoundError("an input file's name is empty")
     if not is_uri:
@@ -148,38 +147,36 @@ def _locate(given: str) -> tuple[Any, str, str, list[str]]:
     return filesystem, path.rstrip("/") or "/", shown, pattern
 
 
-def _glob(filesystem: Any, start: Any, pattern: list[str]) -> Iterator[Any]:
-    if not pattern:
-        yield start
-        return
-    if start.type != fs.FileType.Directory:
-        return
-    first, rest = pattern[0], pattern[1:]
-    if first == "**" and rest:
-        yield from _glob(filesystem, start, rest)
-    for child in _children(filesystem, start.path):
-        if child.base_name.startswith(".") and not first.startswith("."):
+def _glob(filesystem: Any, root: str, pattern: str) -> Any:
+    if filesystem.type_name != "local":
+        from fsspec.utils import glob_translate
+
+        matches = re.compile(f"{re.escape(root)}/(?!(.*/)?[.]){glob_translate(pattern)}").match
+        listed = filesystem.get_file_info(fs.FileSelector(root, recursive=True))
+        return [info for info in listed if matches(info.path)]
+    found = filesystem.get_file_info(list(_local_glob(Path(root), pattern)))
+    if broken := [info.path for info in found if info.type == fs.FileType.NotFound]:
+        raise FileNotFoundError(f"{broken[0]} is a link to a file that does not exist")
+    return found
+
+
+def _local_glob(root: Path, pattern: str) -> Iterator[str]:
+    """`**` is not left to `glob`, which would follow a link to a parent folder again and again."""
+    before, is_recursive, after = f"/{pattern}/".partition("/**/")
+    for name in glob.glob(before.strip("/"), root_dir=root) if before else [""]:  # noqa: PTH207
+        if not is_recursive:
+            yield str(root / name)
             continue
-        if first == "**" and child.type == fs.FileType.Directory:
-            if not _leads_back(filesystem, child.path, start.path):
-                yield from _glob(filesystem, child, pattern)
-        elif fnmatchcase(child.base_name, first):
-            if child.type == fs.FileType.NotFound and not rest:
-                raise FileNotFoundError(f"{child.path} is a link to a file that does not exist")
-            yield from _glob(filesystem, child, rest)
+        for top, folders, _ in os.walk(root / name, onerror=_raise, followlinks=True):
+            real = Path(top).resolve()
+            visible = (one for one in folders if not one.startswith("."))
+            folders[:] = [one for one in visible if not real.is_relative_to((real / one).resolve())]
+            yield from _local_glob(Path(top), after.strip("/") or "*")
 
 
-def _children(filesystem: Any, folder: str) -> Any:
-    """pyarrow's own listing would leave out a broken link without a word."""
-    if filesystem.type_name == "local":
-        return filesystem.get_file_info([str(child) for child in Path(folder).iterdir()])
-    return filesystem.get_file_info(fs.FileSelector(folder))
-
-
-def _leads_back(filesystem: Any, child: str, parent: str) -> bool:
-    """Whether `child` is a link to a folder that holds it, whose files would come for ever."""
-    is_local = filesystem.type_name == "local"
-    return is_local and Path(parent).resolve().is_relative_to(Path(child).resolve())
+def _raise(error: OSError) -> None:
+    if not isinstance(error, NotADirectoryError):
+        raise error
 
 
 def _holds_text(info: Any) -> bool:

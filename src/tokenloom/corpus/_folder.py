@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from tokenloom._errors import FormatError
+from tokenloom._files import TEMPORARY_SUFFIX
 from tokenloom.corpus import _manifest
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Task
-from tokenloom.corpus._staging import PARTIAL_SUFFIX, staged, write_json
+from tokenloom.corpus._staging import staged, write_json
 
 _OUR_FILES = re.compile(r"shard-\d+-\d+\.(bin|idx|parquet)|rejects\.jsonl|manifest\.json")
 _HARMLESS_FILES = re.compile(r"\.job-.*|\.DS_Store|\.gitignore|\.gitkeep|\.nfs.*|lost\+found")
@@ -63,7 +64,7 @@ class OutputFolder:
 
     def release_if_unused(self) -> None:
         """After a failure with no shard written, leave the folder free for a corrected job."""
-        is_being_written = any(self._state.glob(f"*/*{PARTIAL_SUFFIX}"))
+        is_being_written = any(self._state.glob(f"*/*{TEMPORARY_SUFFIX}"))
         if not is_being_written and not any(self.path.glob("shard-*")):
             shutil.rmtree(self._state, ignore_errors=True)
 
@@ -76,7 +77,7 @@ class OutputFolder:
             )
         workspace = self._state / task.name
         workspace.mkdir(exist_ok=True)
-        for partial in workspace.glob(f"*{PARTIAL_SUFFIX}"):
+        for partial in workspace.glob(f"*{TEMPORARY_SUFFIX}"):
             partial.unlink(missing_ok=True)
         return workspace
 
@@ -179,7 +180,7 @@ def _lines_before_parts(tasks: Sequence[Task], receipts: list[Json]) -> Iterator
     for task, receipt in zip(tasks, receipts, strict=True):
         lines_before = []
         for part, lines in zip(task.parts, receipt["lines"], strict=True):
-            lines_before.append(lines_so_far if part.span.start else 0)
+            lines_before.append(lines_so_far if part.range.start else 0)
             lines_so_far = lines_before[-1] + lines
         yield lines_before
 

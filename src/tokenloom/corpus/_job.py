@@ -3,7 +3,6 @@
 import dataclasses
 import errno
 import functools
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
 from tokenloom._errors import warn
 from tokenloom._options import count, suggesting_options
+from tokenloom._progress import progress_bar
 from tokenloom._reading import ReadOptions
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
@@ -25,7 +25,6 @@ from tokenloom.corpus._arguments import (
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Plan, Task, make_plan
-from tokenloom.corpus._progress import progress_bar
 from tokenloom.corpus._rows import Tokenizing
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 
@@ -120,9 +119,8 @@ def shard(
         from tokenloom.corpus._ray import run_on_ray
 
         run = functools.partial(run_on_ray, ray_address)
-    show = sys.stderr.isatty() if progress is None else progress
     try:
-        manifest = _run(job, plan, request, own_tasks, run, show)
+        manifest = _run(job, plan, request, own_tasks, run, progress)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -141,7 +139,7 @@ def _run(
     request: Json,
     own_tasks: slice,
     run: Runner,
-    show_progress: bool,
+    show_progress: bool | None,
 ) -> Json | None:
     folder = job.folder
     if manifest := folder.claim(request):
@@ -154,12 +152,9 @@ def _run(
     total = sum(task.size for task in tasks)
     done = total - sum(task.size for task in to_do)
     try:
-        with (
-            folder.unless_finished(),
-            progress_bar(done=done, total=total, show=show_progress) as update,
-        ):
+        with folder.unless_finished(), progress_bar(show_progress, in_bytes=True) as progress:
             if to_do:
-                run(job, to_do, lambda size: update(done + size))
+                run(job, to_do, lambda size: progress("Tokenizing", done + size, total))
     except BaseException:
         if own_tasks.step == 1:
             folder.release_if_unused()

@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from tokenloom._reading import ReadOptions, Source, Span, open_reader
+from tokenloom._reading import Range, ReadOptions, Source, open_reader
 from tokenloom.corpus._manifest import Json
 
 _SAMPLE_BYTES = 64 << 10
@@ -22,7 +22,7 @@ _INSPECTING_THREADS = 8  # They mostly wait for a disk or a network.
 @dataclass(frozen=True)
 class Part:
     source: Source
-    span: Span
+    range: Range
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Task:
 
     @property
     def size(self) -> int:
-        return sum(part.span.size for part in self.parts)
+        return sum(part.range.size for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -47,25 +47,25 @@ class Plan:
 def make_plan(sources: Sequence[Source], options: ReadOptions, shard_size: int) -> Plan:
     """Looks into every file, so that a missing column stops the job before any work."""
 
-    def inspect(source: Source) -> tuple[list[Span], Sequence[Any], Json]:
+    def inspect(source: Source) -> tuple[list[Range], Sequence[Any], Json]:
         reader = open_reader(source, options)
-        return reader.spans(shard_size), reader.kept_types, _describe(source)
+        return reader.ranges(shard_size), reader.kept_types, _describe(source)
 
     pool = ThreadPoolExecutor(_INSPECTING_THREADS)
     try:
-        spans, kept_types, inputs = zip(*pool.map(inspect, sources), strict=True)
+        ranges, kept_types, inputs = zip(*pool.map(inspect, sources), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
 
     groups: list[list[Part]] = []
     room = -1
-    for source, spans_of_source in zip(sources, spans, strict=True):
-        for span in spans_of_source:
-            if span.size > room:
+    for source, ranges_of_source in zip(sources, ranges, strict=True):
+        for each in ranges_of_source:
+            if each.size > room:
                 groups.append([])
                 room = shard_size
-            groups[-1].append(Part(source, span))
-            room -= span.size
+            groups[-1].append(Part(source, each))
+            room -= each.size
     digits = max(5, len(str(len(groups))))
     tasks = [Task(f"{number:0{digits}}", parts) for number, parts in enumerate(groups)]
     filled = [types for types, source in zip(kept_types, sources, strict=True) if source.size]

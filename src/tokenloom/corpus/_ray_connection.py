@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 _OBJECT_STORE_BYTES = 256 << 20  # Only the tables pass through it.
 
@@ -60,10 +59,16 @@ def on_loopback() -> Iterator[None]:
     """
     from ray._private import node, ray_constants
 
-    variables = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    with (
-        mock.patch.dict(os.environ, variables),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.object(node.Node, "start_api_server"),
-    ):
+    with contextlib.ExitStack() as stack:
+        for name in ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_USAGE_STATS_ENABLED"]:
+            if name in os.environ:
+                stack.callback(os.environ.update, {name: os.environ[name]})
+            stack.callback(os.environ.pop, name, None)
+            os.environ[name] = "0"
+        for owner, name, value in [
+            (ray_constants, "ENABLE_RAY_CLUSTER", False),
+            (node.Node, "start_api_server", lambda *_, **__: None),
+        ]:
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
         yield

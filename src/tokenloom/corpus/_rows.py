@@ -43,7 +43,7 @@ class Tokenizing:
 
 
 class Packer:
-    """Joins rows and cuts them to one length. `left_over` waits for the next rows."""
+    """Joins rows and divides them into rows of one length. `left_over` waits for the next rows."""
 
     def __init__(self, length: int) -> None:
         self._length = length

@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-PARTIAL_SUFFIX = ".partial"
+from tokenloom._files import replacing
 
 
 class StagedFile:
@@ -32,15 +31,8 @@ class StagedFile:
 @contextmanager
 def staged(path: Path, workspace: Path) -> Iterator[StagedFile]:
     """Write in `workspace`, where whatever a killed process leaves is found and removed."""
-    partial = workspace / f"{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}"
-    try:
-        with partial.open("wb") as file:
-            yield StagedFile(file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path, workspace) as temporary, temporary.open("wb") as file:
+        yield StagedFile(file)
 
 
 def write_json(path: Path, content: Any, workspace: Path) -> None:

@@ -1,4 +1,4 @@
-"""Doing tasks: read, cut into shards, tokenize, write. The steps overlap, a thread each."""
+"""Doing tasks: read, divide into shards, tokenize, write. These overlap, a thread each."""
 
 import contextlib
 import dataclasses
@@ -45,7 +45,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Slice:
     """Rows of one batch that go to one shard."""
 
     shard_name: str
@@ -86,9 +86,9 @@ class _TaskRun:
             if job.skip_bad_rows:
                 path = job.folder.rejects_path(self._task)
                 rejects = stack.enter_context(staged(path, self._workspace))
-            pieces = stack.enter_context(ahead(self._cut(self._read(rejects)), reader))
-            pieces = stack.enter_context(ahead(map(self._tokenized, pieces), tokenizer))
-            for name, group in itertools.groupby(pieces, lambda piece: piece.shard_name):
+            slices = stack.enter_context(ahead(self._divide(self._read(rejects)), reader))
+            slices = stack.enter_context(ahead(map(self._tokenized, slices), tokenizer))
+            for name, group in itertools.groupby(slices, lambda each: each.shard_name):
                 shards.append(self._finished_shards[name] or self._write(name, group))
         receipt = {"shards": shards, "lines": self._lines, "first_empty": self._first_empty}
         job.folder.record_task(self._task, receipt | self._counts)
@@ -97,14 +97,14 @@ class _TaskRun:
         size_read = self._done_before
         for number, part in enumerate(self._task.parts):
             _refuse_if_changed(part)
-            for batch in open_reader(part.source, self._job.reading).read(part.span):
+            for batch in open_reader(part.source, self._job.reading).read(part.range):
                 self._note_bad_rows(number, batch, rejects)
                 self._note_empty_documents(number, batch)
                 self._lines[number] = batch.lines_read
-                self._on_progress(size_read + batch.share_read * part.span.size)
+                self._on_progress(size_read + batch.share_read * part.range.size)
                 yield part, batch
             _refuse_if_changed(part)
-            size_read += part.span.size
+            size_read += part.range.size
 
     def _note_bad_rows(self, number: int, batch: TextBatch, rejects: StagedFile | None) -> None:
         for bad in batch.bad_rows:
@@ -128,7 +128,7 @@ class _TaskRun:
         if len(positions) and not self._first_empty:
             self._first_empty = {"part": number, "file": batch.file, batch.unit: int(positions[0])}
 
-    def _cut(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Piece]:
+    def _divide(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Slice]:
         """A shard ends with the document that fills it. Each counts a byte more than its text."""
         number, room = 0, self._job.shard_size
         for part, batch in batches:
@@ -136,7 +136,7 @@ class _TaskRun:
             start = 0
             while start < len(batch.texts):
                 stop = min(int(np.searchsorted(ends, int(ends[start]) + room)), len(batch.texts))
-                yield _Piece(self._shard_name(number), part, batch.slice(start, stop))
+                yield _Slice(self._shard_name(number), part, batch.slice(start, stop))
                 room -= int(ends[stop] - ends[start])
                 start = stop
                 if room <= 0:
@@ -153,19 +153,19 @@ class _TaskRun:
             self._finished_shards[name] = self._job.folder.shard_receipt(self._task, name)
         return name
 
-    def _tokenized(self, piece: _Piece) -> _Piece:
-        if self._finished_shards[piece.shard_name]:
-            return piece
+    def _tokenized(self, each: _Slice) -> _Slice:
+        if self._finished_shards[each.shard_name]:
+            return each
         try:
-            rows = self._job.tokenizing.apply(self._job.encoder, piece.batch.texts)
+            rows = self._job.tokenizing.apply(self._job.encoder, each.batch.texts)
         except ValueError as error:
             if not (row := re.search(r"\brow (\d+)", str(error))):
                 raise
-            place = _place(piece.part, piece.batch, int(piece.batch.positions[int(row[1])]))
+            place = _place(each.part, each.batch, int(each.batch.positions[int(row[1])]))
             raise ValueError(str(error).replace(row[0], place, 1)) from None
-        return dataclasses.replace(piece, rows=rows)
+        return dataclasses.replace(each, rows=rows)
 
-    def _write(self, name: str, pieces: Iterable[_Piece]) -> Json:
+    def _write(self, name: str, slices: Iterable[_Slice]) -> Json:
         job = self._job
         shard: Json = {"name": name, **dict.fromkeys(_manifest.SHARD_COUNTS, 0)}
         files: dict[str, StagedFile] = {}
@@ -176,7 +176,7 @@ class _TaskRun:
                 files[path.name] = stack.enter_context(staged(path, self._workspace))
                 return files[path.name]
 
-            batches = self._sequences(pieces, shard)
+            batches = self._sequences(slices, shard)
             if first := next(batches, None):  # Packing can leave a shard with nothing to write.
                 self._write_format(itertools.chain([first], batches), create)
         shard["files"] = {file_name: file.description() for file_name, file in files.items()}
@@ -194,18 +194,18 @@ class _TaskRun:
             _parquet.write(batches, create, self._job.kept)
 
     def _sequences(
-        self, pieces: Iterable[_Piece], counts: Json
+        self, slices: Iterable[_Slice], counts: Json
     ) -> Iterator[tuple[Rows, list[Any]]]:
         packer = Packer(self._job.pack) if self._job.pack else None
-        for piece in pieces:
-            assert piece.rows is not None
-            rows = packer.pack(piece.rows) if packer else piece.rows
-            counts["documents"] += len(piece.rows)
+        for each in slices:
+            assert each.rows is not None
+            rows = packer.pack(each.rows) if packer else each.rows
+            counts["documents"] += len(each.rows)
             counts["sequences"] += len(rows)
             counts["tokens"] += len(rows.ids)
             counts["dropped_tokens"] = len(packer.left_over) if packer else 0
             if len(rows):
-                yield rows, self._kept_columns(piece.batch)
+                yield rows, self._kept_columns(each.batch)
 
     def _kept_columns(self, batch: TextBatch) -> list[Any]:
         columns = []
@@ -221,7 +221,7 @@ class _TaskRun:
 
 
 def _place(part: Part, batch: TextBatch, position: int) -> str:
-    lines_before = count_lines(part.source, before=part.span.start) if batch.unit == "line" else 0
+    lines_before = count_lines(part.source, before=part.range.start) if batch.unit == "line" else 0
     return batch.place(lines_before + position)
 
 

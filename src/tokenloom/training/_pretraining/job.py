@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from tokenloom._arrays.template import FIXED
 from tokenloom._arrays.tokens import make_tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._files import replacing
+from tokenloom._progress import Progress
 from tokenloom._rows.pad import Pad
 from tokenloom._rows.padding import layout_of
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices
@@ -25,7 +26,7 @@ from tokenloom.training._masking.recipe import Recipe
 from tokenloom.training._masking.segmenters import Segmenter, rjieba_words
 from tokenloom.training._masking.words import WordFinder
 from tokenloom.training._pretraining.marks import INSIDE, Marker
-from tokenloom.training._pretraining.pairs import Pair, PairCutter
+from tokenloom.training._pretraining.pairs import Pair, PairMaker
 from tokenloom.training._pretraining.shuffle import ShuffledPairs
 from tokenloom.training._pretraining.store import TokenStore
 
@@ -37,9 +38,6 @@ _SEGMENTERS: dict[str, Segmenter | None] = {
     "none": None,
 }
 _LABEL_NAMES = {"next-sentence": "next_sentence_label", "sentence-order": "sentence_order_label"}
-
-# It is told a stage's name, how much of it is done, and its total if that is known.
-Progress = Callable[[str, int, int | None], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +126,7 @@ class Job:
 
     def _pairs(self, store: TokenStore, progress: Progress) -> Iterator[Pair]:
         options = self._options
-        cutter = PairCutter(
+        maker = PairMaker(
             store,
             room=self._room,
             short_rate=options.short_rate,
@@ -138,7 +136,7 @@ class Job:
         for document in range(store.document_count):
             progress("Pairing", document, store.document_count)
             for _ in range(options.dupe_factor):
-                yield from cutter.pairs(document)
+                yield from maker.pairs(document)
 
     def _examples(self, store: TokenStore, pairs: Indices, totals: Totals) -> Any:
         starts, ends = pairs[:, 0:4:2].ravel(), pairs[:, 1:4:2].ravel()

@@ -1,4 +1,4 @@
-"""Cuts documents into pairs of segments. A pair is only its places until it is written."""
+"""Divides documents into pairs of segments. A pair is only its places until it is written."""
 
 import random
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ class Pair(NamedTuple):
     key: int  # Random: it decides the pair's mask and its place in the file.
 
 
-class PairCutter:
-    """A pair has at most `room` tokens, which any two words must fit. No cut splits a word."""
+class PairMaker:
+    """A pair has at most `room` tokens, which any two words must fit. No word is split."""
 
     def __init__(
         self, store: TokenStore, *, room: int, short_rate: float, swaps: bool, seed: int
@@ -35,7 +35,7 @@ class PairCutter:
         self._random = random.Random(str(seed)).random
 
     def pairs(self, document: int) -> Iterator[Pair]:
-        """Each call cuts the document anew."""
+        """Each call divides the document anew."""
         start, document_end = self._store.document(document)
         while start < document_end:
             marks = self._window(start, document_end)
@@ -43,28 +43,28 @@ class PairCutter:
             length = _pair_length(
                 marks, 2 + self._below(self._room - 1) if is_short else self._room
             )
-            cuts = _sentence_places(marks, length) or _word_places(marks, length)
-            if not cuts:  # One word is left.
+            splits = _sentence_places(marks, length) or _word_places(marks, length)
+            if not splits:  # One word is left.
                 return
-            cut = cuts[self._below(len(cuts))]
-            middle, end = start + cut, start + length
+            split = splits[self._below(len(splits))]
+            middle, end = start + split, start + length
             label, key = self._below(2), self._below(2**53)
             if label and self._swaps:
                 yield Pair(middle, end, start, middle, 1, key)
-            elif label and (other := self._false_second(document, marks, cut, length)):
+            elif label and (other := self._false_second(document, marks, split, length)):
                 yield Pair(start, middle, *other, 1, key)
                 # The unused text opens the next pair, unless it is the document's last few words.
-                if marks[cut] == SENTENCE or end < document_end:
+                if marks[split] == SENTENCE or end < document_end:
                     end = middle
             else:
                 yield Pair(start, middle, middle, end, 0, key)
             start = end
 
-    def _false_second(self, document: int, marks: bytes, cut: int, end: int) -> _Range | None:
+    def _false_second(self, document: int, marks: bytes, split: int, end: int) -> _Range | None:
         """None, very rarely, if every word drawn is too long for what the first leaves."""
         for _ in range(_MOST_DRAWS):
-            start, stop = self._elsewhere(document, end - cut, marks[cut], marks[end])
-            if cut + stop - start <= self._room:
+            start, stop = self._elsewhere(document, end - split, marks[split], marks[end])
+            if split + stop - start <= self._room:
                 return start, stop
         return None
 
