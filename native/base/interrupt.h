@@ -31,12 +31,13 @@ class InterruptScope {
   if (const InterruptScope* scope = InterruptScope::innermost()) scope->poll();
 }
 
-// Checks every few milliseconds of a loop whose length the text decides.
-class Pacer {
+// For a loop whose length depends on the text: calls `check_interrupt` once for every kStride
+// units of progress, which is every few milliseconds.
+class InterruptCheck {
  public:
   static constexpr size_t kStride = 64 << 10;
 
-  explicit Pacer(size_t start = 0) : next_(start + kStride) {}
+  explicit InterruptCheck(size_t start = 0) : next_(start + kStride) {}
 
   void reach(size_t position) {
     if (position < next_) [[likely]]
@@ -52,8 +53,8 @@ class Pacer {
 // Calls `work(begin, count)` for consecutive parts of `size` items. It is for arrays that can be so
 // large that touching their pages takes seconds.
 template <typename Work>
-void in_paced_parts(size_t size, Work work) {
-  constexpr size_t kStride = Pacer::kStride;
+void in_interruptible_parts(size_t size, Work work) {
+  constexpr size_t kStride = InterruptCheck::kStride;
   for (size_t begin = 0;; begin += kStride) {
     work(begin, std::min(kStride, size - begin));
     if (size - begin <= kStride) [[likely]]
@@ -63,16 +64,16 @@ void in_paced_parts(size_t size, Work work) {
 }
 
 template <typename T>
-void paced_fill(std::span<T> values, T value) {
-  in_paced_parts(values.size(), [&](size_t begin, size_t count) {
+void interruptible_fill(std::span<T> values, T value) {
+  in_interruptible_parts(values.size(), [&](size_t begin, size_t count) {
     std::fill_n(values.data() + begin, count, value);
   });
 }
 
 template <typename From, typename To>
-void paced_copy(const From* from, size_t size, To* to) {
-  in_paced_parts(size,
-                 [&](size_t begin, size_t count) { std::copy_n(from + begin, count, to + begin); });
+void interruptible_copy(const From* from, size_t size, To* to) {
+  in_interruptible_parts(
+      size, [&](size_t begin, size_t count) { std::copy_n(from + begin, count, to + begin); });
 }
 
 }  // namespace tokenloom

@@ -1,19 +1,19 @@
-// One entry of the chunk cache.
+// One entry of the fragment cache.
 #pragma once
 
-#include "engine/chunk_key.h"
+#include "engine/fragment_key.h"
 #include "pipeline/token_arrays.h"
 
 namespace tokenloom {
 
 inline constexpr size_t kSlotTokens = 4;
 
-// The alignment of a slot's tokens, relative to the chunk.
+// The alignment of a slot's tokens, relative to the fragment.
 struct SlotAlignment {
   static constexpr int kWordBits = 6;
 
   uint8_t spans[2 * kSlotTokens];
-  uint8_t words[kSlotTokens];  // One more than the word, under the token's Opening.
+  uint8_t words[kSlotTokens];  // One more than the word, under the token's LeadingSpaceFix.
   uint8_t chars;
   uint8_t word_count;
 };
@@ -24,13 +24,14 @@ struct UnpackedSlot {
   int32_t ids[kSlotTokens];
   Span spans[kSlotTokens];
   int32_t words[kSlotTokens];
-  uint8_t openings[kSlotTokens];
+  uint8_t space_fixes[kSlotTokens];
 };
 
 template <bool Aligned>
 struct CacheSlot {
-  ChunkKey key;
-  uint32_t ids[kSlotTokens];  // The top byte of the last is the count. See also ChunkCache::spill.
+  FragmentKey key;
+  uint32_t
+      ids[kSlotTokens];  // The top byte of the last is the count. See also FragmentCache::spill.
   [[no_unique_address]] std::conditional_t<Aligned, SlotAlignment, NoAlignment> alignment;
 
   static bool fits(const TextTokens& value) {
@@ -38,7 +39,7 @@ struct CacheSlot {
            (!Aligned || value.extent.words < 1 << SlotAlignment::kWordBits);
   }
 
-  static CacheSlot pack(ChunkKey key, const TextTokens& value) {
+  static CacheSlot pack(FragmentKey key, const TextTokens& value) {
     const TokenView& tokens = value.tokens;
     CacheSlot slot{key, {}, {}};
     for (size_t i = 0; i < tokens.size; ++i) {
@@ -46,7 +47,7 @@ struct CacheSlot {
       if constexpr (Aligned) {
         slot.alignment.spans[2 * i] = tokens.spans[i].start;
         slot.alignment.spans[2 * i + 1] = tokens.spans[i].end;
-        slot.alignment.words[i] = (tokens.words[i] + 1) | tokens.openings[i] << kWordBits;
+        slot.alignment.words[i] = (tokens.words[i] + 1) | tokens.space_fixes[i] << kWordBits;
       }
     }
     slot.ids[kSlotTokens - 1] |= tokens.size << kIdBits;
@@ -63,7 +64,7 @@ struct CacheSlot {
   void unpack(int32_t* to_ids) const { store(to_ids, load<Ints>(ids) & ((1 << kIdBits) - 1)); }
 
   // As the tokens of a text that follows `before`, to which it adds its own extent.
-  void unpack(int32_t* to_ids, Span* spans, int32_t* words, uint8_t* openings,
+  void unpack(int32_t* to_ids, Span* spans, int32_t* words, uint8_t* space_fixes,
               Extent& before) const {
     const SlotAlignment packed = alignment;
     const Octets bytes = load<Octets>(reinterpret_cast<const uint8_t*>(this + 1) - sizeof(Octets));
@@ -71,7 +72,7 @@ struct CacheSlot {
     store(spans, widen<0>(bytes) + before.chars);
     store(spans + 2, widen<4>(bytes) + before.chars);
     store(words, (widen<8>(bytes) & ((1 << kWordBits) - 1)) + (before.words - 1));
-    store(openings, load<uint32_t>(packed.words) >> kWordBits & 0x03030303);
+    store(space_fixes, load<uint32_t>(packed.words) >> kWordBits & 0x03030303);
     before += {packed.chars, packed.word_count};
   }
 

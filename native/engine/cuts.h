@@ -37,7 +37,7 @@ class Cuts {
     const bool units_are_bytes = text.encoding == Encoding::kUtf8;
     return text.with_units([&](auto* units) {
       uint32_t at = from;
-      for (Pacer pacer(at); at < text.size; pacer.reach(++at)) {
+      for (InterruptCheck interrupts(at); at < text.size; interrupts.reach(++at)) {
         const uint8_t before = units_are_bytes ? units[at - 1] : last_byte(units[at - 1]);
         const uint8_t after = units_are_bytes ? units[at] : first_byte(units[at]);
         if (certain_left_[before] & masks_.right[after]) break;

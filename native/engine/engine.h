@@ -46,7 +46,7 @@ class Engine {
     return cuts_ ? cuts_->next_certain(text, from) : text.size;
   }
 
-  bool has_openings() const { return pipeline_.has_openings(); }
+  bool hwith_space_fixs() const { return pipeline_.hwith_space_fixs(); }
 
  private:
   ScanTask task_for(std::span<const Source> texts, const TokenizeOptions& options,

@@ -1,37 +1,38 @@
-// The hot loop: looks up a run of chunks, and writes the tokens of those that fit in their slots.
+// The hot loop: looks up a run of fragments, and writes the tokens of those that fit in their
+// slots.
 #pragma once
 
-#include "engine/chunk_cache.h"
+#include "engine/fragment_cache.h"
 #include "engine/key_makers.h"
-#include "engine/stage.h"
+#include "engine/tile.h"
 
 namespace tokenloom {
 
-// The most chunks that are looked up before their misses are dealt with.
-inline constexpr uint32_t kRoundChunks = 4096;
+// The most fragments that are looked up before their misses are dealt with.
+inline constexpr uint32_t kRoundFragments = 4096;
 
 template <bool Aligned>
 class Hits {
  public:
-  using Cache = ChunkCache<Aligned>;
+  using Cache = FragmentCache<Aligned>;
 
-  // At most kRoundChunks.
-  void find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
-            bool split_special, KeyMaker* make_keys);
+  // At most kRoundFragments.
+  void find(const Tile& tile, uint32_t first, uint32_t end, const Cache& cache, bool split_special,
+            KeyMaker* make_keys);
 
-  // The chunks that gave no tokens, in order.
+  // The fragments that gave no tokens, in order.
   std::span<const uint32_t> missed() const { return missed_; }
 
-  // Where a chunk's tokens begin. The end of the run has a place too.
-  uint32_t token_place(uint32_t chunk) const { return places_[chunk - first_].tokens; }
+  // Where a fragment's tokens begin. The end of the run has a place too.
+  uint32_t token_place(uint32_t fragment) const { return places_[fragment - first_].tokens; }
 
-  // Spans and word ids count from the start of the run, as if missed chunks were empty.
+  // Spans and word ids count from the start of the run, as if missed fragments were empty.
   TokenView tokens(uint32_t first, uint32_t end) const {
     return TokenView::of(tokens_, Aligned)
         .slice(token_place(first), token_place(end) - token_place(first));
   }
-  Extent extent_before(uint32_t chunk) const {
-    if constexpr (Aligned) return places_[chunk - first_].extent;
+  Extent extent_before(uint32_t fragment) const {
+    if constexpr (Aligned) return places_[fragment - first_].extent;
     return {};
   }
 
@@ -62,7 +63,7 @@ class Hits<Aligned>::Writer {
       : ids_(out.ids.data()),
         spans_(out.spans.data()),
         words_(out.words.data()),
-        openings_(out.openings.data()),
+        space_fixes_(out.space_fixes.data()),
         place_(place) {}
 
   Place place() const { return place_; }
@@ -71,7 +72,7 @@ class Hits<Aligned>::Writer {
     const uint32_t at = place_.tokens;
     place_.tokens += slot.count();
     if constexpr (Aligned) {
-      slot.unpack(ids_ + at, spans_ + at, words_ + at, openings_ + at, place_.extent);
+      slot.unpack(ids_ + at, spans_ + at, words_ + at, space_fixes_ + at, place_.extent);
     } else {
       slot.unpack(ids_ + at);
     }
@@ -83,12 +84,12 @@ class Hits<Aligned>::Writer {
   int32_t* ids_;
   Span* spans_;
   int32_t* words_;
-  uint8_t* openings_;
+  uint8_t* space_fixes_;
   Place place_;
 };
 
 template <bool Aligned>
-void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end, const Cache& cache,
+void Hits<Aligned>::find(const Tile& tile, uint32_t first, uint32_t end, const Cache& cache,
                          bool split_special, KeyMaker* make_keys) {
   const uint32_t count = end - first;
   first_ = first;
@@ -97,12 +98,13 @@ void Hits<Aligned>::find(const Stage& stage, uint32_t first, uint32_t end, const
   places_[0] = {};
   missed_.clear();
 
-  constexpr uint32_t kBlock = KeyBlock::kChunks;
-  const KeyRecipe recipe{ChunkKey::shapes(Position::kInside, split_special), cache.sets().places};
+  constexpr uint32_t kBlock = KeyBlock::kFragments;
+  const KeyRecipe recipe{FragmentKey::shapes(Position::kInside, split_special),
+                         cache.sets().places};
   const auto size_at = [&](uint32_t at) { return std::min(kBlock, count - at); };
   const auto keys_at = [&](uint32_t at) {
     KeyBlock& block = blocks_[at / kBlock % 2];
-    make_keys(stage.text(), stage.bounds() + first + at, size_at(at), recipe, block);
+    make_keys(tile.text(), tile.bounds() + first + at, size_at(at), recipe, block);
     return &block;
   };
   const KeyBlock* block = keys_at(0);

@@ -12,7 +12,7 @@ inline void make_each(const uint8_t* text, const uint32_t* bounds, size_t first,
   size_t begin = bounds[first];
   for (size_t i = first; i < last; ++i) {
     const size_t end = bounds[i + 1];
-    const ChunkKey key = ChunkKey::shape_of(end - begin, recipe.shapes).key_of(text + begin);
+    const FragmentKey key = FragmentKey::shape_of(end - begin, recipe.shapes).key_of(text + begin);
     out.lows[i] = key.low;
     out.highs[i] = key.high;
     out.places[i] = recipe.places.of(key.hash());
@@ -30,11 +30,11 @@ void make_keys_scalar(const uint8_t* text, const uint32_t* bounds, size_t count,
 #if defined(__x86_64__)
 namespace {
 
-// Stores a vector of keys from chunk `i` on, with their places.
+// Stores a vector of keys from fragment `i` on, with their places.
 template <typename Vector>
 [[gnu::always_inline]] inline void put(const Vector& lows, const Vector& highs, KeyPlaces recipe,
                                        KeyBlock& out, size_t i) {
-  const Vector hashes = (lows + highs * kOddB) * kOddA;  // As ChunkKey::hash.
+  const Vector hashes = (lows + highs * kOddB) * kOddA;  // As FragmentKey::hash.
   const Vector places = hashes >> recipe.shift & recipe.mask;
   std::memcpy(out.lows + i, &lows, sizeof lows);
   std::memcpy(out.highs + i, &highs, sizeof highs);
@@ -43,7 +43,7 @@ template <typename Vector>
 
 #define TOKENLOOM_AVX2 gnu::target("avx2")
 
-using Quad [[gnu::vector_size(32)]] = uint64_t;  // One for each of four chunks.
+using Quad [[gnu::vector_size(32)]] = uint64_t;  // One for each of four fragments.
 
 [[TOKENLOOM_AVX2]] inline Quad widen_four(const uint32_t* values) {
   return Quad(_mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i*)values)));
@@ -60,7 +60,7 @@ using Quad [[gnu::vector_size(32)]] = uint64_t;  // One for each of four chunks.
 
 #define TOKENLOOM_AVX512 gnu::target("avx512f,avx512bw,avx512dq,avx512vbmi")
 
-using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunks.
+using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight fragments.
 
 [[TOKENLOOM_AVX512]] inline Lanes widen(const uint32_t* values) {
   return Lanes(_mm512_maskz_cvtepu32_epi64(0xFF, _mm256_loadu_si256((const __m256i*)values)));
@@ -72,7 +72,7 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunk
   return _mm512_shuffle_epi8(__m512i(lanes), _mm512_set4_epi64(kEights, 0, kEights, 0));
 }
 
-// The bytes of each chunk at the eight `offsets`, and zero past its size.
+// The bytes of each fragment at the eight `offsets`, and zero past its size.
 [[TOKENLOOM_AVX512]] inline Lanes pick(const uint8_t* window, __m512i starts, __m512i sizes,
                                        int64_t offsets) {
   const __m512i each = _mm512_set1_epi64(offsets);
@@ -92,23 +92,23 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunk
   size_t i = 0;
   for (; i + 4 <= count; i += 4) {
     const Quad sizes = widen_four(bounds + i + 1) - widen_four(bounds + i);
-    const auto is_long = Signed(sizes) > int64_t{ChunkKey::kLongestShort};
+    const auto is_long = Signed(sizes) > int64_t{FragmentKey::kLongestShort};
     const Quad bits = (sizes << 3) & ~Quad(is_long);
     const Quad high_bits = Quad(_mm256_subs_epu8(__m256i(bits), _mm256_set1_epi64x(64)));
     const __m256i even = load_two(text + bounds[i], text + bounds[i + 2]);
     const __m256i odd = load_two(text + bounds[i + 1], text + bounds[i + 3]);
     const Quad lows = Quad(_mm256_unpacklo_epi64(even, odd)) & low_bits(bits);
     const Quad highs = (Quad(_mm256_unpackhi_epi64(even, odd)) & low_bits(high_bits)) |
-                       (is_long ? never_stored : sizes << ChunkKey::kSizeShift | tag);
+                       (is_long ? never_stored : sizes << FragmentKey::kSizeShift | tag);
     put(lows, highs, recipe.places, out, i);
   }
   make_each(text, bounds, i, count, recipe, out);
 }
 
-// Eight chunks mostly lie within 128 bytes, from which two permutes pick all their keys.
+// Eight fragments mostly lie within 128 bytes, from which two permutes pick all their keys.
 [[TOKENLOOM_AVX512]] void make_keys_avx512(const uint8_t* text, const uint32_t* bounds,
                                            size_t count, const KeyRecipe& given, KeyBlock& out) {
-  constexpr uint32_t kLastStart = 128 - sizeof(ChunkKey);
+  constexpr uint32_t kLastStart = 128 - sizeof(FragmentKey);
   const KeyRecipe recipe = given;
   const uint64_t tag = recipe.shapes.front().size_and_tag;
   const uint64_t never_stored = recipe.shapes.back().size_and_tag;
@@ -119,11 +119,11 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight chunk
       continue;
     }
     const Lanes begins = widen(bounds + i), sizes = widen(bounds + i + 1) - begins;
-    const auto is_short = sizes <= ChunkKey::kLongestShort;
+    const auto is_short = sizes <= FragmentKey::kLongestShort;
     const __m512i starts = spread(begins - bounds[i]), kept = spread(is_short ? sizes : 0);
     const Lanes lows = pick(text + bounds[i], starts, kept, 0x0706050403020100);
     const Lanes highs = pick(text + bounds[i], starts, kept, 0x0F0E0D0C0B0A0908) |
-                        (is_short ? sizes << ChunkKey::kSizeShift | tag : never_stored);
+                        (is_short ? sizes << FragmentKey::kSizeShift | tag : never_stored);
     put(lows, highs, recipe.places, out, i);
   }
   make_each(text, bounds, i, count, recipe, out);

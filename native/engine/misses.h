@@ -1,23 +1,23 @@
-// Finds the tokens of the chunks that the hot loop left: in the cache's arena, or by running the
+// Finds the tokens of the fragments that the hot loop left: in the cache's arena, or by running the
 // pipeline on them all together. Each pass asks for the memory that the next will read.
 #pragma once
 
 #include <array>
 
-#include "engine/chunk_cache.h"
-#include "engine/stage.h"
+#include "engine/fragment_cache.h"
+#include "engine/tile.h"
 #include "pipeline/text_batch.h"
 
 namespace tokenloom {
 
 template <bool Aligned>
 struct Miss {
-  uint32_t chunk;
-  uint32_t end_chunk;  // Later than the next chunk if cuts did not hold.
+  uint32_t fragment;
+  uint32_t end_fragment;  // Later than the next fragment if cuts did not hold.
   uint32_t part_end;
   Position position;
   bool is_new = false;  // Whether the cache should learn it.
-  ChunkKey key{};
+  FragmentKey key{};
   const CacheSlot<Aligned>* slot = nullptr;  // If null, it is `text` of the batch.
   uint32_t text = 0;
 };
@@ -31,11 +31,11 @@ struct MissScratch {
 template <bool Aligned>
 class Misses {
  public:
-  using Cache = ChunkCache<Aligned>;
+  using Cache = FragmentCache<Aligned>;
 
-  Misses(const Stage& stage, Cache& cache, TextBatch<Aligned> batch, MissScratch<Aligned>& scratch,
+  Misses(const Tile& tile, Cache& cache, TextBatch<Aligned> batch, MissScratch<Aligned>& scratch,
          bool split_special)
-      : stage_(stage),
+      : tile_(tile),
         cache_(cache),
         batch_(batch),
         list_(scratch.list),
@@ -44,11 +44,12 @@ class Misses {
 
   void clear() { list_.clear(); }
 
-  // In order of chunk.
-  void add(uint32_t chunk, uint32_t part_end, Position position) {
-    const ChunkKey key = ChunkKey::of(stage_.chunks(chunk, chunk + 1), position, split_special_);
+  // In order of fragment.
+  void add(uint32_t fragment, uint32_t part_end, Position position) {
+    const FragmentKey key =
+        FragmentKey::of(tile_.fragments(fragment, fragment + 1), position, split_special_);
     cache_.sets().prefetch(key);
-    list_.push_back({chunk, chunk + 1, part_end, position, false, key});
+    list_.push_back({fragment, fragment + 1, part_end, position, false, key});
   }
 
   // Leaves out those that an earlier one has taken in. Throws TextError.
@@ -58,7 +59,7 @@ class Misses {
     batch_.clear();
     size_t kept = 0;
     for (Miss<Aligned> miss : list_) {
-      if (kept != 0 && miss.chunk < list_[kept - 1].end_chunk) continue;
+      if (kept != 0 && miss.fragment < list_[kept - 1].end_fragment) continue;
       if (miss.slot != nullptr && !cache_.holds(*miss.slot, text_of(miss))) miss.slot = nullptr;
       if (miss.slot == nullptr && !share_with_earlier(miss, kept)) add_to_batch(miss);
       list_[kept++] = miss;
@@ -81,7 +82,7 @@ class Misses {
 
  private:
   Bytes text_of(const Miss<Aligned>& miss) const {
-    return stage_.chunks(miss.chunk, miss.end_chunk);
+    return tile_.fragments(miss.fragment, miss.end_fragment);
   }
 
   // A rare word tends to come again at once, before the cache has learnt it.
@@ -99,20 +100,21 @@ class Misses {
     return false;
   }
 
-  // If the cut after it does not hold, takes twice as many chunks and tries again. Sticky text is
-  // never cached, so a hit needs no check of the cut that follows it.
+  // If the cut after it does not hold, takes twice as many fragments and tries again. Sticky text
+  // is never cached, so a hit needs no check of the cut that follows it.
   void add_to_batch(Miss<Aligned>& miss) {
     miss.text = batch_.size();
     bool sticky = batch_.add(text_of(miss), miss.position);
-    miss.is_new = !sticky && text_of(miss).size() <= ChunkKey::kLongest;
-    while (sticky && miss.end_chunk != miss.part_end) {
+    miss.is_new = !sticky && text_of(miss).size() <= FragmentKey::kLongest;
+    while (sticky && miss.end_fragment != miss.part_end) {
       batch_.drop_last();
-      miss.end_chunk += std::min(miss.end_chunk - miss.chunk, miss.part_end - miss.end_chunk);
+      miss.end_fragment +=
+          std::min(miss.end_fragment - miss.fragment, miss.part_end - miss.end_fragment);
       sticky = batch_.add(text_of(miss), miss.position);
     }
   }
 
-  const Stage& stage_;
+  const Tile& tile_;
   Cache& cache_;
   TextBatch<Aligned> batch_;
   Buffer<Miss<Aligned>>& list_;

@@ -1,4 +1,4 @@
-// Cuts text into chunks, and looks each one up before running the pipeline on it.
+// Cuts text into fragments, and looks each one up before running the pipeline on it.
 #pragma once
 
 #include "engine/workspace.h"

@@ -8,15 +8,15 @@ constexpr size_t kUnitsPerToken = 5;
 constexpr size_t kGrowth = 3;
 
 // A token that starts at the first character is treated as opening its row, wherever it stands.
-void settle_openings(Ragged& ragged) {
+void settle_space_fixes(Ragged& ragged) {
   TokenArrays& tokens = ragged.tokens;
   for (size_t row = 0; row < ragged.rows(); ++row) {
     for (int64_t i = ragged.row_splits[row]; i < ragged.row_splits[row + 1]; ++i) {
-      const Span span = as_opening(tokens.spans[i], tokens.openings[i]);
+      const Span span = with_space_fix(tokens.spans[i], tokens.space_fixes[i]);
       if (span.start > 1) break;
       if (span.start != 0) continue;
       tokens.spans[i] = span;
-      tokens.openings[i] = 0;
+      tokens.space_fixes[i] = 0;
     }
   }
 }
@@ -24,7 +24,7 @@ void settle_openings(Ragged& ragged) {
 Ragged tokenize_rows(const Engine& engine, std::span<const Source> texts,
                      const TokenizeOptions& options) {
   Ragged ragged = engine.tokenize(texts, options);
-  if (options.aligned && engine.has_openings()) settle_openings(ragged);
+  if (options.aligned && engine.hwith_space_fixs()) settle_space_fixes(ragged);
   return ragged;
 }
 

@@ -58,9 +58,9 @@ uint8_t* write_each(const Unit* units, size_t count, uint8_t* out) {
 
 template <typename Unit>
 uint8_t* write_all(const Unit* units, size_t count, uint8_t* out) {
-  Pacer pacer;
+  InterruptCheck interrupts;
   size_t at = 0;
-  for (; at + kRun <= count; pacer.reach(at += kRun)) {
+  for (; at + kRun <= count; interrupts.reach(at += kRun)) {
     const Unit* run = units + at;
     __builtin_prefetch(reinterpret_cast<const char*>(run) + 1024);
     if (!any_has(run, Unit(~0x7F))) {

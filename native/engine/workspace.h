@@ -12,12 +12,12 @@ namespace tokenloom {
 struct Workspace {
   template <bool Aligned>
   struct Lookups {
-    ChunkCache<Aligned> cache;
+    FragmentCache<Aligned> cache;
     Hits<Aligned> hits;
     MissScratch<Aligned> misses;
   };
 
-  Stage stage;
+  Tile tile;
   Survey survey;
   BatchScratch batch;
   TokenArrays tokens;  // For a caller that copies them.
@@ -30,9 +30,9 @@ struct Workspace {
 
   // Gives back what a long run of text without a cut has made it take.
   void shrink() {
-    constexpr size_t kOrdinaryStage = 512 << 10;
-    if (stage.capacity() <= kOrdinaryStage) return;
-    stage = {};
+    constexpr size_t kOrdinaryTile = 512 << 10;
+    if (tile.capacity() <= kOrdinaryTile) return;
+    tile = {};
     batch = {};
     tokens = {};
   }

@@ -8,18 +8,18 @@ class Bpe::Symbols {
  public:
   Symbols(Scratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {}
 
-  void add(uint32_t id, Piece cover) {
+  void add(uint32_t id, ByteRange cover) {
     release_unknown();
     add_before_unknown(id, cover);
   }
 
   // The reference puts fallback bytes ahead of a held unknown, and ids must follow it.
-  void add_before_unknown(uint32_t id, Piece cover) {
+  void add_before_unknown(uint32_t id, ByteRange cover) {
     scratch_.merger.add(id);
     if constexpr (Aligned) scratch_.covers.push_back(cover);
   }
 
-  void hold_unknown(Piece cover, bool fuse) {
+  void hold_unknown(ByteRange cover, bool fuse) {
     if (!fuse) release_unknown();
     held_ = {held_.end != 0 ? held_.begin : cover.begin, cover.end};
   }
@@ -33,7 +33,7 @@ class Bpe::Symbols {
  private:
   Scratch& scratch_;
   uint32_t unknown_;
-  Piece held_{};
+  ByteRange held_{};
 };
 
 Bpe::Bpe(const Tables& tables)
@@ -103,7 +103,7 @@ template <bool Aligned>
   uint8_t before = WholeChars::kNothingBefore;
   uint32_t whole_before = kNoId;  // The code of the character before, if that is whole.
   for (size_t at = 0;; check_interrupt()) {
-    const size_t pause = std::min(word.size(), at + Pacer::kStride);
+    const size_t pause = std::min(word.size(), at + InterruptCheck::kStride);
     Merger::Writer out(scratch.merger, pause - at + kLongestChar);
     while (at < pause) {
       const utf8::Char next = utf8::read(bytes + at);
@@ -131,9 +131,9 @@ template <bool Aligned>
 
 template <bool Aligned>
 void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (size_t at = 0, end; at < word.size(); at = end) {
-    pacer.reach(at);
+    interrupts.reach(at);
     const auto unit = units_are_bytes_ ? utf8::Char{word[at], 1} : utf8::read(word.data() + at);
     end = at + unit.bytes;
     if (const uint32_t entry = units_[(at > 0) | (end == word.size()) << 1][unit.code]) [[likely]] {
@@ -145,7 +145,7 @@ void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
 }
 
 template <bool Aligned>
-void Bpe::add_missing(Bytes word, Piece unit, Symbols<Aligned>& symbols) const {
+void Bpe::add_missing(Bytes word, ByteRange unit, Symbols<Aligned>& symbols) const {
   const Bytes spelling[] = {unit.begin > 0 ? prefix_ : Bytes{},
                             word.subspan(unit.begin, unit.end - unit.begin),
                             unit.end == word.size() ? suffix_ : Bytes{}};

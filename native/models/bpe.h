@@ -19,7 +19,7 @@ class Bpe {
     Merger merger;
     Buffer<uint32_t> firsts;  // Each word's first symbol.
     Buffer<WordIndex::Lookup> lookups;
-    Buffer<Piece> covers;  // Of each symbol, when aligning.
+    Buffer<ByteRange> covers;  // Of each symbol, when aligning.
   };
 
   explicit Bpe(const Tables& tables);
@@ -30,15 +30,15 @@ class Bpe {
   template <bool Aligned>
   void write(const Words&, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
     const Symbol* const symbols = scratch.merger.symbols();
-    Pacer pacer;
+    InterruptCheck interrupts;
     for (uint32_t at = scratch.firsts[i]; symbols[at].id != kNoId; at = symbols[at].next) {
-      Piece cover = Aligned ? scratch.covers[at] : Piece{};
+      ByteRange cover = Aligned ? scratch.covers[at] : ByteRange{};
       for (size_t part = at + 1; Aligned && part < symbols[at].next; ++part) {
         cover.begin = std::min(cover.begin, scratch.covers[part].begin);
         cover.end = std::max(cover.end, scratch.covers[part].end);
       }
       out.add(symbols[at].id, cover.begin, cover.end);
-      pacer.reach(at);
+      interrupts.reach(at);
     }
   }
 
@@ -53,7 +53,7 @@ class Bpe {
   template <bool Aligned>
   void add_units(Bytes word, Symbols<Aligned>& symbols) const;
   template <bool Aligned>
-  void add_missing(Bytes word, Piece unit, Symbols<Aligned>& symbols) const;
+  void add_missing(Bytes word, ByteRange unit, Symbols<Aligned>& symbols) const;
 
   MergeTable merges_;
   PairFilter filter_;

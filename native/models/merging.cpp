@@ -62,11 +62,11 @@ class RankTree {
   RankTree(size_t places, Buffer<uint64_t>& memory, RankAt rank_at) : leaves_(places) {
     memory.resize(2 * leaves_);
     nodes_ = memory.data();
-    Pacer pacer;
+    InterruptCheck interrupts;
     for (size_t node = 2 * leaves_ - 1; node > 0; --node) {
       nodes_[node] = node >= leaves_ ? node_of(rank_at(node - leaves_), node - leaves_)
                                      : std::min(nodes_[2 * node], nodes_[2 * node + 1]);
-      pacer.reach(2 * leaves_ - node);
+      interrupts.reach(2 * leaves_ - node);
     }
   }
 
@@ -255,8 +255,8 @@ void Merger::merge_long_run(const MergeTable& merges, Run run) {
     return left.next == end ? kNoRank : merge.rank;
   };
   RankTree tree(run.count, tree_, rank_at);
-  Pacer pacer;
-  for (size_t done = 0; tree.least_rank() != kNoRank; pacer.reach(++done)) {
+  InterruptCheck interrupts;
+  for (size_t done = 0; tree.least_rank() != kNoRank; interrupts.reach(++done)) {
     const uint32_t place = tree.least_place();
     tree.set(symbols_[first + place].next - first, kNoRank);
     const uint32_t previous = join(first + place).previous;

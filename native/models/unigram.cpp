@@ -52,15 +52,15 @@ void Unigram::fill_lattice(const Words& words, Scratch& scratch) const {
   const Bytes text = words.text();
   scratch.lattice.resize(text.size());
   // A node that nothing reaches, as with damaged scores, still leads back to the start.
-  paced_fill(std::span(scratch.lattice), Node{kUnreached, {1, 0}});
+  interruptible_fill(std::span(scratch.lattice), Node{kUnreached, {1, 0}});
   for (size_t i = 0; i < words.size(); ++i) scratch.lattice[words.place(i)].score = 0;
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (size_t at = 0; at < text.size(); at += kWindowBytes) {
     const Bytes window = text.subspan(at, std::min(kWindowBytes, text.size() - at));
     find_pieces(window, scratch.walks);
     sort_edges(window, scratch);
     relax(scratch.edges, &scratch.lattice[at]);
-    pacer.reach(at);
+    interrupts.reach(at);
   }
 }
 

@@ -62,9 +62,9 @@ class Unigram {
   // Writes the tokens from last to first.
   template <bool Aligned>
   void trace_back(Bytes word, const Node* lattice, WordTokens<Aligned>& out) const {
-    Pacer pacer;
+    InterruptCheck interrupts;
     for (size_t end = word.size(), begin; end > 0; end = begin) {
-      pacer.reach(word.size() - end);
+      interrupts.reach(word.size() - end);
       begin = end - lattice[end].piece.bytes;
       if (lattice[end].piece.id != unknown_) [[likely]] {
         out.add(lattice[end].piece.id, begin, end);

@@ -25,9 +25,9 @@ void WordPiece::find_pieces(const Words& words, Scratch& scratch) const {
     count += word.size() <= matcher_.most_chars ||
              utf8::count_chars(word.data(), word.size()) <= matcher_.most_chars;
   }
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (TrieNode from = matcher_.trie.root(); count != 0; from = matcher_.continuation) {
-    pacer.reach(starts[0]);
+    interrupts.reach(starts[0]);
     TrieWalks& walks = scratch.walks;
     walks.found.clear();
     walks.active.resize(count);

@@ -30,10 +30,10 @@ class WordPiece {
   template <bool Aligned>
   void write(const Words& words, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
     const Bytes word = words[i];
-    Pacer pacer;
+    InterruptCheck interrupts;
     const auto emit = [&](uint32_t id, size_t begin, size_t end) {
       out.add(id, begin, end);
-      pacer.reach(end);
+      interrupts.reach(end);
     };
     const bool matched = is_worth_searching(words)
                              ? read_pieces(&scratch.pieces[words.place(i)], word.size(), emit)

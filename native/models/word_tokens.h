@@ -7,8 +7,8 @@
 namespace tokenloom {
 
 struct Cover {
-  Piece bytes;    // Of the word. Never empty.
-  bool verbatim;  // Whether the token's text is these bytes rather than its vocabulary entry.
+  ByteRange bytes;  // Of the word. Never empty.
+  bool verbatim;    // Whether the token's text is these bytes rather than its vocabulary entry.
 };
 
 template <bool Aligned>

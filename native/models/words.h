@@ -9,7 +9,7 @@
 namespace tokenloom {
 
 struct Word {
-  Piece bytes;        // Never empty.
+  ByteRange bytes;    // Never empty.
   uint32_t added_id;  // kNoId unless it is an added token, which the model does not write.
   int32_t number;     // Its word id, when aligning.
 

@@ -22,8 +22,8 @@ class CharMap {
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context&) const {
     Editor<Aligned> editor(text, scratch);
-    Pacer pacer;
-    for (size_t at = 0; at < text.size; pacer.reach(at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0; at < text.size; interrupts.reach(at)) {
       const auto [code, bytes] = text.char_at(at);
       if (const uint16_t action = actions_[code]; action != kKeep) {
         write(code, action, text.span_at(at), editor.replace(at, at + bytes));

@@ -7,7 +7,7 @@ namespace tokenloom {
 
 // The first position from `at` whose character is not in `set`.
 inline size_t skip_forward(Bytes text, size_t at, CodePointSet set) {
-  for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
+  for (InterruptCheck interrupts(at); at < text.size(); interrupts.reach(at)) {
     const utf8::Char next = utf8::read(text.data() + at);
     if (!set[next.code]) break;
     at += next.bytes;
@@ -17,7 +17,8 @@ inline size_t skip_forward(Bytes text, size_t at, CodePointSet set) {
 
 // Likewise leftwards from `at`, going no further than `floor`.
 inline size_t skip_backward(Bytes text, size_t at, size_t floor, CodePointSet set) {
-  for (Pacer pacer(text.size() - at); at > floor; pacer.reach(text.size() - at)) {
+  for (InterruptCheck interrupts(text.size() - at); at > floor;
+       interrupts.reach(text.size() - at)) {
     const utf8::Char previous = utf8::read_before(text.data() + at);
     if (!set[previous.code]) break;
     at -= previous.bytes;

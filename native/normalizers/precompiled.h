@@ -32,9 +32,9 @@ class Precompiled {
   template <bool Aligned>
   TextView<Aligned> apply(TextView<Aligned> text, Text<Aligned>& scratch, Context& context) const {
     Editor<Aligned> editor(text, scratch);
-    Pacer pacer;
+    InterruptCheck interrupts;
     for (size_t at = 0, key; (key = next_key(text.bytes(), at)) < text.size;) {
-      for (at = cluster_edge_before(text, key, at); at <= key; pacer.reach(at)) {
+      for (at = cluster_edge_before(text, key, at); at <= key; interrupts.reach(at)) {
         at = map_cluster(text, at, editor);
       }
     }
@@ -102,7 +102,8 @@ class Precompiled {
   }
 
   size_t next_key(Bytes text, size_t at) const {
-    for (Pacer pacer(at); at < text.size(); pacer.reach(at += utf8::length_from_lead(text[at]))) {
+    for (InterruptCheck interrupts(at); at < text.size();
+         interrupts.reach(at += utf8::length_from_lead(text[at]))) {
       if (find(text.subspan(at, std::min(kLongestCluster, text.size() - at)))) break;
     }
     return at;
@@ -124,8 +125,8 @@ class Precompiled {
     size_t end = graphemes_.match(text.bytes(), begin);
     if (end == Dfa::kNoMatch || end == begin) end = begin + text.char_at(begin).bytes;  // Damage.
     if (end - begin <= kLongestCluster && replace(text, begin, end, editor)) return end;
-    Pacer pacer(begin);
-    for (size_t at = begin, next; at < end; pacer.reach(at = next)) {
+    InterruptCheck interrupts(begin);
+    for (size_t at = begin, next; at < end; interrupts.reach(at = next)) {
       next = at + utf8::length_from_lead(text.data[at]);
       replace(text, at, next, editor);
     }

@@ -21,8 +21,8 @@ class SpellBytes {
 
   template <bool Aligned>
   void rewrite(TextView<Aligned> text, Text<Aligned>& out, const Context& = {}) const {
-    Pacer pacer;
-    for (size_t at = 0; at < text.size; pacer.reach(++at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0; at < text.size; interrupts.reach(++at)) {
       out.append(alphabet_[text.data[at]], text.span_at(at));
     }
   }

@@ -45,8 +45,8 @@ TextView<Aligned> UnicodeForm::apply(TextView<Aligned> text, Text<Aligned>& scra
   Buffer<Item> items;
   size_t segment = 0;
   uint8_t previous_class = 0;
-  Pacer pacer;
-  for (size_t at = 0; at < text.size; pacer.reach(at)) {
+  InterruptCheck interrupts;
+  for (size_t at = 0; at < text.size; interrupts.reach(at)) {
     const auto [code, bytes] = text.char_at(at);
     const Properties properties = properties_[code];
     if (properties.opens_segment()) segment = at;
@@ -66,7 +66,7 @@ TextView<Aligned> UnicodeForm::apply(TextView<Aligned> text, Text<Aligned>& scra
 }
 
 size_t UnicodeForm::segment_end(Bytes text, size_t at) const {
-  for (Pacer pacer(at); at < text.size(); pacer.reach(at)) {
+  for (InterruptCheck interrupts(at); at < text.size(); interrupts.reach(at)) {
     const utf8::Char next = utf8::read(text.data() + at);
     if (properties_[next.code].opens_segment()) break;
     at += next.bytes;
@@ -80,8 +80,8 @@ void UnicodeForm::decompose(Bytes segment, Buffer<Item>& items) const {
     items.push_back({code, first, properties_[code].combining_class});
   };
   items.clear();
-  Pacer pacer;
-  for (size_t at = 0; at < segment.size(); pacer.reach(at)) {
+  InterruptCheck interrupts;
+  for (size_t at = 0; at < segment.size(); interrupts.reach(at)) {
     const auto [code, bytes] = utf8::read(segment.data() + at);
     at += bytes;
     if (const uint32_t syllable = code - kSyllable; syllable < kSyllables) {
@@ -105,10 +105,10 @@ void UnicodeForm::reorder(Buffer<Item>& items) {
     run = std::find_if_not(run, items.end(), is_starter);
     const std::span marks(run, std::find_if(run, items.end(), is_starter));
     if (!std::ranges::is_sorted(marks, {}, &Item::combining_class)) {
-      Pacer pacer;
+      InterruptCheck interrupts;
       size_t comparisons = 0;
       std::ranges::stable_sort(marks, [&](const Item& a, const Item& b) {
-        pacer.reach(++comparisons);
+        interrupts.reach(++comparisons);
         return a.combining_class < b.combining_class;
       });
     }
@@ -119,9 +119,9 @@ void UnicodeForm::reorder(Buffer<Item>& items) {
 void UnicodeForm::compose(Buffer<Item>& items) const {
   Item* out = items.begin();
   Item* starter = nullptr;
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (const Item item : items) {
-    pacer.reach(out - items.begin());
+    interrupts.reach(out - items.begin());
     const bool reaches_starter =
         starter != nullptr &&
         (out - 1 == starter || out[-1].combining_class < item.combining_class);
@@ -151,9 +151,9 @@ uint32_t UnicodeForm::composite(uint32_t first, uint32_t second) const {
 template <bool Aligned>
 void UnicodeForm::write(const Buffer<Item>& items, TextView<Aligned> segment, Text<Aligned>& out) {
   size_t next = 0;
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (const Item& item : items) {
-    pacer.reach(&item - items.begin());
+    interrupts.reach(&item - items.begin());
     const size_t source = item.sources == 0 && next > 0 ? next - 1 : next;
     out.append(item.code, segment.span_at(std::min(source, segment.size - 1)));
     for (size_t i = 0; Aligned && i < item.sources && next < segment.size; ++i) {

@@ -30,34 +30,34 @@ class AddedTokens {
     return std::ranges::all_of(character, [&](uint8_t byte) { return trie_.step(node, byte); });
   }
 
-  // Calls `on_text(piece)` and `on_token(id, piece)` in order. No piece is empty.
+  // Calls `on_text(range)` and `on_token(id, range)` in order. No range is empty.
   template <typename OnText, typename OnToken>
   void split(Bytes text, bool ignore_special, OnText on_text, OnToken on_token) const {
     size_t done = 0;
     size_t spaces_end = 0;  // Kept so that a long run of spaces is walked once.
-    Pacer pacer;
-    for (size_t at = 0; at < text.size(); pacer.reach(at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0; at < text.size(); interrupts.reach(at)) {
       const TrieMatch match = match_at(text, at);
-      Piece piece{at, at + match.bytes};
+      ByteRange range{at, at + match.bytes};
       at += std::max<size_t>(match.bytes, 1);
       if (match.bytes == 0) [[likely]]
         continue;
 
       const Token token = tokens_[match.value];
       if (token.special && ignore_special) continue;
-      if (token.single_word && touches_word(text, piece)) continue;
+      if (token.single_word && touches_word(text, range)) continue;
       if (token.lstrip) {
-        piece.begin = std::max(done, skip_backward(text, piece.begin, done, whitespace_));
+        range.begin = std::max(done, skip_backward(text, range.begin, done, whitespace_));
       }
       if (token.rstrip) {
-        piece.end = spaces_end = skip_forward(text, std::max(piece.end, spaces_end), whitespace_);
+        range.end = spaces_end = skip_forward(text, std::max(range.end, spaces_end), whitespace_);
       }
-      if (piece.begin >= piece.end) continue;  // It lay in spaces that the token before took.
-      if (done < piece.begin) on_text(Piece{done, piece.begin});
-      on_token(token.id, piece);
-      done = piece.end;
+      if (range.begin >= range.end) continue;  // It lay in spaces that the token before took.
+      if (done < range.begin) on_text(ByteRange{done, range.begin});
+      on_token(token.id, range);
+      done = range.end;
     }
-    if (done < text.size()) on_text(Piece{done, text.size()});
+    if (done < text.size()) on_text(ByteRange{done, text.size()});
   }
 
  private:
@@ -75,9 +75,9 @@ class AddedTokens {
     return splits_char ? TrieMatch{kNoId, 0} : match;  // Only a damaged trie can.
   }
 
-  bool touches_word(Bytes text, Piece piece) const {
-    return (piece.begin > 0 && word_chars_[utf8::read_before(text.data() + piece.begin).code]) ||
-           (piece.end < text.size() && word_chars_[utf8::read(text.data() + piece.end).code]);
+  bool touches_word(Bytes text, ByteRange range) const {
+    return (range.begin > 0 && word_chars_[utf8::read_before(text.data() + range.begin).code]) ||
+           (range.end < text.size() && word_chars_[utf8::read(text.data() + range.end).code]);
   }
 
   std::span<const Token> tokens_;

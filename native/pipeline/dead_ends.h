@@ -23,14 +23,14 @@ class DeadEnds {
   // Whether an earlier attempt also came to `to` in this state.
   bool is_known(size_t from, size_t to, uint32_t state) {
     if (from / kStride == to / kStride) return false;
-    pacer_.reach(bytes_read_ += kStride);
+    interrupts_.reach(bytes_read_ += kStride);
     return !seen_.emplace(to, state).second;
   }
 
  private:
   std::set<std::pair<size_t, uint32_t>> seen_;
   size_t bytes_read_ = 0;
-  Pacer pacer_;
+  InterruptCheck interrupts_;
 };
 
 }  // namespace tokenloom

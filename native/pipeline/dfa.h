@@ -55,10 +55,10 @@ class Dfa {
     size_t previous_end = kNoMatch;
     size_t read_to = 0;
     std::unique_ptr<DeadEnds> dead_ends;
-    Pacer pacer;
-    for (size_t at = 0;; pacer.reach(at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0;; interrupts.reach(at)) {
       if (only_start_) at = find_byte(text, at, *only_start_);
-      while (at < text.size() && !may_start_[text[at]]) pacer.reach(++at);
+      while (at < text.size() && !may_start_[text[at]]) interrupts.reach(++at);
       if (at == text.size() && at == previous_end) return;
       size_t end;
       if (read_to <= at + DeadEnds::kStride) [[likely]] {
@@ -94,7 +94,7 @@ class Dfa {
     size_t end = kNoMatch;
     const CodePointMap<uint8_t> classes = classes_;
     for (const uint32_t* const transitions = transitions_;; check_interrupt()) {
-      for (const size_t pause = std::min(text.size(), at + Pacer::kStride); at < pause;) {
+      for (const size_t pause = std::min(text.size(), at + InterruptCheck::kStride); at < pause;) {
         const utf8::Char next = utf8::read(text.data() + at);
         const uint32_t entry = (transitions + classes[next.code])[row];
         end = entry & 1 ? at : end;

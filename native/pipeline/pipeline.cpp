@@ -38,7 +38,7 @@ Model take_model(const Tables& tables) {
 
 template <typename Take>
 auto take_step(const Tables& tables, Take take) -> Step<decltype(take(tables))> {
-  return {take(tables), take_optional_set(tables, "sticky")};
+  return {take(tables), take_optional_set(tables, "unsafe_ends")};
 }
 
 std::optional<Step<AddedTokens>> take_added_tokens(const Tables& tables, const std::string& name) {

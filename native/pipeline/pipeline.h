@@ -30,7 +30,7 @@ namespace tokenloom {
 template <typename Action>
 struct Step {
   Action action;
-  CodePointSet sticky;
+  CodePointSet unsafe_ends;
 };
 
 using Normalizer =
@@ -42,7 +42,7 @@ using Model = std::variant<Bpe, HashedWordPiece, Unigram, WordLevel, WordPiece>;
 struct Pipeline {
   explicit Pipeline(const Tables& tables);
 
-  bool has_openings() const { return trimmer && trimmer->spares_opening_space(); }
+  bool hwith_space_fixs() const { return trimmer && trimmer->spares_opening_space(); }
 
   std::optional<Step<AddedTokens>> raw_tokens;
   std::vector<Step<Normalizer>> normalizers;

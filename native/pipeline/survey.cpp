@@ -45,7 +45,7 @@ uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
   }
   uint8_t all = 0;
   for (size_t at = 0;; check_interrupt()) {
-    const size_t pause = std::min(text.size(), at + Pacer::kStride);
+    const size_t pause = std::min(text.size(), at + InterruptCheck::kStride);
     while ((at = skip_known(text.data(), at, pause, all)) < pause) {
       const utf8::Char next = read_checked(text, at);
       all |= next.code < kRemembered ? learn(pipeline, next.code) : StepSet::kAll;

@@ -21,7 +21,7 @@ struct Span {
 };
 
 // Bytes of a text: one word, or what will be split into words.
-struct Piece {
+struct ByteRange {
   size_t begin;
   size_t end;
 };
@@ -46,7 +46,7 @@ struct TextView {
   TextView slice(size_t begin, size_t end) const {
     return {data + begin, end - begin, Aligned ? spans + begin : nullptr};
   }
-  TextView slice(Piece piece) const { return slice(piece.begin, piece.end); }
+  TextView slice(ByteRange range) const { return slice(range.begin, range.end); }
 
   Span span_at(size_t at) const { return Aligned ? spans[at] : Span{}; }
   Span span_of(size_t begin, size_t end) const {
@@ -67,7 +67,7 @@ class Text {
 
   void append(TextView<Aligned> text) {
     bytes_.append(text.data, text.size);
-    if constexpr (Aligned) paced_copy(text.spans, text.size, spans_.extend(text.size));
+    if constexpr (Aligned) interruptible_copy(text.spans, text.size, spans_.extend(text.size));
   }
 
   void append(Bytes bytes, Span span) {

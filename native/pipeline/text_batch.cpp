@@ -22,12 +22,12 @@ void TextBatch<Aligned>::run_model() {
   scratch_.tokens.resize(0, Aligned);
   scratch_.token_splits.clear();
   scratch_.token_splits.push_back(0);
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (std::span<const Word> rest = scratch_.words.words; !rest.empty();) {
     const std::span<const Word> group = first_group(rest);
     std::visit([&](const auto& model) { tokenize(model, group); }, finder_.pipeline.model.action);
     rest = rest.subspan(group.size());
-    pacer.reach(group.back().bytes.end);
+    interrupts.reach(group.back().bytes.end);
   }
 }
 
@@ -61,19 +61,19 @@ void TextBatch<Aligned>::align(const Word& word) {
   const WordList& list = scratch_.words;
   const auto text = TextView<true>{list.text.data(), list.text.size(), list.spans.data()};
   TokenArrays& out = scratch_.tokens;
-  Pacer pacer;
+  InterruptCheck interrupts;
   for (const Cover& cover : scratch_.covers) {
     const TextView<true> token = text.slice(word.bytes).slice(cover.bytes);
     Span span = token.span_of(0, token.size);
-    uint8_t opening = 0;
+    uint8_t fix = 0;
     if (const auto& trimmer = finder_.pipeline.trimmer) {
-      opening = cover.verbatim ? trimmer->trim(span, token.bytes())
-                               : trimmer->trim(span, out.ids[out.spans.size()]);
+      fix = cover.verbatim ? trimmer->trim(span, token.bytes())
+                           : trimmer->trim(span, out.ids[out.spans.size()]);
     }
     out.spans.push_back(span);
     out.words.push_back(word.number);
-    out.openings.push_back(opening);
-    pacer.reach(cover.bytes.begin);
+    out.space_fixes.push_back(fix);
+    interrupts.reach(cover.bytes.begin);
   }
 }
 

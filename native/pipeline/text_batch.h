@@ -37,12 +37,12 @@ class TextBatch {
     scratch_.words.keep_first(0);
   }
 
-  // Runs the steps before the model, and returns whether the text's end is sticky.
+  // Runs the steps before the model, and returns whether a cut after the text would be unsafe.
   bool add(Bytes text, Position position) {
     const size_t first_word = scratch_.words.words.size();
     const FoundWords found = finder_.append_words(text, position, scratch_.words);
     scratch_.texts.push_back({first_word, scratch_.words.words.size(), found.extent});
-    return found.sticky;
+    return found.ends_unsafely;
   }
 
   void drop_last() {

@@ -6,19 +6,20 @@
 
 namespace tokenloom {
 
-// Some models trim a token's leading space from its span, except when the token opens a row.
-// Windows decide that later, so each token notes how its span would then differ.
-enum Opening : uint8_t { kStartsEarlier = 1, kEndsEarlier = 2 };
+// RoBERTa-style post-processors trim a token's leading space from its span, unless it is the first
+// token of a row. Which token is first is known only after truncation, so each token records how
+// to correct its span if it turns out to be.
+enum LeadingSpaceFix : uint8_t { kStartsEarlier = 1, kEndsEarlier = 2 };
 
-inline Span as_opening(Span span, uint8_t opening) {
-  return {span.start - (opening & kStartsEarlier), span.end - ((opening & kEndsEarlier) != 0)};
+inline Span with_space_fix(Span span, uint8_t fix) {
+  return {span.start - (fix & kStartsEarlier), span.end - ((fix & kEndsEarlier) != 0)};
 }
 
 struct TokenArrays {
   Buffer<int32_t> ids;
   Buffer<Span> spans;
   Buffer<int32_t> words;
-  Buffer<uint8_t> openings;
+  Buffer<uint8_t> space_fixes;
 
   size_t size() const { return ids.size(); }
 
@@ -28,7 +29,7 @@ struct TokenArrays {
     if (!aligned) return;
     visit(spans);
     visit(words);
-    visit(openings);
+    visit(space_fixes);
   }
 
   void reserve(size_t count, bool aligned) {
@@ -60,23 +61,23 @@ struct TokenView {
   const int32_t* ids = nullptr;
   const Span* spans = nullptr;  // This and the rest are null without alignment.
   const int32_t* words = nullptr;
-  const uint8_t* openings = nullptr;
+  const uint8_t* space_fixes = nullptr;
   size_t size = 0;
 
   static TokenView of(const TokenArrays& arrays, bool aligned) {
     if (!aligned) return {.ids = arrays.ids.data(), .size = arrays.size()};
-    return {arrays.ids.data(), arrays.spans.data(), arrays.words.data(), arrays.openings.data(),
+    return {arrays.ids.data(), arrays.spans.data(), arrays.words.data(), arrays.space_fixes.data(),
             arrays.size()};
   }
 
   TokenView slice(size_t begin, size_t count) const {
     if (spans == nullptr) return {.ids = ids + begin, .size = count};
-    return {ids + begin, spans + begin, words + begin, openings + begin, count};
+    return {ids + begin, spans + begin, words + begin, space_fixes + begin, count};
   }
 
   // Writes them at `at`, where there must be room, as the tokens of a text that follows `before`.
   void copy_to(TokenArrays& out, size_t at, Extent before) const {
-    in_paced_parts(size, [&](size_t begin, size_t count) {
+    in_interruptible_parts(size, [&](size_t begin, size_t count) {
       slice(begin, count).copy_at_once(out, at + begin, before);
     });
   }
@@ -90,7 +91,7 @@ struct TokenView {
       out.spans[at + i] = {spans[i].start + before.chars, spans[i].end + before.chars};
       out.words[at + i] = words[i] + before.words;
     }
-    std::copy_n(openings, size, out.openings.data() + at);
+    std::copy_n(space_fixes, size, out.space_fixes.data() + at);
   }
 };
 

@@ -20,7 +20,7 @@ class Trimmer {
 
   bool spares_opening_space() const { return spares_opening_space_; }
 
-  // Each returns the token's Opening.
+  // Each returns the token's LeadingSpaceFix.
   uint8_t trim(Span& span, uint32_t id) const {
     return id < by_id_.size() ? trim(span, by_id_[id].leading, by_id_[id].trailing) : 0;
   }

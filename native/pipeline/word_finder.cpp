@@ -34,7 +34,7 @@ TextView<Aligned> apply(const Normalizer& normalizer, TextView<Aligned> text, Tu
 }
 
 // One text's way through the steps. Each passes on `last`: whether what it hands down reaches the
-// end of a text whose last character has to be checked against the sticky sets.
+// end of a text whose last character has to be checked against each step's unsafe_ends.
 template <bool Aligned>
 class Run {
  public:
@@ -57,7 +57,7 @@ class Run {
     const bool last = source.back() >= 0x80;  // A cut after ASCII was proved safe beforehand.
     between_tokens(pipeline_.raw_tokens, StepSet::kRawTokens, text, last,
                    [&](View stretch, bool is_last) { add_stretch(stretch, is_last); });
-    return {extent_, sticky_};
+    return {extent_, ends_unsafely_};
   }
 
  private:
@@ -69,27 +69,28 @@ class Run {
 
   const Span* number_chars(Bytes source) {
     scratch_.source_spans.resize(source.size());
-    Pacer pacer;
-    for (size_t at = 0; at < source.size(); pacer.reach(++at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0; at < source.size(); interrupts.reach(++at)) {
       extent_.chars += !utf8::is_continuation(source[at]);
       scratch_.source_spans[at] = {extent_.chars - 1, extent_.chars};
     }
     return scratch_.source_spans.data();
   }
 
-  void check_end(CodePointSet sticky, View text, bool last) {
-    if (last && sticky) sticky_ |= text.empty() || sticky[text.char_before(text.size).code];
+  void check_end(CodePointSet unsafe_ends, View text, bool last) {
+    if (last && unsafe_ends)
+      ends_unsafely_ |= text.empty() || unsafe_ends[text.char_before(text.size).code];
   }
 
   template <typename OnText>
   void between_tokens(const std::optional<Step<AddedTokens>>& tokens, uint8_t step, View text,
                       bool last, OnText on_text) {
-    if (tokens) check_end(tokens->sticky, text, last);
+    if (tokens) check_end(tokens->unsafe_ends, text, last);
     if (!tokens || !(steps_ & step) || text.empty()) return on_text(text, last);
     tokens->action.split(
         text.bytes(), finder_.split_special,
-        [&](Piece piece) { on_text(text.slice(piece), last && piece.end == text.size); },
-        [&](uint32_t id, Piece piece) { add_token(id, text.slice(piece)); });
+        [&](ByteRange range) { on_text(text.slice(range), last && range.end == text.size); },
+        [&](uint32_t id, ByteRange range) { add_token(id, text.slice(range)); });
   }
 
   View normalize(View text, bool last) {
@@ -97,7 +98,7 @@ class Run {
     Turns<Aligned> turns(texts_.normalized);
     for (size_t i = 0; i < pipeline_.normalizers.size(); ++i) {
       const Step<Normalizer>& step = pipeline_.normalizers[i];
-      check_end(step.sticky, text, last);
+      check_end(step.unsafe_ends, text, last);
       if (!(steps_ & StepSet::normalizer(i))) continue;
       const View before = std::exchange(text, apply(step.action, text, turns, context_));
       if (text.data != before.data) steps_ = StepSet::kAll;  // It may hold new characters.
@@ -106,46 +107,48 @@ class Run {
   }
 
   void add_words(View text, bool last) {
-    Buffer<Piece>* pieces = &scratch_.pieces[0];
-    Buffer<Piece>* next = &scratch_.pieces[1];
-    pieces->clear();
-    if (!text.empty()) pieces->push_back({0, text.size});
-    const auto last_piece = [&] { return text.slice(pieces->empty() ? Piece{} : pieces->back()); };
+    Buffer<ByteRange>* ranges = &scratch_.ranges[0];
+    Buffer<ByteRange>* next = &scratch_.ranges[1];
+    ranges->clear();
+    if (!text.empty()) ranges->push_back({0, text.size});
+    const auto last_range = [&] {
+      return text.slice(ranges->empty() ? ByteRange{} : ranges->back());
+    };
 
     Turns<Aligned> turns(texts_.split);
     for (const auto& step : pipeline_.pre_tokenizers) {
-      check_end(step.sticky, last_piece(), last);
+      check_end(step.unsafe_ends, last_range(), last);
       next->clear();
-      std::visit([&](const auto& action) { pre_tokenize(action, text, *pieces, *next, turns); },
+      std::visit([&](const auto& action) { pre_tokenize(action, text, *ranges, *next, turns); },
                  step.action);
-      std::swap(pieces, next);
+      std::swap(ranges, next);
     }
-    check_end(pipeline_.model.sticky, last_piece(), last);
-    Pacer pacer;
-    for (const Piece piece : *pieces) {
+    check_end(pipeline_.model.unsafe_ends, last_range(), last);
+    InterruptCheck interrupts;
+    for (const ByteRange range : *ranges) {
       extent_.words += !std::exchange(continues_word_, false);
-      append(text.slice(piece), kNoId);
-      pacer.reach(piece.end);
+      append(text.slice(range), kNoId);
+      interrupts.reach(range.end);
     }
   }
 
-  // A pre-tokenizer either splits pieces or rewrites them. None gives an empty piece.
+  // A pre-tokenizer either splits ranges or rewrites them. None gives an empty range.
   template <typename Action>
-  void pre_tokenize(const Action& action, View& text, const Buffer<Piece>& pieces,
-                    Buffer<Piece>& next, Turns<Aligned>& turns) {
-    Pacer pacer;
+  void pre_tokenize(const Action& action, View& text, const Buffer<ByteRange>& ranges,
+                    Buffer<ByteRange>& next, Turns<Aligned>& turns) {
+    InterruptCheck interrupts;
     if constexpr (requires { action.split(Bytes{}, 0, next); }) {
-      for (const Piece piece : pieces) {
-        action.split(text.slice(piece).bytes(), piece.begin, next);
-        pacer.reach(piece.end);
+      for (const ByteRange range : ranges) {
+        action.split(text.slice(range).bytes(), range.begin, next);
+        interrupts.reach(range.end);
       }
     } else {
       Text<Aligned>& rewritten = turns.free_text();
-      for (const Piece piece : pieces) {
+      for (const ByteRange range : ranges) {
         const size_t begin = rewritten.size();
-        action.rewrite(text.slice(piece), rewritten, context_);
+        action.rewrite(text.slice(range), rewritten, context_);
         next.push_back({begin, rewritten.size()});
-        pacer.reach(piece.end);
+        interrupts.reach(range.end);
       }
       text = rewritten.view();
       turns.advance();
@@ -168,7 +171,7 @@ class Run {
     std::memcpy(bytes, word.data, word.size);
     bytes[word.size] = Words::kSeparator;
     if (Aligned && out_.aligned)
-      paced_copy(word.spans, word.size, out_.spans.extend(word.size + 1));
+      interruptible_copy(word.spans, word.size, out_.spans.extend(word.size + 1));
     out_.words.push_back({{begin, begin + word.size}, added_id, extent_.words - 1});
   }
 
@@ -181,7 +184,7 @@ class Run {
   bool continues_word_;
   Context context_;
   Extent extent_;
-  bool sticky_ = false;
+  bool ends_unsafely_ = false;
 };
 
 }  // namespace

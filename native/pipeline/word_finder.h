@@ -33,12 +33,12 @@ struct FinderScratch {
 
   std::tuple<Texts<false>, Texts<true>> texts;
   Buffer<Span> source_spans;
-  Buffer<Piece> pieces[2];
+  Buffer<ByteRange> ranges[2];
 };
 
 struct FoundWords {
-  Extent extent;  // Only when aligning.
-  bool sticky;    // Whether some step met one of its sticky characters at the text's end.
+  Extent extent;       // Only when aligning.
+  bool ends_unsafely;  // Whether a step cannot vouch for a cut after the last character.
 };
 
 struct WordFinder {

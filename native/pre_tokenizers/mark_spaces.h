@@ -1,4 +1,4 @@
-// Writes each space as a marker, and may start a piece with one. With a space for the marker, this
+// Writes each space as a marker, and may start a range with one. With a space for the marker, this
 // is ByteLevel's add_prefix_space.
 #pragma once
 
@@ -19,19 +19,19 @@ class MarkSpaces {
   bool reads_origin() const { return prefix_ == kFirst; }
 
   template <bool Aligned>
-  void rewrite(TextView<Aligned> piece, Text<Aligned>& out, const Context& context) const {
+  void rewrite(TextView<Aligned> range, Text<Aligned>& out, const Context& context) const {
     const bool wanted =
-        prefix_ == kAlways || (prefix_ == kFirst && piece.span_at(0).start <= context.origin);
-    const uint32_t first = piece.char_at(0).code;
-    if (wanted && first != ' ' && first != marker_code_) out.append(marker_, piece.span_at(0));
+        prefix_ == kAlways || (prefix_ == kFirst && range.span_at(0).start <= context.origin);
+    const uint32_t first = range.char_at(0).code;
+    if (wanted && first != ' ' && first != marker_code_) out.append(marker_, range.span_at(0));
     size_t done = 0;
-    Pacer pacer;
-    for (size_t at; (at = find_byte(piece.bytes(), done, ' ')) < piece.size; pacer.reach(at)) {
-      out.append(piece.slice(done, at));
-      out.append(marker_, piece.span_at(at));
+    InterruptCheck interrupts;
+    for (size_t at; (at = find_byte(range.bytes(), done, ' ')) < range.size; interrupts.reach(at)) {
+      out.append(range.slice(done, at));
+      out.append(marker_, range.span_at(at));
       done = at + 1;
     }
-    out.append(piece.slice(done, piece.size));
+    out.append(range.slice(done, range.size));
   }
 
  private:

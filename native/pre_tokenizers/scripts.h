@@ -1,4 +1,4 @@
-// Splits where the script changes. A character of no script stays with the piece before it, and
+// Splits where the script changes. A character of no script stays with the range before it, and
 // is dropped if there is none.
 #pragma once
 
@@ -10,10 +10,10 @@ class Scripts {
  public:
   explicit Scripts(const Tables& tables) : scripts_(take_map<uint8_t>(tables, "scripts")) {}
 
-  void split(Bytes text, size_t base, Buffer<Piece>& out) const {
+  void split(Bytes text, size_t base, Buffer<ByteRange>& out) const {
     uint8_t current = kNoScript;
-    Pacer pacer;
-    for (size_t at = 0; at < text.size(); pacer.reach(at)) {
+    InterruptCheck interrupts;
+    for (size_t at = 0; at < text.size(); interrupts.reach(at)) {
       const auto [code, bytes] = utf8::read(text.data() + at);
       if (const uint8_t script = scripts_[code]; script != kNoScript && script != current) {
         if (current != kNoScript) out.back().end = base + at;

@@ -13,8 +13,8 @@ class Split {
         joins_(tables.array<uint8_t>("joins", 4)) {}
 
   // The text is read as a row of parts, each a match or the gap between two matches.
-  void split(Bytes text, size_t base, Buffer<Piece>& out) const {
-    Piece open{0, 0};
+  void split(Bytes text, size_t base, Buffer<ByteRange>& out) const {
+    ByteRange open{0, 0};
     int previous = kNothing;
     const auto close = [&] {
       if (open.end > open.begin) out.push_back({base + open.begin, base + open.end});
@@ -40,7 +40,7 @@ class Split {
 
   Dfa pattern_;
   Bytes keeps_;  // By part.
-  Bytes joins_;  // By the part before and this one: whether they go in one piece.
+  Bytes joins_;  // By the part before and this one: whether they go in one range.
 };
 
 }  // namespace tokenloom

@@ -66,7 +66,7 @@ struct alignas(64) Share {
     text.clear();
     text_ends.clear();
     for (size_t row = first_row; row < end_row; ++row) {
-      in_paced_parts(rows[row].size(), [&](size_t begin, size_t count) {
+      in_interruptible_parts(rows[row].size(), [&](size_t begin, size_t count) {
         if (begin != 0) text.append(writer.take());
         writer.feed(rows[row].subspan(begin, count));
       });
@@ -123,15 +123,15 @@ class HeldDecoder {
     const Rows<Id> rows(ids, splits);
     Writer writer(decoder_, skips_special, /*cleans_up=*/false);
     nb::list all_pieces;
-    const InterruptScope interrupts(check_signals);
-    Pacer pacer;
+    const InterruptScope signals(check_signals);
+    InterruptCheck interrupts;
     size_t work = 0;
     for (size_t row = 0; row < rows.size(); ++row) {
       nb::list pieces;
-      pacer.reach(++work);
+      interrupts.reach(++work);
       bool has_token = false;
       for (const Id id : rows[row]) {
-        pacer.reach(++work);
+        interrupts.reach(++work);
         if (!writer.keeps(id)) continue;
         if (std::exchange(has_token, true)) pieces.append(to_str(writer.take()));
         writer.feed<Id>({&id, 1});

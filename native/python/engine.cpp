@@ -53,7 +53,7 @@ class BoundEngine {
         engine_(tables_.view(), instruction_set_named(instruction_set)),
         threads_(std::max(threads, 1u)) {}
 
-  // (ids, segment splits, alignment), where that is None or (offsets, word ids, openings).
+  // (ids, segment splits, alignment), where that is None or (offsets, word ids, space_fixes).
   nb::tuple tokenize(const nb::tuple& columns, const OptionalSplits& sample_splits,
                      const OptionalSplits& word_splits, const Request& request) const {
     const CallTexts texts(columns, sample_splits, word_splits, request.position);
@@ -66,7 +66,7 @@ class BoundEngine {
     if (ragged.aligned) {
       alignment = nb::make_tuple(move_to_array<int32_t>(tokens.spans, {count, 2}),
                                  move_to_array<int32_t>(tokens.words, {count}),
-                                 move_to_array<uint8_t>(tokens.openings, {count}));
+                                 move_to_array<uint8_t>(tokens.space_fixes, {count}));
     }
     return nb::make_tuple(move_to_array<int32_t>(tokens.ids, {count}),
                           move_to_array<int64_t>(ragged.row_splits, {ragged.row_splits.size()}),

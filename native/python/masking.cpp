@@ -35,9 +35,9 @@ std::pair<nb::object, nb::object> mask_words(
   Masker masker({rate, most_predictions, span_of(span_bounds), masked_below, changed_below, mask_id,
                  span_of(replacements)});
   HiddenTokens hidden;
-  const InterruptScope interrupts(check_signals);
-  Pacer pacer;
-  for (size_t row = 0; row < row_keys.size(); pacer.reach(splits[++row])) {
+  const InterruptScope signals(check_signals);
+  InterruptCheck interrupts;
+  for (size_t row = 0; row < row_keys.size(); interrupts.reach(splits[++row])) {
     const auto part = [&](const auto& all) {
       return span_of(all).subspan(splits[row], splits[row + 1] - splits[row]);
     };

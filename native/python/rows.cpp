@@ -87,12 +87,12 @@ using Alignment = std::tuple<Input<int32_t>, Input<int32_t>, Input<uint8_t>>;
 
 TokenView take_tokens(const Input<int32_t>& ids, const std::optional<Alignment>& alignment) {
   if (!alignment) return {.ids = ids.data(), .size = ids.size()};
-  const auto& [spans, words, openings] = *alignment;
+  const auto& [spans, words, space_fixes] = *alignment;
   if (spans.size() != 2 * ids.size() || words.size() != ids.size() ||
-      openings.size() != ids.size()) {
+      space_fixes.size() != ids.size()) {
     throw std::invalid_argument("offsets and word ids must have one entry for each id");
   }
-  return {ids.data(), span_as<Span>(spans).data(), words.data(), openings.data(), ids.size()};
+  return {ids.data(), span_as<Span>(spans).data(), words.data(), space_fixes.data(), ids.size()};
 }
 
 // Lays out tokens that were made earlier.

@@ -15,13 +15,14 @@ class CellWriter {
   CellWriter(const RowArrays<Int>& out, int64_t at) : out_(out), at_(at) {}
 
   void write_row(const RowPlan& plan, const RowPlan::Row& row) {
-    if (out_.attention_mask) paced_fill(std::span(out_.attention_mask + at_, row.length), Int{1});
+    if (out_.attention_mask)
+      interruptible_fill(std::span(out_.attention_mask + at_, row.length), Int{1});
     for (const TemplatePart& part : plan.template_of(row).parts) {
       if (part.segment == TemplatePart::kFixed) {
         write_fixed(1, part.id, part.type_id);
       } else {
         const TokenView tokens = plan.tokens_of(row, part.segment);
-        in_paced_parts(tokens.size, [&](size_t begin, size_t count) {
+        in_interruptible_parts(tokens.size, [&](size_t begin, size_t count) {
           write_tokens(tokens.slice(begin, count), part, /*opens_segment=*/begin == 0);
         });
       }
@@ -29,7 +30,7 @@ class CellWriter {
   }
 
   void write_padding(int64_t cells, const Layout& layout) {
-    in_paced_parts(cells, [&](size_t, size_t count) {
+    in_interruptible_parts(cells, [&](size_t, size_t count) {
       if (out_.attention_mask) std::fill_n(out_.attention_mask + at_, count, 0);
       write_fixed(count, layout.pad_id, layout.pad_type_id);
     });
@@ -52,7 +53,7 @@ class CellWriter {
     if (out_.type_ids) std::fill_n(out_.type_ids + at_, tokens.size, part.type_id);
     if (out_.spans && tokens.size != 0) {
       std::copy_n(tokens.spans, tokens.size, out_.spans + at_);
-      if (opens_segment) out_.spans[at_] = as_opening(tokens.spans[0], tokens.openings[0]);
+      if (opens_segment) out_.spans[at_] = with_space_fix(tokens.spans[0], tokens.space_fixes[0]);
       std::copy_n(tokens.words, tokens.size, out_.words + at_);
       std::fill_n(out_.sequences + at_, tokens.size, part.segment);
     }
@@ -73,8 +74,8 @@ void write_padded_rows(const RowPlan& plan, size_t begin, size_t end, int64_t wi
                        const RowArrays<int64_t>& out) {
   constexpr int64_t kCellsPerFill = 1024;
   const size_t rows_per_fill = 1 + kCellsPerFill / std::max<int64_t>(width, 1);
-  Pacer pacer(begin * width);
-  for (size_t i = begin; i < end; pacer.reach(i * width)) {
+  InterruptCheck interrupts(begin * width);
+  for (size_t i = begin; i < end; interrupts.reach(i * width)) {
     const size_t stop = std::min(end, i + rows_per_fill);
     CellWriter(out, i * width).write_padding((stop - i) * width, plan.layout());
     for (; i < stop; ++i) {
@@ -110,8 +111,9 @@ void write_ragged(const RowPlan& plan, int64_t* row_splits, const RowArrays<int3
     const size_t begin = first_row(worker);
     const size_t end = first_row(worker + 1);
     CellWriter writer(out, row_splits[begin]);
-    Pacer pacer(row_splits[begin]);
-    for (size_t i = begin; i < end; pacer.reach(row_splits[++i])) writer.write_row(plan, rows[i]);
+    InterruptCheck interrupts(row_splits[begin]);
+    for (size_t i = begin; i < end; interrupts.reach(row_splits[++i]))
+      writer.write_row(plan, rows[i]);
   });
 }
 

@@ -86,7 +86,7 @@ bool same_tokens(const Ragged& a, const Ragged& b) {
   if (!same(a.row_splits, b.row_splits) || !same(a.tokens.ids, b.tokens.ids)) return false;
   return !a.aligned || !b.aligned ||
          (same(a.tokens.spans, b.tokens.spans) && same(a.tokens.words, b.tokens.words) &&
-          same(a.tokens.openings, b.tokens.openings));
+          same(a.tokens.space_fixes, b.tokens.space_fixes));
 }
 
 }  // namespace tokenloom::test

@@ -49,20 +49,20 @@ TEST(every_key_maker_gives_the_keys_that_the_cache_stores, kOnce) {
   std::mt19937_64 random(0);
   for (int round = 0; round < 2000; ++round) {
     std::vector<uint32_t> bounds{uint32_t(random() % 9)};
-    const size_t count = random() % (KeyBlock::kChunks + 1);
+    const size_t count = random() % (KeyBlock::kFragments + 1);
     const size_t longest = round % 3 == 0 ? 300 : round % 3 == 1 ? 30 : 15;
     while (bounds.size() <= count) bounds.push_back(bounds.back() + 1 + random() % longest);
     std::vector<uint8_t> text(bounds.back() + 128);
     for (uint8_t& byte : text) byte = random();
 
-    const KeyRecipe recipe{ChunkKey::shapes(Position::kInside, round % 2), {41, 0x7FFFC0}};
+    const KeyRecipe recipe{FragmentKey::shapes(Position::kInside, round % 2), {41, 0x7FFFC0}};
     for (const InstructionSet& set : instruction_sets()) {
       KeyBlock block;
       set.make_keys(text.data(), bounds.data(), count, recipe, block);
       for (size_t i = 0; i < count; ++i) {
-        const Bytes chunk(&text[bounds[i]], bounds[i + 1] - bounds[i]);
-        const ChunkKey stored = ChunkKey::of(chunk, Position::kInside, round % 2);
-        const bool is_short = chunk.size() <= ChunkKey::kLongestShort;
+        const Bytes fragment(&text[bounds[i]], bounds[i + 1] - bounds[i]);
+        const FragmentKey stored = FragmentKey::of(fragment, Position::kInside, round % 2);
+        const bool is_short = fragment.size() <= FragmentKey::kLongestShort;
         CHECK(block.key(i).is_short() == is_short);
         CHECK(!is_short || !block.key(i).differs(stored));
         CHECK(block.places[i] == recipe.places.of(block.key(i).hash()));

@@ -100,7 +100,7 @@ size_t polls_while_collecting(const Case& given, uint32_t jobs, size_t tokens_ea
 }
 
 TEST(collecting_can_be_interrupted, kUsualCases) {
-  CHECK(polls_while_collecting(given, 1, 10 * Pacer::kStride) >= 9);
+  CHECK(polls_while_collecting(given, 1, 10 * InterruptCheck::kStride) >= 9);
   CHECK(polls_while_collecting(given, 10, 100) >= 9);
 }
 

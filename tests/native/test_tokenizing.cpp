@@ -20,7 +20,7 @@ void check_expected(const Case& given, const Engine& engine, const Texts& texts,
   for (size_t row = 0; row < found.rows(); ++row) {
     const TokenView tokens = found.row(row);
     for (size_t i = 0; i < tokens.size; ++i, ++offset) {
-      const Span span = as_opening(tokens.spans[i], i == 0 ? tokens.openings[i] : 0);
+      const Span span = with_space_fix(tokens.spans[i], i == 0 ? tokens.space_fixes[i] : 0);
       CHECK(span.start == offset->start && span.end == offset->end);
     }
   }

@@ -30,11 +30,11 @@ def compile_pipeline(spec: Spec, earlier: Tables | None = None) -> Tables:
 
 
 def _model_tables(tables: Tables) -> Tables:
-    """Without the sticky characters, which follow from the steps before the model."""
+    """Without the unsafe ends, which follow from the steps before the model."""
     return {
         name: table
         for name, table in scope(tables, "model").items()
-        if not name.startswith("sticky.")
+        if not name.startswith("unsafe_ends.")
     }
 
 
@@ -53,8 +53,10 @@ def _compile_steps(spec: Spec, model_tables: Tables) -> Tables:
     cuts = derive_cuts([step for step in steps if step], model)
 
     def tables_of(step: Step) -> Tree:
-        sticky = {"sticky": set_map(cuts.sticky[step])} if step in cuts.sticky else {}
-        return {**(made.get(step) or step.tables()), **sticky}
+        unsafe_ends = (
+            {"unsafe_ends": set_map(cuts.unsafe_ends[step])} if step in cuts.unsafe_ends else {}
+        )
+        return {**(made.get(step) or step.tables()), **unsafe_ends}
 
     template = template_of(spec)
     added_ids = [token.id for token in spec.added_tokens]

@@ -11,11 +11,11 @@ A junction that is closed before it is refused is a cut. So is one that every st
 has no merge across it.
 
 The last byte of a non-ASCII character says almost nothing about it. For those, each step instead
-names its *sticky* characters: the few, such as other white space, after which it does not treat a
+names its *unsafe ends*: the few, such as other white space, after which it does not treat a
 following space as it does after a letter. The analysis assumes that they are absent, and the core
-checks this on the one occasion that it runs the pipeline on a chunk.
+checks this on the one occasion that it runs the pipeline on a fragment.
 
 One junction is known by three bytes. Patterns like GPT-2's give the last space of an indent to the
 word after it, so between two spaces there is a cut if a visible ASCII character follows. Without
-it, source code would have a different chunk for every word at every depth.
+it, source code would have a different fragment for every word at every depth.
 """

@@ -15,45 +15,45 @@ from tokenloom._compiler.unicode import CharSet
 @dataclass(frozen=True)
 class Cuts:
     tables: Tree
-    sticky: dict[Step, CharSet]
-    positional: bool  # Whether a chunk's tokens can depend on what comes before it.
+    unsafe_ends: dict[Step, CharSet]
+    positional: bool  # Whether a fragment's tokens can depend on what comes before it.
 
 
 def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
     """Cut between words where the steps end them at spaces, and otherwise inside words."""
     junctions = Junctions(positional=any(step.positional for step in steps))
-    sticky = _examine(steps, junctions)
+    unsafe_ends = _examine(steps, junctions)
     if not (junctions.open & junctions.inside_word)[LETTER, SPACE]:
-        cuts = _finish(junctions.closed, sticky, junctions.positional, inside_words=False)
+        cuts = _finish(junctions.closed, unsafe_ends, junctions.positional, inside_words=False)
         if junctions.cut_indents:
             indents = junctions.cut_indents.contains(np.arange(256)).astype(np.uint8)
             return replace(cuts, tables={**cuts.tables, "after_indent": indents})
         return cuts
     junctions = Junctions(positional=True)
-    sticky = _examine([*steps, model], junctions)
-    return _finish(junctions.open & junctions.inside_word, sticky, True, inside_words=True)
+    unsafe_ends = _examine([*steps, model], junctions)
+    return _finish(junctions.open & junctions.inside_word, unsafe_ends, True, inside_words=True)
 
 
 def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]:
-    sticky = {}
+    unsafe_ends = {}
     for step in steps:
         if junctions.open.any():
             step.examine(junctions)
             junctions.after_indent = step.leaves_after_space(junctions.after_indent)
             if (chars := junctions.end_step()) is not None:
-                sticky[step] = chars
-    return sticky
+                unsafe_ends[step] = chars
+    return unsafe_ends
 
 
 def _finish(
-    safe: Flags, sticky: dict[Step, CharSet], positional: bool, *, inside_words: bool
+    safe: Flags, unsafe_ends: dict[Step, CharSet], positional: bool, *, inside_words: bool
 ) -> Cuts:
     left, right = masks.pack(safe)
-    certain_left = np.where(np.arange(256) < NON_ASCII, left, 0) if sticky else left
+    certain_left = np.where(np.arange(256) < NON_ASCII, left, 0) if unsafe_ends else left
     tables = {
         "left": left,
         "right": right,
         "certain_left": certain_left,
         "inside_words": inside_words,
     }
-    return Cuts(tables, sticky, positional)
+    return Cuts(tables, unsafe_ends, positional)

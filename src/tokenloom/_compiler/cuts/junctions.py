@@ -70,24 +70,24 @@ class Junctions:
         self.open[:, self.right.byte_values[codes < 0x80]] = self.open[:, 0xC2:0xF0] = True
         self.closed = np.zeros_like(self.open)
         self.inside_word = self.open.copy()  # Certain that no step has ended a word there.
-        self._sticky: CharSet | None = None
+        self._unsafe_ends: CharSet | None = None
         # The characters that, after an indent, are sure to be still there and still visible.
         self.after_indent = VISIBLE_ASCII
         self.cut_indents = CharSet()  # Those before which the indent's last space is cut off.
 
     def end_step(self) -> CharSet | None:
-        """Give up on the bytes whose image is unknown, and return the step's sticky characters."""
+        """Give up on the bytes whose image is unknown, and return the step's unsafe ends."""
         self.open[self.left.byte_values[self.left.codes == UNKNOWN]] = False
         self.open[:, self.right.byte_values[self.right.codes == UNKNOWN]] = False
         self.left.drop(all_along(~self.open, 1))
         self.right.drop(all_along(~self.open, 0))
-        sticky, self._sticky = self._sticky, None
-        return sticky
+        unsafe_ends, self._unsafe_ends = self._unsafe_ends, None
+        return unsafe_ends
 
     def needs_text_on_left(self) -> None:
         """For a step that acts differently if nothing is left of the text before the junction."""
         if self.open[NON_ASCII].any():
-            self._add_sticky(CharSet())
+            self._add_unsafe_ends(CharSet())
 
     def refuse_all(self) -> None:
         self.open[:] = False
@@ -105,10 +105,10 @@ class Junctions:
 
     def refuse_code_pairs(self, before: Codes, after: Codes) -> None:
         if self._expects_space():
-            sticky = CharSet.of(before[_among(after, self.right.codes_of(SPACE))].tolist())
-            if sticky:
-                self._add_sticky(sticky)
-        assumed_absent = (self._sticky or CharSet()).contains(before)
+            unsafe_ends = CharSet.of(before[_among(after, self.right.codes_of(SPACE))].tolist())
+            if unsafe_ends:
+                self._add_unsafe_ends(unsafe_ends)
+        assumed_absent = (self._unsafe_ends or CharSet()).contains(before)
         self._refuse_before(NON_ASCII, after[~assumed_absent])
         for code in set(before[_among(before, self.left.codes)].tolist()):
             for byte in self.left.byte_values[self.left.codes == code].tolist():
@@ -137,7 +137,7 @@ class Junctions:
                 if before_space[left[LETTER]].all():
                     left[NON_ASCII] &= before_space
             if not left[NON_ASCII].all():
-                self._add_sticky(classes.where(np.flatnonzero(~left[NON_ASCII])))
+                self._add_unsafe_ends(classes.where(np.flatnonzero(~left[NON_ASCII])))
 
         def always(verdict: Flags) -> Flags:
             result: Flags = ~(left @ ~verdict @ right.T)
@@ -156,8 +156,8 @@ class Junctions:
     def _expects_space(self) -> bool:
         return bool(self.open[NON_ASCII, SPACE] and self.open[LETTER, SPACE])
 
-    def _add_sticky(self, chars: CharSet) -> None:
-        self._sticky = chars | (self._sticky or CharSet())
+    def _add_unsafe_ends(self, chars: CharSet) -> None:
+        self._unsafe_ends = chars | (self._unsafe_ends or CharSet())
 
     def _refuse_before(self, left_byte: int, codes: Codes) -> None:
         self.open[left_byte, self.right.byte_values[_among(self.right.codes, codes)]] = False

@@ -1,7 +1,7 @@
 """Packs the safe junctions into the two tables of 8-bit masks that the core scans with.
 
 Each bit is a rectangle: some left bytes by some right bytes. Eight may not cover everything, and
-what they leave out only makes some chunks longer.
+what they leave out only makes some fragments longer.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ _WHITE = list(b" \t\n\r")
 def pack(safe: Flags) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """The masks of each byte when it is on the left, and when it is on the right."""
     wanted = safe.copy()
-    wanted[SPACE] = False  # A word and its space make one chunk, which halves the lookups.
+    wanted[SPACE] = False  # A word and its space make one fragment, which halves the lookups.
     wanted[np.ix_(_WHITE, _WHITE)] = False
     lefts, rights = _rectangles(wanted)
 

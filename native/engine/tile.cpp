@@ -1,4 +1,4 @@
-#include "engine/stage.h"
+#include "engine/tile.h"
 
 #include "base/errors.h"
 #include "base/interrupt.h"
@@ -6,20 +6,20 @@
 namespace tokenloom {
 namespace {
 
-constexpr size_t kStageBytes = 16 << 10;
-constexpr size_t kStageRows = 2048;
+constexpr size_t kTileBytes = 16 << 10;
+constexpr size_t kTileRows = 2048;
 
 }  // namespace
 
-Cursor Stage::fill(std::span<const Source> rows, Cursor at, Cursor end, const Cuts* cuts) {
+Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, const Cuts* cuts) {
   text_.clear();
   parts_.clear();
-  while (at < end && text_.size() < kStageBytes && parts_.size() < kStageRows) {
+  while (at < end && text_.size() < kTileBytes && parts_.size() < kTileRows) {
     const Source& row = rows[at.row];
     if (at.row + 1 < rows.size()) rows[at.row + 1].prefetch();
     uint32_t stop = at.row == end.row ? end.unit : row.size;
-    if (stop - at.unit > kStageBytes && cuts != nullptr) {
-      stop = cuts->next_certain(row.slice(0, stop), size_t{at.unit} + kStageBytes);
+    if (stop - at.unit > kTileBytes && cuts != nullptr) {
+      stop = cuts->next_certain(row.slice(0, stop), size_t{at.unit} + kTileBytes);
     }
     const Source part = row.slice(at.unit, stop);
     part.append_utf8(text_);
@@ -34,7 +34,7 @@ Cursor Stage::fill(std::span<const Source> rows, Cursor at, Cursor end, const Cu
   return at;
 }
 
-void Stage::cut(const Cuts& cuts) {
+void Tile::cut(const Cuts& cuts) {
   const size_t size = text_.size();
   part_ends_.resize(size / 64 + 1);
   std::ranges::fill(part_ends_, 0);
@@ -45,11 +45,12 @@ void Stage::cut(const Cuts& cuts) {
   bounds_.push_back(0);
   uint32_t* const ends = bounds_.room(size + kCutBlock);
   bounds_.set_end(ends + cuts.find(text_.data(), size, part_ends_.data(), ends));
-  for (Part& part : parts_) part.end_chunk = part.end == size ? chunk_count() : chunk_at(part.end);
+  for (Part& part : parts_)
+    part.end_fragment = part.end == size ? fragment_count() : fragment_at(part.end);
 }
 
 // A binary search whose steps do not branch, so that those of several parts overlap.
-uint32_t Stage::chunk_at(uint32_t byte) const {
+uint32_t Tile::fragment_at(uint32_t byte) const {
   const uint32_t* found = bounds_.data();
   for (size_t count = bounds_.size(); count > 1; count -= count / 2) {
     found += found[count / 2] <= byte ? count / 2 : 0;

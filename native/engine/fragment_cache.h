@@ -1,6 +1,6 @@
-// Remembers the tokens of chunks: the raw text between two cuts. One thread owns it.
+// Remembers the tokens of fragments: the raw text between two cuts. One thread owns it.
 //
-// Most chunks fit in a slot, key and tokens both, so that a hit touches one cache line. The rest
+// Most fragments fit in a slot, key and tokens both, so that a hit touches one cache line. The rest
 // keep their tokens and their text in an arena. When that is full, everything is forgotten.
 #pragma once
 
@@ -10,7 +10,7 @@
 namespace tokenloom {
 
 template <bool Aligned>
-class ChunkCache {
+class FragmentCache {
  public:
   using Slot = CacheSlot<Aligned>;
 
@@ -20,7 +20,7 @@ class ChunkCache {
     Slot ways[2];
 
     // Where `key` is, unless it is absent or shares its first half with way 0.
-    const Slot& likely_way(ChunkKey key) const { return ways[ways[0].key.low != key.low]; }
+    const Slot& likely_way(FragmentKey key) const { return ways[ways[0].key.low != key.low]; }
   };
 
   struct Sets {
@@ -30,13 +30,13 @@ class ChunkCache {
     Set& at(size_t place) const {
       return *reinterpret_cast<Set*>(memory + place * (sizeof(Set) >> kGrainBits));
     }
-    Set* operator[](ChunkKey key) const { return &at(places.of(key.hash())); }
+    Set* operator[](FragmentKey key) const { return &at(places.of(key.hash())); }
 
     void prefetch(size_t place) const {
       __builtin_prefetch(&at(place));
       if (Aligned) __builtin_prefetch(reinterpret_cast<const char*>(&at(place) + 1) - 1);
     }
-    void prefetch(ChunkKey key) const { prefetch(places.of(key.hash())); }
+    void prefetch(FragmentKey key) const { prefetch(places.of(key.hash())); }
   };
 
   // Call before each use, with the bytes that come now and with about as many as the whole call
@@ -53,8 +53,8 @@ class ChunkCache {
 
   Sets sets() const { return sets_; }
 
-  // The slot of `key`, or null. For a long chunk, `holds` must confirm it.
-  const Slot* find(ChunkKey key) const {
+  // The slot of `key`, or null. For a long fragment, `holds` must confirm it.
+  const Slot* find(FragmentKey key) const {
     for (const Slot& slot : sets_[key]->ways) {
       if (slot.key.indirect().differs(key.indirect())) continue;
       if (slot.key.is_indirect()) {
@@ -66,15 +66,15 @@ class ChunkCache {
     return nullptr;
   }
 
-  bool holds(const Slot& slot, Bytes chunk) const {
-    if (chunk.size() <= ChunkKey::kLongestShort) return true;
+  bool holds(const Slot& slot, Bytes fragment) const {
+    if (fragment.size() <= FragmentKey::kLongestShort) return true;
     const int32_t* record = arena_.data() + slot.ids[kRecord];
-    return std::memcmp(record + kHeader, chunk.data(), chunk.size()) == 0;
+    return std::memcmp(record + kHeader, fragment.data(), fragment.size()) == 0;
   }
 
-  // For the hot loop, without alignment: if `slot` has a short chunk's `key` and few enough ids in
-  // the arena, writes kMostCopied ids and returns how many count. Otherwise returns 0.
-  uint32_t copy_from_arena(const Slot& slot, ChunkKey key, int32_t* ids) const {
+  // For the hot loop, without alignment: if `slot` has a short fragment's `key` and few enough ids
+  // in the arena, writes kMostCopied ids and returns how many count. Otherwise returns 0.
+  uint32_t copy_from_arena(const Slot& slot, FragmentKey key, int32_t* ids) const {
     if (slot.key.differs(key.indirect()) || slot.ids[kCount] > kMostCopied) return 0;
     std::memcpy(ids, arena_.data() + slot.ids[kRecord], kMostCopied * sizeof *ids);
     return slot.ids[kCount];
@@ -85,19 +85,19 @@ class ChunkCache {
     if (slot.key.is_indirect()) return read_record(slot);
     if constexpr (Aligned) {
       Extent extent;
-      slot.unpack(room.ids, room.spans, room.words, room.openings, extent);
-      return {{room.ids, room.spans, room.words, room.openings, slot.count()}, extent};
+      slot.unpack(room.ids, room.spans, room.words, room.space_fixes, extent);
+      return {{room.ids, room.spans, room.words, room.space_fixes, slot.count()}, extent};
     } else {
       slot.unpack(room.ids);
       return {{.ids = room.ids, .size = slot.count()}, {}};
     }
   }
 
-  void insert(Bytes chunk, ChunkKey key, const TextTokens& value) {
+  void insert(Bytes fragment, FragmentKey key, const TextTokens& value) {
     // Whole clauses of unspaced scripts rarely come twice, and would keep filling the arena.
-    if (chunk.size() > kLongestOnSight && !long_chunks_.has_seen(key.hash())) return;
-    const bool fits = chunk.size() <= ChunkKey::kLongestShort && Slot::fits(value);
-    place(fits ? Slot::pack(key, value) : spill(chunk, key, value));
+    if (fragment.size() > kLongestOnSight && !long_fragments_.has_seen(key.hash())) return;
+    const bool fits = fragment.size() <= FragmentKey::kLongestShort && Slot::fits(value);
+    place(fits ? Slot::pack(key, value) : spill(fragment, key, value));
   }
 
  private:
@@ -108,7 +108,8 @@ class ChunkCache {
   static constexpr size_t kLongestOnSight = 32;
   static constexpr size_t kPatience = 8;
   static constexpr size_t kCacheLine = 64;
-  // A record is its extent if aligned, its text if long, then its ids, spans, words and openings.
+  // A record is its extent if aligned, its text if long, then its ids, spans, words and
+  // space_fixes.
   static constexpr size_t kHeader = Aligned ? 2 : 0;
   // What an indirect slot has in place of ids: its record, its count, and where in it the ids are.
   enum { kRecord, kCount, kIds };
@@ -156,21 +157,21 @@ class ChunkCache {
             {record[0], record[1]}};
   }
 
-  Slot spill(Bytes chunk, ChunkKey key, const TextTokens& value) {
+  Slot spill(Bytes fragment, FragmentKey key, const TextTokens& value) {
     if (arena_.size() > kArenaWords) forget();
     const TokenView& tokens = value.tokens;
     Slot slot{key.indirect(), {}, {}};
     slot.ids[kRecord] = arena_.size();
     slot.ids[kCount] = tokens.size;
     if (Aligned) append(&value.extent, 1);
-    if (chunk.size() > ChunkKey::kLongestShort) append(chunk.data(), chunk.size());
+    if (fragment.size() > FragmentKey::kLongestShort) append(fragment.data(), fragment.size());
     slot.ids[kIds] = arena_.size() - slot.ids[kRecord];
     append(tokens.ids, tokens.size);
     arena_.room(kMostCopied);
     if (!Aligned) return slot;
     append(tokens.spans, tokens.size);
     append(tokens.words, tokens.size);
-    append(tokens.openings, tokens.size);
+    append(tokens.space_fixes, tokens.size);
     return slot;
   }
 
@@ -186,7 +187,7 @@ class ChunkCache {
   size_t bytes_seen_ = 0;
   size_t evictions_ = 0;
   Buffer<int32_t> arena_;
-  Doorkeeper long_chunks_;
+  Doorkeeper long_fragments_;
 };
 
 }  // namespace tokenloom

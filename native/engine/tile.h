@@ -1,5 +1,5 @@
-// Some kilobytes of text, copied as UTF-8 and cut into chunks. Short rows then share one scan, and
-// reading past the end of a chunk is safe.
+// Some kilobytes of text, copied as UTF-8 and cut into fragments. Short rows then share one scan,
+// and reading past the end of a fragment is safe.
 #pragma once
 
 #include <compare>
@@ -17,13 +17,13 @@ struct Cursor {
   auto operator<=>(const Cursor&) const = default;
 };
 
-class Stage {
+class Tile {
  public:
   // A row, or the part of one between two certain cuts.
   struct Part {
     size_t row;
-    uint32_t end;        // In the text.
-    uint32_t end_chunk;  // Set by `cut`.
+    uint32_t end;           // In the text.
+    uint32_t end_fragment;  // Set by `cut`.
     Position position;
     bool ends_row;
   };
@@ -37,15 +37,15 @@ class Stage {
   size_t size() const { return text_.size(); }
   size_t capacity() const { return text_.capacity(); }
 
-  // Chunk i is text[bounds[i], bounds[i + 1]).
+  // Fragment i is text[bounds[i], bounds[i + 1]).
   const uint32_t* bounds() const { return bounds_.data(); }
-  uint32_t chunk_count() const { return bounds_.size() - 1; }
-  Bytes chunks(uint32_t first, uint32_t end) const {
+  uint32_t fragment_count() const { return bounds_.size() - 1; }
+  Bytes fragments(uint32_t first, uint32_t end) const {
     return {text() + bounds_[first], bounds_[end] - bounds_[first]};
   }
 
  private:
-  uint32_t chunk_at(uint32_t byte) const;
+  uint32_t fragment_at(uint32_t byte) const;
 
   Buffer<uint8_t> text_;
   Buffer<Part> parts_;

@@ -1,4 +1,4 @@
-// What the cache knows a chunk by.
+// What the cache knows a fragment by.
 #pragma once
 
 #include <algorithm>
@@ -10,11 +10,11 @@
 
 namespace tokenloom {
 
-// Up to 15 bytes, zero-filled, under a byte that holds their count and a tag. A longer chunk's key
-// is its hash and its size. No key is all zeros, which marks a free slot.
-struct ChunkKey {
+// Up to 15 bytes, zero-filled, under a byte that holds their count and a tag. A longer fragment's
+// key is its hash and its size. No key is all zeros, which marks a free slot.
+struct FragmentKey {
   static constexpr size_t kLongestShort = 15;
-  static constexpr size_t kLongest = 128;  // Longer chunks rarely come twice.
+  static constexpr size_t kLongest = 128;  // Longer fragments rarely come twice.
 
   static constexpr int kSizeShift = 56;
 
@@ -25,13 +25,13 @@ struct ChunkKey {
   struct alignas(32) Shape {
     uint64_t low_mask, high_mask, size_and_tag;
 
-    ChunkKey key_of(const uint8_t* bytes) const {
+    FragmentKey key_of(const uint8_t* bytes) const {
       return {load<uint64_t>(bytes) & low_mask,
               (load<uint64_t>(bytes + 8) & high_mask) | size_and_tag};
     }
   };
 
-  // By size. Longer chunks share the last, which gives a key that is never stored.
+  // By size. Longer fragments share the last, which gives a key that is never stored.
   using Shapes = std::array<Shape, kLongestShort + 2>;
   static const Shapes& shapes(Position position, bool split_special);
 
@@ -39,23 +39,25 @@ struct ChunkKey {
     return shapes[std::min(size, kLongestShort + 1)];
   }
 
-  // Reads 16 bytes or more. For a chunk past kLongest, this too gives a key that is never stored.
-  static ChunkKey of(Bytes chunk, Position position, bool split_special) {
-    if (chunk.size() <= kLongestShort || chunk.size() > kLongest) {
-      return shape_of(chunk.size(), shapes(position, split_special)).key_of(chunk.data());
+  // Reads 16 bytes or more. For a fragment past kLongest, this too gives a key that is never
+  // stored.
+  static FragmentKey of(Bytes fragment, Position position, bool split_special) {
+    if (fragment.size() <= kLongestShort || fragment.size() > kLongest) {
+      return shape_of(fragment.size(), shapes(position, split_special)).key_of(fragment.data());
     }
-    return {hash_bytes(chunk.data(), chunk.size()), chunk.size() | tag(position, split_special)};
+    return {hash_bytes(fragment.data(), fragment.size()),
+            fragment.size() | tag(position, split_special)};
   }
 
   // The form in which a slot holds it if the tokens are elsewhere. A Shape never gives this.
-  ChunkKey indirect() const { return {low, high | kIndirect}; }
-  ChunkKey direct() const { return {low, high & ~kIndirect}; }
+  FragmentKey indirect() const { return {low, high | kIndirect}; }
+  FragmentKey direct() const { return {low, high & ~kIndirect}; }
   bool is_indirect() const { return high & kIndirect; }
   bool is_short() const { return high >> kSizeShift & kLongestShort; }
 
   // Only its high bits are good.
   uint64_t hash() const { return (low + high * kOddB) * kOddA; }
-  bool differs(ChunkKey other) const { return ((low ^ other.low) | (high ^ other.high)) != 0; }
+  bool differs(FragmentKey other) const { return ((low ^ other.low) | (high ^ other.high)) != 0; }
 
  private:
   static constexpr uint64_t kIndirect = uint64_t{1} << 60;
@@ -86,7 +88,7 @@ struct KeyPlaces {
   uint64_t of(uint64_t hash) const { return hash >> shift & mask; }
 };
 
-inline const ChunkKey::Shapes& ChunkKey::shapes(Position position, bool split_special) {
+inline const FragmentKey::Shapes& FragmentKey::shapes(Position position, bool split_special) {
   static constexpr auto kByTag = [] {
     std::array<std::array<Shapes, 2>, 3> all{};
     for (const Position each : {Position::kInside, Position::kAfterToken, Position::kRowStart}) {
