@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+os.environ["TOKENLOOM_COMPILED"] = "0"  # Tests and their child processes keep off the user's cache.
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):

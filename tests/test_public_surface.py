@@ -345,4 +345,4 @@ def test_commands_and_their_options():
 
 def test_format_versions():
     """A new version needs a new fixture beside the old ones; see test_stored_files.py."""
-    assert (loom.FORMAT_VERSION, _manifest.HEADING["version"], job.FORMAT_VERSION) == (1, 1, 1)
+    assert (loom.FORMAT_VERSION, _manifest.HEADING["version"], job.FORMAT_VERSION) == (2, 1, 1)

@@ -1,20 +1,19 @@
 """Files that a release wrote must always open, with these results.
 
-scripts/make_fixtures.py makes them. Each folder of tests/fixtures is named for its release.
+scripts/make_fixtures.py and make_family_fixtures.py make them, in a folder named for the release.
 """
 
-import dataclasses
 import json
 import pickle
 
-import numpy as np
 import pyarrow.parquet
 import pytest
 from support import ROOT
+from support.table_digests import FAMILIES, digest_of, family_file, recorded
 
 import tokenloom
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._formats import loom
-from tokenloom._runtime.compiled import Compiled
 from tokenloom.corpus import Shards
 from tokenloom.training import Collator
 
@@ -31,7 +30,7 @@ IDS = [
 ]
 CLS, SEP, MASK = 2, 3, 4
 
-releases = pytest.mark.parametrize("release", ["0.1"])
+releases = pytest.mark.parametrize("release", ["0.1", "0.2"])
 
 
 @releases
@@ -56,17 +55,29 @@ def test_a_loom_file(release, later_tables, monkeypatch):
 
 
 @releases
-def test_tables_change_only_with_their_version(release):
-    file = loom.open_file(FIXTURES / release / "sample.loom")
-    fresh = Compiled.of_file(dataclasses.replace(file, is_current=False))
-    changed = [
-        f"{section}.{name}"
-        for section, tables in [("encode", fresh.tables), ("decode", fresh.decoding_tables())]
-        for stored in [file.section(section)]
-        for name in sorted(stored.keys() | tables.keys())
-        if not np.array_equal(stored.get(name), tables.get(name))
-    ]
-    assert not (file.is_current and changed), f"raise loom.TABLES_VERSION: {changed} changed"
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_loom_file_of_each_family(release, family, tmp_path):
+    expected = json.loads((FIXTURES / release / "families/results.json").read_bytes())[family]
+    (tmp_path / "x.loom").write_bytes(family_file(release, family))
+    loaded = tokenloom.load(tmp_path / "x.loom")
+    for enc in loaded, pickle.loads(pickle.dumps(loaded)):
+        tokens = enc.tokenize(expected["text"], align=True)
+        assert (tokens.ids.tolist(), tokens.offsets.tolist()) == (
+            expected["ids"],
+            expected["offsets"],
+        )
+        assert family == "hashed" or enc.decode_text(tokens.ids) == expected["decoded"]
+        assert enc.vocab.token_to_id("<new>") == len(enc.vocab) - 1
+        # A shard job resumes only with a tokenizer of the digest that it began with.
+        assert runtime_of(enc).compiled.digest() == expected["digest"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_tables_change_only_with_their_version(family):
+    record = recorded()
+    remedy = "raise loom.TABLES_VERSION if the tables changed, then run scripts/record_tables.py"
+    assert record["tables_version"] == loom.TABLES_VERSION, remedy
+    assert record["digests"][family] == digest_of(family), remedy
 
 
 @releases

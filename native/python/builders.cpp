@@ -9,6 +9,7 @@
 #include "python/bindings.h"
 #include "python/held_tables.h"
 #include "python/texts.h"
+#include "shared/utf8.h"
 
 namespace tokenloom::python {
 namespace {
@@ -40,6 +41,18 @@ nb::object join_ranges(const Tables& tables) {
   Buffer<uint8_t> joined;
   for_each_range(tables, [&](Bytes range) { joined.append(range.data(), range.size()); });
   return to_array(joined);
+}
+
+// Whether the splits cover all the bytes, in order, and each string is UTF-8.
+nb::object are_utf8_strings(const Tables& tables) {
+  const Bytes bytes = tables.array<uint8_t>("bytes");
+  const auto splits = tables.array<uint32_t>("splits");
+  const auto starts_char = [&](uint32_t at) {
+    return at == bytes.size() || !utf8::is_continuation(bytes[at]);
+  };
+  return nb::bool_(!splits.empty() && splits.front() == 0 && splits.back() == bytes.size() &&
+                   std::ranges::is_sorted(splits) && std::ranges::all_of(splits, starts_char) &&
+                   utf8::is_valid(bytes.data(), bytes.size()));
 }
 
 // Finds where pieces stand in a vocabulary. -1 means nowhere.
@@ -138,6 +151,7 @@ void bind_builders(nb::module_& module) {
       .def("place_of", &PieceIndex::place_of)
       .def("places_of", &PieceIndex::places_of);
   module.def("scan_json", scan_json);
+  module.def("are_utf8_strings", build<are_utf8_strings>);
   module.def("join_ranges", build<join_ranges>);
   module.def("pack_strings", pack_strings);
   module.def("build_trie", build<trie>);

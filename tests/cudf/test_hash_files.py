@@ -8,7 +8,7 @@ from support import HARD_TEXTS, corpus, data
 from support.cudf_model import HashFile, key_of
 
 import tokenloom
-from tokenloom._formats.readers.hash_text import parse_table
+from tokenloom._formats.readers.hash_file.text import parse_table
 from tokenloom._spec.hashed import token_key
 from tokenloom.compat.cudf import hash_vocab, load_vocabulary_file
 

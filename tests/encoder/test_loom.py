@@ -11,9 +11,12 @@ import pytest
 import safetensors.numpy
 from support import HARD_TEXTS
 from support.compare import as_lists, encoder
+from support.small_tokenizers import small_reference
+from tokenizers import Tokenizer
 
 import tokenloom
-from tokenloom import FormatError
+from tokenloom import FormatError, _core
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._formats import loom
 
 TEXTS = [*(text[:100] for text in HARD_TEXTS), "ggggg"]
@@ -79,6 +82,33 @@ def test_settings_are_kept_and_can_be_overridden(bert, bert_file):
     assert enc(["", "a"])["input_ids"][0].tolist() == [103, 101, 102]
     with pytest.raises(ValueError, match="lowercase= does not apply"):
         tokenloom.load(bert_file, lowercase=False)
+
+
+@pytest.mark.parametrize("model", ["llama3-ignore-merges", "mistral", "unigram", "wordpiece"])
+def test_using_a_file_never_reads_or_builds_the_vocabulary_again(model, tmp_path, monkeypatch):
+    path, texts = tmp_path / "x.loom", ["the <new> ring ing<new>", *TEXTS]
+    tokenloom.load(small_reference(model)).save(path)
+    theirs = Tokenizer.from_str(small_reference(model).to_str())
+    theirs.add_tokens(["<new>"])
+    fresh = tokenloom.load(theirs)
+
+    def small_only(function, size_of):
+        def checked(first, *others):
+            assert size_of(first) < 3000, f"{function.__name__} was given a vocabulary"
+            return function(first, *others)
+
+        monkeypatch.setattr(_core, function.__name__, checked)
+
+    small_only(_core.scan_json, len)
+    for builder in _core.build_trie, _core.build_merge_table, _core.resolve_merges:
+        small_only(builder, lambda tables: sum(table.nbytes for table in tables.values()))
+    enc = tokenloom.load(path, pad_token="</s>", chat_template="{{ messages[0].content }}</s>")
+    assert enc.vocab.to_dict() == small_reference(model).get_vocab()
+    assert all(enc.vocab.token_to_id(enc.vocab.id_to_token(i)) == i for i in range(len(enc.vocab)))
+    assert enc.chat([{"role": "user", "content": "a"}])["input_ids"][0, -1] == enc.vocab.pad_id
+    added = enc.add_tokens("<new>")
+    assert added.tokenize(texts).to_list() == fresh.tokenize(texts).to_list()
+    np.testing.assert_equal(runtime_of(added).compiled.tables, runtime_of(fresh).compiled.tables)
 
 
 def test_it_is_known_by_its_content_and_mapped(small):
@@ -192,12 +222,17 @@ def test_tables_are_checked_even_under_a_right_checksum(small):
         ("encode.template.pair", lambda table: table + 2),
         ("encode.cuts.right", lambda table: table | 0xFF),
         ("spec.added_ids", lambda table: table[1:]),
+        ("spec.pieces.ids", lambda table: table - 1),
+        ("spec.pieces.splits", lambda table: table[::-1].copy()),
+        ("spec.pieces.bytes", lambda table: table | 0x80),
+        ("lookup.slots", lambda table: table + 99),
+        ("lookup.added.ids", lambda table: table[1:]),
     ],
 )
 def test_a_table_that_contradicts_the_rest(small, name, replacement):
     replace_table(small, name, replacement)
     with pytest.raises(FormatError, match=r"small\.loom is damaged"):
-        tokenloom.load(small).vocab.to_dict()
+        tokenloom.load(small, pad_token="red").add_tokens("hen")
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_dataloader_workers(bert_file, start):
 
 
 def test_import_and_a_compiled_file_need_only_numpy(bert_file):
-    heavy = "huggingface_hub jinja2 pyarrow rich rjieba safetensors tokenizers torch typer"
+    heavy = "huggingface_hub jinja2 pyarrow rich rjieba tokenizers torch typer xxhash"
     code = (
         "import sys, tokenloom; enc = tokenloom.load(sys.argv[1]); enc.decode_text(enc('a'));"
         "print(sorted(sys.modules.keys() & set(sys.argv[2:])))"

@@ -9,7 +9,9 @@ import huggingface_hub
 import pytest
 from huggingface_hub import constants
 
-from tokenloom._formats import hub, read_source
+import tokenloom
+from tokenloom._formats import hub
+from tokenloom._formats.sources import read_source
 
 COMMITS = {"main": "a" * 40, "old": "b" * 40}
 TOKENIZER = {"model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}}
@@ -30,6 +32,12 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         body, commit = None, None
         match self.path.partition("?")[0].strip("/").split("/"):
+            case ["api", "models", "org", "model", "tree", revision]:
+                commit = self.commit(revision)
+                files = [
+                    {"path": name, "size": len(text)} for name, text in files_at(commit).items()
+                ]
+                body = json.dumps([file | {"type": "file", "oid": "0"} for file in files])
             case ["api", "models", "org", "model", *rest]:
                 commit = self.commit(rest[-1] if rest else "main")
                 siblings = [{"rfilename": name} for name in files_at(commit)]
@@ -64,7 +72,7 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         api = huggingface_hub.HfApi(endpoint=f"http://127.0.0.1:{server.server_port}", token=False)
         monkeypatch.setattr(hub, "model_info", api.model_info)
-        monkeypatch.setattr(hub, "hf_hub_download", api.hf_hub_download)
+        monkeypatch.setattr(hub, "snapshot_download", api.snapshot_download)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         yield server
@@ -95,11 +103,14 @@ def test_revisions_work_offline_once_loaded(server, monkeypatch):
     assert not server.requests
 
 
-def test_an_incomplete_cache_warns(server, monkeypatch):
-    hub.hf_hub_download("org/model", "tokenizer.json")
+def test_an_incomplete_cache_warns_at_every_load(server, monkeypatch, tmp_path):
+    hub.snapshot_download("org/model", allow_patterns="tokenizer.json")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.warns(UserWarning, match="no configuration files"):
-        assert limit() is None
+    monkeypatch.setenv("TOKENLOOM_COMPILED", str(tmp_path / "compiled"))
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="no configuration files"):
+            assert tokenloom.load("org/model").model_max_length is None
+        assert len(list((tmp_path / "compiled").iterdir())) == 1
 
 
 def test_unknown_names_and_revisions(server):

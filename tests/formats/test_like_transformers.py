@@ -8,8 +8,8 @@ import pytest
 from support import HARD_TEXTS, HUB_MODELS, data, hub_file, hub_name, tokenizer_json
 from tokenizers import Tokenizer
 
-from tokenloom._formats import read_source
 from tokenloom._formats.readers.tokenizer_json import serialize
+from tokenloom._formats.sources import read_source
 from tokenloom._spec.settings import ROLES
 
 transformers = pytest.importorskip("transformers")

@@ -8,8 +8,8 @@ from support import HARD_TEXTS, data
 from tokenizers import Tokenizer
 
 from tokenloom import FormatError, UnsupportedError
-from tokenloom._formats import read_source
 from tokenloom._formats.readers.tokenizer_json import serialize
+from tokenloom._formats.sources import read_source
 
 tiktoken = pytest.importorskip("tiktoken")
 

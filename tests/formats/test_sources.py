@@ -8,8 +8,9 @@ from support import data
 from tokenizers import Tokenizer
 
 from tokenloom import FormatError, UnsupportedError
-from tokenloom._formats import override_settings, read_source
 from tokenloom._formats.readers.tokenizer_json import serialize
+from tokenloom._formats.settings.keywords import apply_keywords, check_keywords
+from tokenloom._formats.sources import read_source
 from tokenloom._spec.settings import Role, Settings
 
 TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "A", "##b", "\u2028", "end"]
@@ -103,12 +104,29 @@ def test_chat_template_files(saved):
     assert template() == "a\n"
 
 
-def test_override_settings():
+def test_keywords_override_settings():
     options = {"pad_token": "a", "model_inputs": ["attention_mask", "input_ids"], "pattern": None}
-    settings = override_settings(Settings(model_max_length=5), options, {"a": 0}.get)
+    settings = apply_keywords(Settings(model_max_length=5), check_keywords(options), {"a": 0}.get)
     assert settings == Settings(roles={"pad": Role("a", 0)}, model_max_length=5)
-    with pytest.raises(ValueError, match="lowercase= does not apply to a compiled"):
-        override_settings(Settings(), {"lowercase": True}, {}.get)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "line", "option"),
+    [
+        ("vocab.txt", "[UNK]", {}, None, "lowercase"),
+        ("vocab.txt", "a", {"lowercase": True}, None, "unk_token"),
+        ("x.tiktoken", "IQ== 0\n\nIg= 1", {}, 3, None),
+        ("x.tiktoken", "IQ== 0\n\nIQ== 1", {}, 3, None),
+        ("x.json", '{"model":\n', {}, 2, None),
+        ("x.json", '{"model": {"type": "Neural"}}', {}, None, None),
+    ],
+)
+def test_errors_carry_their_place_and_option(tmp_path, name, content, options, line, option):
+    path = tmp_path / name
+    path.write_text(content)
+    with pytest.raises(ValueError) as caught:
+        read_source(path, options)
+    assert (caught.value.file, caught.value.line, caught.value.option) == (str(path), line, option)
 
 
 @pytest.mark.parametrize(

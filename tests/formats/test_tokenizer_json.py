@@ -13,9 +13,9 @@ from tokenizers import Regex, Tokenizer, decoders, normalizers, pre_tokenizers, 
 from tokenizers.models import WordLevel
 
 from tokenloom import FormatError, UnsupportedError
-from tokenloom._formats import read_source
 from tokenloom._formats.readers.tokenizer_json import parse, serialize
 from tokenloom._formats.readers.tokenizer_json.scores import read_scores, write_scores
+from tokenloom._formats.sources import read_source
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.spec import with_added_tokens
 

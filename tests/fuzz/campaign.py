@@ -79,6 +79,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=sys.maxsize // 2, help="the most seeds")
     arguments = parser.parse_args()
+    os.environ["TOKENLOOM_COMPILED"] = "0"
     sys.path[0] = str(Path(__file__).resolve().parents[1])
     target = importlib.import_module(f"fuzz.{arguments.target}")
     seeds = range(arguments.first, arguments.first + arguments.count)

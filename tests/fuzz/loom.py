@@ -28,10 +28,12 @@ def prepare(folder):
     return folder / "damaged.loom", [runtime_of(enc).compiled.to_bytes() for enc in encoders]
 
 
-def _with_damaged_tables(rng, content, names=("encode", "encode", "encode", "decode", "spec")):
+def _with_damaged_tables(
+    rng, content, names=("encode", "encode", "encode", "decode", "lookup", "spec")
+):
     file = loom.from_buffer(content, "the seed")
-    sections = {name: file.section(name) for name in file._checksums if name != "settings"}
-    tables = sections.get(rng.choice(names), sections["encode"])
+    sections = {name: file.section(name) for name in file.checksums if name != "settings"}
+    tables = sections[rng.choice(names)] or sections["encode"]
     for _ in times(rng):
         # Most tables are single numbers; the long ones hold the indexes.
         name = max(rng.choices(sorted(tables), k=rng.choice([1, 2])), key=lambda n: len(tables[n]))
@@ -41,7 +43,7 @@ def _with_damaged_tables(rng, content, names=("encode", "encode", "encode", "dec
             tables[name] = tables[rng.choice(sorted(tables))]
         else:
             tables[name] = damage_array(rng, tables[name])
-    return loom.to_bytes(sections, file.settings)
+    return b"".join(loom.file_parts(sections, file.settings))
 
 
 def _with_damaged_header(rng, content):
@@ -81,6 +83,9 @@ def _use(rng, enc):
             raise
     if rng.random() < 0.3:
         enc.vocab.to_dict()
+        enc.vocab.token_to_id(enc.vocab.id_to_token(ids[0]) or "")
+    if rng.random() < 0.1:
+        encode_some(rng, enc.add_tokens("<new>"))
 
 
 def run(rng, prepared):

@@ -13,11 +13,11 @@ from tokenloom._spec.settings import Settings
 def tables_of(tokenizer, *, clean_up=False):
     spec = parse(tokenizer.to_str(), origin="test")
     spec = dataclasses.replace(spec, settings=Settings(clean_up_spaces=clean_up))
-    pieces = spec.pieces()
+    forms = {token: token.content for token in spec.added_tokens}
     for token in spec.added_tokens:
         if token.normalized and tokenizer.normalizer:
-            pieces[token.id] = tokenizer.normalizer.normalize_str(token.content)
-    return compile_decoding(spec, pieces)
+            forms[token] = tokenizer.normalizer.normalize_str(token.content)
+    return compile_decoding(spec, forms)
 
 
 def decoding_of(tokenizer, *, clean_up=False, threads=1):

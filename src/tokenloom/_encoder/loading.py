@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from typing import Literal, Unpack
 
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import (
+    InputError,
+    Option,
+)
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
 from tokenloom._runtime.runtime import Runtime, Splitter
@@ -30,7 +34,9 @@ def load(
     refuse_unknown_options(options, known, where="load()")
     threads = None if threads is None else count("threads", threads)
     if device not in ("cpu", "cuda"):
-        raise ValueError(f"device must be 'cpu' or 'cuda', not {device!r}")
+        raise InputError(
+            Option("device", text="device"), f" must be 'cpu' or 'cuda', not {device!r}"
+        )
 
     from tokenloom._encoder.opening import open_runtime
 

@@ -1,66 +1,60 @@
 """Finds a model's tokenizer files on the Hugging Face hub, or in its local cache.
 
-One request lists the files and names the commit. Those already cached cost no more.
+One request lists the files and names the commit. If they are cached, no more are made.
 """
 
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+import glob
+from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download, model_info, try_to_load_from_cache
-from huggingface_hub.errors import (
-    HfHubHTTPError,
-    OfflineModeIsEnabled,
-    RevisionNotFoundError,
-)
+from huggingface_hub import constants, model_info, snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled, RevisionNotFoundError
 
-from tokenloom._errors import warn
-from tokenloom._formats.folders import KNOWN_FILES, needed_files
+from tokenloom._errors import FormatError, warn
+from tokenloom._formats.folders import Files, files_in, needed_files
 
 
-def fetch(name: str, revision: str | None) -> dict[str, Path]:
-    """The local path of each needed file, by its name."""
+def fetch(name: str, revision: str | None) -> Files:
     try:
         info = model_info(name, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
     except Exception as error:  # The client passes on the errors of whichever HTTP library it has.
-        return _from_cache(name, revision, error)
+        return _offline(name, revision, error)
     needed = needed_files([file.rfilename for file in info.siblings or ()], name)
-    files = _cached(name, info.sha, needed)
-    if files and not files.items() & _cached(name, revision, files).items():
-        del files[next(iter(files))]  # Fetching one by the revision's name records it for offline.
-
-    def download(file: str) -> Path:
+    folder = _cached(name, revision)
+    if not (folder and folder.name == info.sha and all((folder / n).is_file() for n in needed)):
+        patterns = list(map(glob.escape, needed))
         try:
-            return Path(hf_hub_download(name, file, revision=revision))
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
         except HfHubHTTPError as error:
-            raise OSError(f"cannot download {file} of {name!r}: {_reason(error)}") from error
-
-    missing = [file for file in needed if file not in files]
-    with ThreadPoolExecutor() as pool:
-        files.update(zip(missing, pool.map(download, missing), strict=True))
-    return {file: files[file] for file in needed}
+            raise OSError(f"cannot download {name!r}: {_reason(error)}") from error
+    return files_in(folder, name, needed)
 
 
-def _cached(name: str, revision: str | None, files: Collection[str]) -> dict[str, Path]:
-    found = {file: try_to_load_from_cache(name, file, revision=revision) for file in files}
-    return {file: Path(path) for file, path in found.items() if isinstance(path, str)}
-
-
-def _from_cache(name: str, revision: str | None, error: Exception) -> dict[str, Path]:
-    files = _cached(name, revision, KNOWN_FILES)
-    model = f"{name!r} at revision {revision!r}" if revision else repr(name)
+def _cached(name: str, revision: str | None) -> Path | None:
+    """The folder with whatever has been downloaded of this revision."""
     try:
-        needed = needed_files(files, name)
-    except ValueError:
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=[], local_files_only=True)
+        )
+    except FileNotFoundError:
+        return None
+
+
+def _offline(name: str, revision: str | None, error: Exception) -> Files:
+    model = f"{name!r} at revision {revision!r}" if revision else repr(name)
+    folder, files = _cached(name, revision), None
+    with suppress(FormatError):
+        files = files_in(folder, name) if folder else None
+    if not files:
         raise FileNotFoundError(
             f"cannot load {model}: it is not a file or folder, and {_reason(error)}"
-        ) from None
-    if "config.json" not in files and "tokenizer_config.json" not in files:
+        )
+    if files.configuration.keys().isdisjoint(["config.json", "tokenizer_config.json"]):
         warn(
             f"the cached copy of {model} has no configuration files, so its special tokens and "
             "length limit may be unknown. Load it once while the hub can be reached."
         )
-    return {file: files[file] for file in needed}
+    return files
 
 
 def _reason(error: Exception) -> str:

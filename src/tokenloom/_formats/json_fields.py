@@ -5,7 +5,11 @@ import re
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    UnsupportedError,
+)
 from tokenloom._spec import ID_LIMIT
 
 T = TypeVar("T")
@@ -26,30 +30,32 @@ def decode_text(content: bytes, origin: str) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"{origin}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+        raise FormatError("not UTF-8 text. Save it as UTF-8.", file=origin, line=line) from None
 
 
 def load_object(content: bytes, origin: str) -> "Fields":
     """Parse a document that must be a JSON object of valid Unicode."""
     text = decode_text(content, origin)
     if not text or text.isspace():
-        raise FormatError(f"{origin} is empty. Download or save it again.")
+        raise FormatError(PLACE, " is empty. Download or save it again.", file=origin)
     try:
         document = json.loads(text)
         if _SURROGATE_ESCAPE.search(text):
             json.dumps(document, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise FormatError(
-            f"{origin}, line {error.lineno}: not valid JSON ({error.msg}: column {error.colno}). "
-            "If it was cut short, download or save it again."
+            f"not valid JSON ({error.msg}: column {error.colno}). "
+            "If it was cut short, download or save it again.",
+            file=origin,
+            line=error.lineno,
         ) from None
     except UnicodeEncodeError as error:
         around = error.object[max(error.start - 20, 0) : error.end + 20]
-        raise FormatError(f"{origin}: a string holds a lone surrogate, in {around!a}") from None
+        raise FormatError(f"a string holds a lone surrogate, in {around!a}", file=origin) from None
     except RecursionError:
-        raise FormatError(f"{origin}: the JSON is nested too deeply") from None
+        raise FormatError("the JSON is nested too deeply", file=origin) from None
     except ValueError:
-        raise FormatError(f"{origin}: a number has too many digits") from None
+        raise FormatError("a number has too many digits", file=origin) from None
     return Fields(document, origin)
 
 
@@ -69,12 +75,11 @@ class Fields:
     """A JSON object and its place in a file. A null field counts as absent."""
 
     def __init__(self, values: object, origin: str, path: str = "") -> None:
-        if not isinstance(values, dict):
-            subject = f"{origin}: {path}" if path else origin
-            raise FormatError(f"{subject} must be a JSON object, not {describe(values)}")
-        self.values: dict[str, Any] = values
         self.origin = origin
         self.path = path
+        if not isinstance(values, dict):
+            raise self.error("", f"must be a JSON object, not {describe(values)}")
+        self.values: dict[str, Any] = values
 
     def __contains__(self, key: str) -> bool:
         return self.values.get(key) is not None
@@ -82,11 +87,13 @@ class Fields:
     def _path_to(self, key: str) -> str:
         return ".".join(filter(None, (self.path, key)))
 
-    def place(self, key: str = "") -> str:
-        return f"{self.origin}: {self._path_to(key)}".removesuffix(": ")
-
     def error(self, key: str, problem: str) -> FormatError:
-        return FormatError(f"{self.place(key)} {problem}")
+        if not (key or self.path):
+            return FormatError(PLACE, f" {problem}", file=self.origin)
+        return FormatError(f"{self._path_to(key)} {problem}", file=self.origin)
+
+    def unsupported(self, key: str, problem: str) -> UnsupportedError:
+        return UnsupportedError(f"{self._path_to(key)} {problem}", file=self.origin)
 
     def optional(self, key: str, kind: type[T]) -> T | None:
         value = self.values.get(key)

@@ -5,7 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    UnsupportedError,
+)
 from tokenloom._formats.json_fields import decode_text
 from tokenloom._spec.pieces import Ranges, Strings
 
@@ -16,22 +20,30 @@ _LARGEST_FILE_MIB = 512
 def read_head(path: Path) -> bytes:
     """The first bytes of a file, once it is known to hold something."""
     if not path.is_file():
-        raise FormatError(f"{path} is not a regular file")
+        raise FormatError(PLACE, " is not a regular file", file=path)
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if not head:
-        raise FormatError(f"{path} is empty. Download or save it again.")
+        raise FormatError(PLACE, " is empty. Download or save it again.", file=path)
     if head.startswith(b"version https://git-lfs"):
-        raise FormatError(f"{path} is a Git LFS pointer. Run `git lfs pull` to fetch the file.")
+        raise FormatError(
+            PLACE, " is a Git LFS pointer. Run `git lfs pull` to fetch the file.", file=path
+        )
     return head
 
 
-def read_whole(path: Path) -> bytes:
+def check_size(path: Path) -> None:
     if path.stat().st_size > _LARGEST_FILE_MIB << 20:
         raise UnsupportedError(
-            f"{path} is past the limit of {_LARGEST_FILE_MIB} MiB for a tokenizer's file. "
-            "Check that it is not a corpus or a model's weights."
+            PLACE,
+            f" is past the limit of {_LARGEST_FILE_MIB} MiB for a tokenizer's file. "
+            "Check that it is not a corpus or a model's weights.",
+            file=path,
         )
+
+
+def read_whole(path: Path) -> bytes:
+    check_size(path)
     return path.read_bytes()
 
 
@@ -42,7 +54,7 @@ def read_lines(path: Path) -> Strings:
     """
     content = decode_text(read_whole(path), str(path)).encode().rstrip(b" \t\r\n")
     if not content:
-        raise FormatError(f"{path} is empty. Download or save it again.")
+        raise FormatError(PLACE, " is empty. Download or save it again.", file=path)
     newline = b"\n" if b"\n" in content else b"\r"
     data = np.frombuffer(content + newline, np.uint8)
     ends = np.flatnonzero(data == ord(newline))

@@ -4,26 +4,31 @@ The format is described in docs/formats.md. What is stored under `spec.` can be 
 release; the other tables only by one with the same TABLES_VERSION, and any other recompiles them.
 """
 
+import functools
 import json
 import mmap
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
-from tokenloom._errors import FormatError
+from tokenloom import _core
+from tokenloom._errors import PLACE, FormatError
 from tokenloom._formats.lines import read_head
 from tokenloom._spec import ID_LIMIT
+from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.settings import Role, Settings
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-FORMAT_VERSION = 1
-TABLES_VERSION = 1  # Raise it whenever the compiler's output or its meaning changes.
+FORMAT_VERSION = 2
+TABLES_VERSION = 2  # Raise it whenever the compiler's output or its meaning changes.
+SECTIONS = ("encode", "decode", "lookup", "spec")
 
 _KEY = "tokenloom"
 _HEADER_START = b'{"__metadata__":{"tokenloom":'
@@ -33,28 +38,31 @@ _DTYPES = {"BOOL": "?", "F64": "<f8"} | {
 }
 
 
-@dataclass(frozen=True)
-class Loom:
+class Loom(NamedTuple):
     """An opened file. Each section is checked against its checksum when it is asked for."""
 
     origin: str
     settings: Settings
+    version: int
     is_current: bool  # Whether this release can run its tables.
-    _arrays: Arrays
-    _checksums: dict[str, Any]
+    arrays: Arrays
+    checksums: dict[str, Any]
+
+    def has(self, section: str) -> bool:
+        return any(name.startswith(f"{section}.") for name in self.arrays)
 
     def section(self, name: str) -> Arrays:
         prefix = f"{name}."
-        arrays = {
-            k.removeprefix(prefix): a for k, a in self._arrays.items() if k.startswith(prefix)
-        }
-        if _checksum(arrays) != self._checksums.get(name):
+        arrays = {k.removeprefix(prefix): a for k, a in self.arrays.items() if k.startswith(prefix)}
+        if _checksum(arrays, self.version) != self.checksums.get(name):
             raise damaged(self.origin, f"its {name} section fails its checksum")
         return arrays
 
 
 def damaged(origin: str, fault: object) -> FormatError:
-    return FormatError(f"{origin} is damaged: {fault}. Copy it again, or compile it again.")
+    return FormatError(
+        PLACE, f" is damaged: {fault}. Copy it again, or compile it again.", file=origin
+    )
 
 
 def path_of(source: object) -> Path | None:
@@ -70,9 +78,8 @@ def path_of(source: object) -> Path | None:
     return path if is_marked or path.suffix.lower() == ".loom" else None
 
 
-def to_bytes(sections: dict[str, Arrays], settings: Settings) -> bytes:
-    import safetensors.numpy
-
+def file_parts(sections: dict[str, Arrays], settings: Settings) -> list[bytes | memoryview]:
+    """A file's content, as views of the arrays. The safetensors library would copy them twice."""
     stored_settings = json.dumps(asdict(settings))
     checksums = {name: _checksum(arrays) for name, arrays in sections.items()}
     description = {
@@ -82,7 +89,20 @@ def to_bytes(sections: dict[str, Arrays], settings: Settings) -> bytes:
         "checksums": checksums | {"settings": zlib.crc32(stored_settings.encode())},
     }
     arrays = {f"{s}.{name}": array for s in sections for name, array in sections[s].items()}
-    return safetensors.numpy.save(arrays, {_KEY: json.dumps(description)})
+    header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(description)}}
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))  # Keeps each aligned.
+    kinds, start = {np.dtype(dtype): kind for kind, dtype in _DTYPES.items()}, 0
+    for name in names:
+        array, end = arrays[name], start + arrays[name].nbytes
+        header[name] = {
+            "dtype": kinds[array.dtype],
+            "shape": [len(array)],
+            "data_offsets": [start, end],
+        }
+        start = end
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    return [len(text).to_bytes(8, "little"), text, *(arrays[name].data for name in names)]
 
 
 def open_file(path: Path) -> Loom:
@@ -91,18 +111,20 @@ def open_file(path: Path) -> Loom:
         return from_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(path))
 
 
-def from_buffer(buffer: bytes | mmap.mmap, origin: str) -> Loom:
-    """The arrays are views of `buffer`; the safetensors library would copy them."""
+def from_buffer(buffer: bytes | mmap.mmap | memoryview, origin: str) -> Loom:
+    """The arrays are views of `buffer`."""
     try:
         size = int.from_bytes(buffer[:8], "little")
         if size > min(_LARGEST_HEADER, len(buffer) - 8):
             raise ValueError
-        header = json.loads(buffer[8 : 8 + size])
+        header = json.loads(bytes(buffer[8 : 8 + size]))
         description = json.loads(header.pop("__metadata__")[_KEY])
-        if description["version"] > FORMAT_VERSION:
+        if (version := description["version"]) > FORMAT_VERSION:
             raise FormatError(
-                f"{origin} has format version {description['version']}, and this tokenloom reads "
-                f"up to version {FORMAT_VERSION}. Upgrade tokenloom."
+                PLACE,
+                f" has format version {version}, and this tokenloom reads up to version "
+                f"{FORMAT_VERSION}. Upgrade tokenloom.",
+                file=origin,
             )
         data = np.frombuffer(buffer, np.uint8, offset=8 + size)
         arrays = {name: _view(data, entry, origin) for name, entry in header.items()}
@@ -110,7 +132,8 @@ def from_buffer(buffer: bytes | mmap.mmap, origin: str) -> Loom:
         if zlib.crc32(description["settings"].encode()) != checksums["settings"]:
             raise damaged(origin, "its settings fail their checksum")
         is_current = description["tables_version"] == TABLES_VERSION
-        return Loom(origin, _settings(description["settings"]), is_current, arrays, checksums)
+        settings = _settings(description["settings"])
+        return Loom(origin, settings, version, is_current, arrays, checksums)
     except FormatError:
         raise
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
@@ -124,7 +147,27 @@ def is_table(array: NDArray[Any] | None, dtype: type, size: int | None = None) -
 def are_ids(array: NDArray[Any] | None, size: int | None = None) -> bool:
     if array is None or not is_table(array, np.int32, size):
         return False
-    return bool(((array >= 0) & (array < ID_LIMIT)).all())
+    return bool(array.view(np.uint32).max(initial=0) < ID_LIMIT)
+
+
+def store_pieces(name: str, pieces: Pieces) -> Arrays:
+    arrays = pieces.texts.tables() | {"ids": pieces.ids}
+    return {f"{name}.{part}": array for part, array in arrays.items()}
+
+
+def take_pieces(
+    stored: Arrays, name: str, origin: str, slots: NDArray[Any] | None = None
+) -> Pieces:
+    """What `store_pieces` stored, once it is known to be sound."""
+    data, splits, ids = (
+        stored.get(f"{name}.{part}", np.empty(0)) for part in ("bytes", "splits", "ids")
+    )
+    is_typed = (
+        is_table(data, np.uint8) and are_ids(ids) and is_table(splits, np.uint32, len(ids) + 1)
+    )
+    if not (is_typed and _core.are_utf8_strings(Strings(data, splits).tables())):
+        raise damaged(origin, f"the table {name!r} is missing or wrong")
+    return Pieces(Strings(data, splits), ids, slots)
 
 
 def _view(data: NDArray[np.uint8], entry: dict[str, Any], origin: str) -> NDArray[Any]:
@@ -151,9 +194,14 @@ def _settings(stored: str) -> Settings:
     return settings
 
 
-def _checksum(arrays: Arrays) -> int:
-    checksum = 0
-    for name in sorted(arrays):
-        label = f"{name}:{arrays[name].dtype.str}:{len(arrays[name])}"
-        checksum = zlib.crc32(arrays[name].data, zlib.crc32(label.encode(), checksum))
-    return checksum
+def _checksum(arrays: Arrays, version: int = FORMAT_VERSION) -> int:
+    """XXH3 is about ten times as fast as the CRC-32 of version 1, and every load waits for it."""
+    parts: list[Any] = []
+    for name, array in sorted(arrays.items()):
+        parts += [f"{name}:{array.dtype.str}:{len(array)}".encode(), array.data]
+    if version == 1:
+        return functools.reduce(lambda crc, part: zlib.crc32(part, crc), parts, 0)
+    checksum = xxhash.xxh3_64()
+    for part in parts:
+        checksum.update(part)
+    return checksum.intdigest()

@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from tokenloom._formats.lines import read_head
-from tokenloom._formats.readers import hash_text
-from tokenloom._formats.readers.hash_file import spec_of_table
-from tokenloom._formats.readers.hash_table import HashTable
+from tokenloom._formats.readers import HASH_FILE_START
+from tokenloom._formats.readers.hash_file.reader import spec_of_table
+from tokenloom._formats.readers.hash_file.table import HashTable
+from tokenloom._formats.readers.hash_file.text import parse_table
 from tokenloom._formats.readers.vocab_txt import read_pieces, spec_of_pieces
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec.hashed import token_key
@@ -17,9 +18,9 @@ class VocabularyFile:
     """It reads the file once, and never again. Users hold it, so it has no public members."""
 
     def __init__(self, path: Path) -> None:
-        is_hashed = re.match(hash_text.START, read_head(path))
+        is_hashed = re.match(HASH_FILE_START, read_head(path))
         self._path = path
-        self._content = hash_text.parse_table(path) if is_hashed else read_pieces(path)
+        self._content = parse_table(path) if is_hashed else read_pieces(path)
 
     def _spec(self, conventions: Conventions) -> Spec:
         if isinstance(self._content, HashTable):

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom import _core
 from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
 from tokenloom._formats import loom
 from tokenloom._lazy import cached_property
 from tokenloom._spec import ID_LIMIT
+from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.settings import Settings
 
 if TYPE_CHECKING:
+    from tokenloom._spec.added_tokens import AddedToken
+    from tokenloom._spec.hashed import HashedPieces
     from tokenloom._spec.spec import Spec
 
 
@@ -35,6 +39,25 @@ _PYTHON_TABLES: dict[str, Callable[[NDArray[Any]], bool]] = {
 }
 
 
+class Lookup:
+    """Tokens to ids and back. An added token comes before the model's pieces."""
+
+    def __init__(self, pieces: Pieces | HashedPieces, added: dict[str, int]) -> None:
+        self.pieces = pieces
+        self.added = added
+        self._added_by_id = {token_id: token for token, token_id in added.items()}
+
+    def id_of(self, token: str) -> int | None:
+        return self.added[token] if token in self.added else self.pieces.id_of(token)
+
+    def token_of(self, token_id: int) -> str | None:
+        piece = self.pieces.text_of(token_id)
+        return self._added_by_id.get(token_id, piece)
+
+    def to_dict(self) -> dict[str, int]:
+        return self.pieces.to_dict() | self.added
+
+
 class Compiled:
     """Whatever encoding does not need is made, or read from the file, on first use."""
 
@@ -42,6 +65,8 @@ class Compiled:
         self.tables = tables
         self.settings = settings
         self._source = source
+        # Set if the cache lacks the decoding tables. It is given the whole file once they exist.
+        self.keep: Callable[[list[bytes | memoryview]], None] | None = None
 
     @classmethod
     def of_spec(cls, spec: Spec) -> Compiled:
@@ -67,6 +92,13 @@ class Compiled:
         """Only settings that leave the tables as they are."""
         return Compiled(self.tables, settings, self._source)
 
+    def with_added_tokens(self, tokens: Iterable[AddedToken]) -> Compiled:
+        from tokenloom._compiler.pipeline import compile_pipeline
+        from tokenloom._spec.spec import with_added_tokens
+
+        spec = with_added_tokens(self.spec, tokens)
+        return Compiled(compile_pipeline(spec, self.tables), self.settings, spec)
+
     @cached_property
     def spec(self) -> Spec:
         if not isinstance(self._source, loom.Loom):
@@ -77,7 +109,24 @@ class Compiled:
 
     @cached_property
     def pieces(self) -> list[str | None]:
+        """The token of each id, added tokens included; None where an id is unused."""
         return self.spec.pieces()
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        """A file gives it without a spec, whose classes take longer to import than a load."""
+        file = self._source
+        if not (self.has_strings and isinstance(file, loom.Loom)):
+            return Lookup(self.spec.model.pieces, {t.content: t.id for t in self.spec.added_tokens})
+        tables = file.section("lookup")
+        slots = tables.get("slots", np.empty(0))
+        pieces = loom.take_pieces(self._stored_spec, "pieces", file.origin, slots)
+        added = loom.take_pieces(tables, "added", file.origin)
+        try:
+            pieces.id_of("")  # The core checks the slots when it first takes them.
+        except _core.TableError as error:
+            raise loom.damaged(file.origin, error) from None
+        return Lookup(pieces, dict(zip(added.texts.tolist(), added.ids.tolist(), strict=True)))
 
     @property
     def has_strings(self) -> bool:
@@ -90,23 +139,32 @@ class Compiled:
         return Template(tuple(map(tuple, single.tolist())), tuple(map(tuple, pair.tolist())))
 
     def decoding_tables(self) -> Tables:
-        return self._decoding_tables
+        tables = self._decoding_tables
+        if self.keep:
+            keep, self.keep = self.keep, None
+            keep(self.file_parts(with_decoding=True))
+        return tables
 
     def digest(self) -> str:
         """The same for two tokenizers that are defined alike, wherever they were loaded from."""
-        import hashlib
+        from tokenloom._formats.stored_spec import digest
 
-        digest = hashlib.sha256()
-        for name in sorted(self._stored_spec):
-            digest.update(self._stored_spec[name].data)
-        return digest.hexdigest()
+        return digest(self.spec)
 
     def to_bytes(self) -> bytes:
         """The content of a `.loom` file."""
-        sections = {"encode": self.tables}
-        if self.has_strings:
+        return b"".join(self.file_parts(with_decoding=self.has_strings))
+
+    def file_parts(self, *, with_decoding: bool) -> list[bytes | memoryview]:
+        sections = {"encode": self.tables, "decode": {}, "lookup": {}, "spec": self._stored_spec}
+        if isinstance(self.lookup.pieces, Pieces):
+            added = self.lookup.added
+            ids = np.array(list(added.values()), np.int32)
+            sections["lookup"] = loom.store_pieces("added", Pieces(Strings.of(added), ids))
+            sections["lookup"]["slots"] = self.lookup.pieces.index_tables()["slots"]
+        if with_decoding:
             sections["decode"] = self._decoding_tables
-        return loom.to_bytes(sections | {"spec": self._stored_spec}, self.settings)
+        return loom.file_parts(sections, self.settings)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Compiled], tuple[bytes]]:
         return _unpickle, (self.to_bytes(),)
@@ -121,16 +179,13 @@ class Compiled:
 
     @cached_property
     def _decoding_tables(self) -> Tables:
-        if self.has_strings and isinstance(self._source, loom.Loom):
-            return self._source.section("decode")
+        if isinstance(self._source, loom.Loom) and (stored := self._source.section("decode")):
+            return stored
 
         from tokenloom._compiler.decoding import compile_decoding
         from tokenloom._compiler.pipeline import added_forms
 
-        pieces = self.spec.pieces()
-        for token, form in added_forms(self.spec, self.tables).items():
-            pieces[token.id] = form
-        return compile_decoding(self.spec, pieces)
+        return compile_decoding(self.spec, added_forms(self.spec, self.tables))
 
 
 def _unpickle(content: bytes) -> Compiled:

@@ -52,14 +52,13 @@ class Runtime:
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Runtime:
         from tokenloom._formats.readers.word_list import check_tokens
         from tokenloom._spec.added_tokens import AddedToken
-        from tokenloom._spec.spec import with_added_tokens
 
         checked_flags = {name: bool(value) for name, value in flags.items()}
         tokens = [
             AddedToken(id=0, content=text, **checked_flags)
             for text in check_tokens([texts] if isinstance(texts, str) else texts)
         ]
-        compiled = self.compiled.of_spec(with_added_tokens(self.compiled.spec, tokens))
+        compiled = self.compiled.with_added_tokens(tokens)
         return Runtime(compiled, self.threads, self.device, self.split)
 
     def save(self, destination: str | os.PathLike[str]) -> None:

@@ -6,7 +6,6 @@ import operator
 from typing import TYPE_CHECKING
 
 from tokenloom._errors import InputError, Option
-from tokenloom._lazy import cached_property
 
 if TYPE_CHECKING:
     from tokenloom._runtime.compiled import Compiled
@@ -62,15 +61,13 @@ class Vocabulary:
         return frozenset(self._compiled.tables["special_ids"].tolist())
 
     def token_to_id(self, token: str) -> int | None:
-        compiled = self._compiled
-        return self._ids.get(token) if compiled.has_strings else compiled.spec.token_id(token)
+        return self._compiled.lookup.id_of(token) if isinstance(token, str) else None
 
     def id_to_token(self, token_id: int) -> str | None:
-        pieces, index = self._compiled.pieces, operator.index(token_id)
-        return pieces[index] if 0 <= index < len(pieces) else None
+        return self._compiled.lookup.token_of(operator.index(token_id))
 
     def to_dict(self) -> dict[str, int]:
-        return dict(self._ids)
+        return self._compiled.lookup.to_dict()
 
     def __contains__(self, token: object) -> bool:
         return isinstance(token, str) and self.token_to_id(token) is not None
@@ -83,11 +80,3 @@ class Vocabulary:
 
     def __reduce__(self) -> tuple[type[Vocabulary], tuple[Compiled]]:
         return Vocabulary, (self._compiled,)
-
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        spec = self._compiled.spec
-        ids = dict(
-            zip(spec.model.pieces.texts.tolist(), spec.model.pieces.ids.tolist(), strict=True)
-        )
-        return ids | {token.content: token.id for token in spec.added_tokens}

@@ -32,6 +32,12 @@ class HashedPieces:
 
     @property
     def texts(self) -> NoReturn:
+        self.to_dict()
+
+    def text_of(self, piece_id: int) -> NoReturn:
+        self.to_dict()
+
+    def to_dict(self) -> NoReturn:
         raise ValueError(
             "a hash file holds no strings, so it cannot decode ids, list its tokens or be saved as "
             "tokenizer.json. Give the vocab.txt that it was made from in its place, as in "

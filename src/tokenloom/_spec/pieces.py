@@ -129,6 +129,9 @@ class Pieces:
         place = places.item(piece_id) if 0 <= piece_id < len(places) else -1
         return None if place < 0 else self.texts[place]
 
+    def to_dict(self) -> dict[str, int]:
+        return dict(zip(self.texts.tolist(), self.ids.tolist(), strict=True))
+
     def places_of(self, pieces: Ranges) -> NDArray[np.int32]:
         """The last place of each, or -1."""
         return self._index.places_of(pieces.tables())

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
-from tokenloom._compiler.decoding.spelling import END_BYTE, Spelled, spell
+from tokenloom._compiler.decoding.spelling import Spelled, spell
 from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
+from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.spec import Spec
 
 # Trait in native/decode/decoder.h.
@@ -26,14 +28,19 @@ def check_decoders(spec: Spec) -> None:
     plan_decoders(spec.decoders)
 
 
-def compile_decoding(spec: Spec, pieces: list[str | None]) -> Tables:
-    """The decoding tables, given the token of each id with added tokens in normalized form."""
+def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
+    """The decoding tables, given the text that each added token decodes to."""
     plan = plan_decoders(spec.decoders)
-    tokens = [piece or "" for piece in pieces]
+    pieces, added_ids = spec.model.pieces, np.array([token.id for token in forms], np.int32)
+    # An unused id has the place -1, where the empty string is.
+    every = Pieces(
+        pieces.texts + Strings.of([*forms.values(), ""]), np.append(pieces.ids, added_ids)
+    )
+    tokens = every.texts.ranges.at(every.places_by_id).packed()
     spelled = spell(plan, tokens, _ids_only_added(spec, plan))
 
-    traits = np.zeros(len(pieces), np.uint8)
-    traits[[token_id for token_id, piece in enumerate(pieces) if piece is None]] |= _UNUSED
+    traits = np.zeros(len(tokens), np.uint8)
+    traits[every.places_by_id < 0] |= _UNUSED
     traits[[token.id for token in spec.added_tokens if token.special]] |= _SPECIAL
     traits[spelled.blank_ids] |= _BLANK
     traits[spelled.byte_ids] |= _BYTE
@@ -50,7 +57,7 @@ def compile_decoding(spec: Spec, pieces: list[str | None]) -> Tables:
             "clean_up": [asdict(Substitute(*pair)) for pair in clean_up],
             "unlike_reference": {
                 "always": np.array(spelled.verbatim_ids, np.int32),
-                "when_skipping": _skipped_differently(spec, pieces, traits),
+                "when_skipping": _skipped_differently(spec, tokens, traits),
             },
         }
     )
@@ -61,29 +68,23 @@ def _ids_only_added(spec: Spec, plan: Plan) -> list[int]:
     if plan.bytes_from != "ByteLevel":
         return []
     ids = np.array([token.id for token in spec.added_tokens], np.int32)
-    only_added: list[int] = ids[~np.isin(ids, spec.model.pieces.ids)].tolist()
+    only_added: list[int] = ids[~np.isin(ids, spec.model.pieces.ids, kind="table")].tolist()
     return only_added
 
 
 def _pack_places(spelled: Spelled) -> Tree:
     """Each distinct set of spellings once, and which of them each place uses."""
-    distinct = [each for i, each in enumerate(spelled.places) if spelled.places.index(each) == i]
+    distinct = list(dict.fromkeys(spelled.places))
     return {
-        "spellings": [_pack(spellings) for spellings in distinct],
+        "spellings": [{"starts": each.splits, "bytes": each.data} for each in distinct],
         "places": np.array([distinct.index(each) for each in spelled.places], np.uint8),
     }
 
 
-def _pack(spellings: bytes) -> Tree:
-    ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == ord(END_BYTE))
-    starts = np.append(0, ends - np.arange(len(ends))).astype(np.uint32)
-    return {"starts": starts, "bytes": spellings.translate(None, END_BYTE)}
-
-
 def _skipped_differently(
-    spec: Spec, pieces: list[str | None], traits: NDArray[np.uint8]
+    spec: Spec, tokens: Strings, traits: NDArray[np.uint8]
 ) -> NDArray[np.int32]:
     """We know a special token by its id; the reference, by its text before normalization."""
-    contents = {token.content for token in spec.added_tokens if token.special}
-    by_text = np.fromiter(map(contents.__contains__, pieces), bool, len(pieces))
+    contents = Pieces.in_order([token.content for token in spec.added_tokens if token.special])
+    by_text = contents.places_of(tokens.ranges) >= 0
     return np.flatnonzero(by_text != (traits & _SPECIAL).astype(bool)).astype(np.int32)

@@ -23,13 +23,11 @@ from tokenloom._compiler.decoding.regex_replace import RegexReplacer
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.decoders import CTC, BPEDecoder, Metaspace, Replace, Strip, WordPiece
 from tokenloom._spec.patterns import Regex
+from tokenloom._spec.pieces import END, END_BYTE, Strings
 
-# Ends each token. No token holds a lone surrogate, and this one encodes as END_BYTE.
-_END = "\udcff"
 # UTF-8 has no byte from 0xF5 up, so in tokens the first stands for all, which frees the others.
 _IMPOSSIBLE_BYTE = 0xF5
-_CHARACTER_BREAK = b"\xfe"  # kCharacterBreak in native/decode/writer.cpp.
-END_BYTE = b"\xff"
+_CHARACTER_BREAK = 0xFE  # kCharacterBreak in native/decode/writer.cpp.
 
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
 _OUTSIDE_ALPHABET = 0xFD
@@ -37,19 +35,19 @@ _OUTSIDE_ALPHABET = 0xFD
 
 @dataclass
 class Spelled:
-    places: list[bytes] = field(default_factory=list)  # END_BYTE follows each id's bytes.
+    places: list[Strings] = field(default_factory=list)  # Each id's bytes, which may not be UTF-8.
     byte_ids: list[int] = field(default_factory=list)  # ByteFallback's tokens.
     verbatim_ids: list[int] = field(default_factory=list)  # Those that we keep from ByteLevel.
     blank_ids: list[int] = field(default_factory=list)  # Those that CTC removes.
     repeat_kinds: NDArray[np.uint32] | None = None  # Equal where CTC sees equal tokens.
 
 
-def spell(plan: Plan, tokens: list[str], ids_only_added: list[int]) -> Spelled:
+def spell(plan: Plan, tokens: Strings, ids_only_added: list[int]) -> Spelled:
     spelled = Spelled()
     first_matters = bool(plan.opening_marker) or any(map(treats_first_apart, plan.token_steps))
     last_matters = any(map(treats_last_apart, plan.token_steps))
     places = [(first, last) for last in (False, last_matters) for first in (False, first_matters)]
-    vocabulary = _join(tokens)
+    vocabulary = tokens.joined()
     by_place = {}
     for is_first, is_last in dict.fromkeys(places):
         joined = vocabulary
@@ -63,7 +61,7 @@ def spell(plan: Plan, tokens: list[str], ids_only_added: list[int]) -> Spelled:
         elif plan.bytes_from == "ByteFallback":
             spellings = _undo_byte_fallback(joined, plan.opening_marker * is_first, spelled)
         else:
-            spellings = _encode(joined)
+            spellings = _packed(joined)
         by_place[is_first, is_last] = spellings
     spelled.places = [by_place[place] for place in places]
     return spelled
@@ -75,7 +73,7 @@ def _run_step(step: TokenStep, joined: str, *, is_first: bool, is_last: bool) ->
             return joined if is_first else _with_leading_spaces(joined)[1:]
         case WordPiece(prefix, cleanup):
             if not is_first:
-                joined = _with_leading_spaces(joined).replace(f"{_END} {prefix}", _END)[1:]
+                joined = _with_leading_spaces(joined).replace(f"{END} {prefix}", END)[1:]
             return _replace(joined, TOKEN_CLEAN_UP if cleanup else ())
         case Metaspace(marker):
             return joined.replace(marker, "" if is_first and treats_first_apart(step) else " ")
@@ -93,8 +91,8 @@ def _run_step(step: TokenStep, joined: str, *, is_first: bool, is_last: bool) ->
 
 
 def _with_leading_spaces(joined: str) -> str:
-    """Put a space before each token, and an _END before the first as the others have."""
-    return (_END + joined).replace(_END, _END + " ")[:-1]
+    """Put a space before each token, and an END before the first as the others have."""
+    return (END + joined).replace(END, END + " ")[:-1]
 
 
 def _replace(joined: str, pairs: Iterable[tuple[str, str]]) -> str:
@@ -120,48 +118,57 @@ def _run_ctc(ctc: CTC, joined: str, spelled: Spelled) -> str:
     return joined
 
 
-def _undo_byte_level(joined: str, ids_only_added: list[int], spelled: Spelled) -> bytes:
-    byte_of = np.full(ord(_END) + 2, _OUTSIDE_ALPHABET, np.uint8)
+def _undo_byte_level(joined: str, ids_only_added: list[int], spelled: Spelled) -> Strings:
+    byte_of = np.full(ord(END) + 2, _OUTSIDE_ALPHABET, np.uint8)
     byte_of[list(map(ord, ALPHABET))] = np.minimum(np.arange(256), _IMPOSSIBLE_BYTE)
-    byte_of[ord(_END)] = ord(END_BYTE)
+    byte_of[ord(END)] = ord(END_BYTE)
     code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
     raw = byte_of.take(code_points, mode="clip")  # One byte for each character of `joined`.
-    spellings = raw.tobytes().split(END_BYTE)
-    ends = np.flatnonzero(raw == ord(END_BYTE))
+    spellings = Strings.of_joined(raw.tobytes())
 
     # A token with a character outside the alphabet is plain text.
-    plain_ids = set(ends.searchsorted(np.flatnonzero(raw == _OUTSIDE_ALPHABET)).tolist())
+    is_plain = np.zeros(len(spellings), bool)
+    outside = np.flatnonzero(spellings.data == _OUTSIDE_ALPHABET)
+    is_plain[spellings.splits[1:].searchsorted(outside, "right")] = True
     # So is an added token like "café", although the reference reads its "é" as a stray byte.
-    verbatim_ids = [i for i in ids_only_added if i not in plain_ids and not _is_utf8(spellings[i])]
+    verbatim_ids = [i for i in ids_only_added if not is_plain[i] and not _is_utf8(spellings, i)]
     spelled.verbatim_ids += verbatim_ids
-    for token_id in (*plain_ids, *verbatim_ids):
-        start = ends[token_id - 1] + 1 if token_id else 0
-        spellings[token_id] = joined[start : ends[token_id]].encode()
-    return END_BYTE.join(spellings)
+    is_plain[verbatim_ids] = True
+    if not is_plain.any():
+        return spellings
+    places = np.arange(len(spellings)) + len(spellings) * is_plain
+    return (spellings + _packed(joined)).ranges.at(places).packed()
 
 
-def _undo_byte_fallback(joined: str, deleted: str, spelled: Spelled) -> bytes:
-    spellings = _encode(joined.replace(deleted, "")).split(END_BYTE)[:-1]
-    for token_id, token in enumerate(_split(joined)):
-        if len(token) == 6 and (match := _BYTE_TOKEN.fullmatch(token)):
-            spellings[token_id] = bytes([min(int(match[1], 16), _IMPOSSIBLE_BYTE)])
+def _undo_byte_fallback(joined: str, deleted: str, spelled: Spelled) -> Strings:
+    tokens, spellings = _packed(joined), _packed(joined.replace(deleted, ""))
+    count = len(tokens)
+    # Byte b is put at the place count + b. Even an empty token ends a run of bytes.
+    single_bytes = Strings(np.arange(256, dtype=np.uint8), np.arange(257, dtype=np.uint32))
+    places = np.where(np.diff(spellings.splits), np.arange(count), count + _CHARACTER_BREAK)
+    sized = np.flatnonzero(np.diff(tokens.splits) == len("<0x00>"))
+    for token_id in sized[tokens.data[tokens.splits[sized]] == ord("<")].tolist():
+        if match := _BYTE_TOKEN.fullmatch(tokens[token_id]):
+            places[token_id] = count + min(int(match[1], 16), _IMPOSSIBLE_BYTE)
             spelled.byte_ids.append(token_id)
-        elif not spellings[token_id]:  # Even an empty token ends a run of bytes.
-            spellings[token_id] = _CHARACTER_BREAK
-    return END_BYTE.join([*spellings, b""])
+    return (spellings + single_bytes).ranges.at(places).packed()
 
 
-def _is_utf8(raw: bytes) -> bool:
-    return raw.decode(errors="ignore").encode() == raw
+def _is_utf8(strings: Strings, place: int) -> bool:
+    try:
+        strings[place]
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _join(tokens: Iterable[str]) -> str:
-    return _END.join([*tokens, ""])
+    return END.join([*tokens, ""])
 
 
 def _split(joined: str) -> list[str]:
-    return joined.split(_END)[:-1]
+    return joined.split(END)[:-1]
 
 
-def _encode(joined: str) -> bytes:
-    return joined.encode(errors="surrogateescape")
+def _packed(joined: str) -> Strings:
+    return Strings.of_joined(joined.encode(errors="surrogateescape"))

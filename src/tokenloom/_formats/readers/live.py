@@ -10,9 +10,8 @@ from tokenloom._errors import UnsupportedError
 from tokenloom._formats.readers.tokenizer_json import parse
 from tokenloom._formats.settings.configuration import length_limit
 from tokenloom._formats.settings.conventions import Conventions
-from tokenloom._formats.settings.keywords import Keywords, refuse_inapplicable
+from tokenloom._formats.settings.keywords import Keywords, apply_keywords, refuse_inapplicable
 from tokenloom._formats.settings.precedence import (
-    apply_keywords,
     cleans_up_spaces,
     find_roles,
     known_inputs,

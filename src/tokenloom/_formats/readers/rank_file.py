@@ -9,13 +9,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    InputError,
+    Option,
+)
 from tokenloom._formats.lines import read_lines
-from tokenloom._formats.readers.encodings import ENCODINGS
-from tokenloom._formats.readers.implied_merges import implied_merges
-from tokenloom._formats.readers.rust_regex import to_oniguruma
+from tokenloom._formats.merges import implied_merges
+from tokenloom._formats.rust_regex import to_oniguruma
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
+from tokenloom._formats.settings.encodings import ENCODINGS
 from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._spec import ID_LIMIT, decoders
@@ -30,7 +35,7 @@ _BASE64 = rb"(?=[^ \t])(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]
 _LINES = re.compile(rb"(?:(?:[ \t]*+" + _BASE64 + rb"[ \t]++[+-]?\d++)?" + END_BYTE + rb")*+")
 
 
-def read_rank_file(path: Path, conventions: Conventions) -> Spec:
+def read(path: Path, conventions: Conventions) -> Spec:
     keywords = conventions.keywords
     refuse_inapplicable(keywords, str(path), "pattern", "special_tokens", "model_type")
     ranks = _read_ranks(path)
@@ -63,14 +68,14 @@ def _read_ranks(path: Path) -> Pieces:
 
     def require(is_sound: NDArray[np.bool_], problem: str) -> None:
         if not is_sound.all():
-            raise FormatError(f"{path}, line {numbers[is_sound.argmin()]}: {problem}")
+            raise FormatError(f"{problem}", file=path, line=numbers[is_sound.argmin()])
 
     text = lines.joined().encode(errors="surrogateescape")
     sound = _LINES.match(text)
     if sound and sound.end() < len(text):
         number = text.count(END_BYTE, 0, sound.end()) + 1
         raise FormatError(
-            f"{path}, line {number}: expected a token in base64, a space and its rank"
+            "expected a token in base64, a space and its rank", file=path, line=number
         )
     data = np.frombuffer(text.replace(END_BYTE, b" "), np.uint8)
     bounds = np.flatnonzero(np.diff(data > ord(" "), prepend=False)).reshape(-1, 4).T
@@ -83,7 +88,9 @@ def _read_ranks(path: Path) -> Pieces:
         repeats = lasts[lasts != np.arange(len(ids))]
         require(np.bincount(repeats, minlength=len(ids)) == 0, "repeats an earlier token or rank")
     if missing := [byte for byte, symbol in enumerate(ALPHABET) if ranks.id_of(symbol) is None]:
-        raise FormatError(f"{path} has no token for the byte 0x{missing[0]:02X}; it needs all 256")
+        raise FormatError(
+            PLACE, f" has no token for the byte 0x{missing[0]:02X}; it needs all 256", file=path
+        )
     return ranks
 
 
@@ -106,13 +113,19 @@ def _pre_tokenizers(path: Path, pattern: str) -> tuple[PreTokenizer, ...]:
             return (ByteLevel(),)
         return Split(Regex(source), "Isolated"), to_bytes
     if re.fullmatch(r"[\w-]*", pattern):
-        problem = f"pattern={pattern!r} is unknown" if pattern else f"{path} needs pattern="
-        raise ValueError(
-            f"{problem}: give one of {', '.join(ENCODINGS)}, or the regular expression that "
-            "tiktoken splits text with."
+        problem = (
+            (Option("pattern", pattern), " is unknown")
+            if pattern
+            else (PLACE, " needs ", Option("pattern"))
+        )
+        raise InputError(
+            *problem,
+            f": give one of {', '.join(ENCODINGS)}, or the regular expression that tiktoken splits "
+            "text with.",
+            file=None if pattern else path,
         )
     # tiktoken drops the text between matches.
-    return Split(Regex(to_oniguruma(pattern, "pattern=")), "Removed", invert=True), to_bytes
+    return Split(Regex(to_oniguruma(pattern, Option("pattern"))), "Removed", invert=True), to_bytes
 
 
 def _check_special_tokens(path: Path, special: dict[str, int], ranks: Pieces) -> None:
@@ -121,7 +134,10 @@ def _check_special_tokens(path: Path, special: dict[str, int], ranks: Pieces) ->
         owner = owners.setdefault(token_id, ranks.text_of(token_id) or text)
         if owner != text or (rank := ranks.id_of(text)) not in (None, token_id):
             reason = f"{owner!r} has that id" if owner != text else f"it has the rank {rank}"
-            raise ValueError(
-                f"{path}: the special token {text!r} cannot have the id {token_id}, because "
-                f"{reason}. Correct it with special_tokens=."
+            raise InputError(
+                f"the special token {text!r} cannot have the id {token_id}, because "
+                f"{reason}. Correct it with ",
+                Option("special_tokens"),
+                ".",
+                file=path,
             )

@@ -3,12 +3,20 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    InputError,
+    Option,
+)
+from tokenloom._formats.folders import merges_path
+from tokenloom._formats.json_fields import Fields
 from tokenloom._formats.lines import read_lines
-from tokenloom._formats.readers.encodings import QWEN2_PATTERN
+from tokenloom._formats.merges import find_merges, split_merges
 from tokenloom._formats.readers.tokenizer_json.entries import Entries
-from tokenloom._formats.readers.tokenizer_json.models import find_merges, read_pieces, split_merges
+from tokenloom._formats.readers.tokenizer_json.models import read_pieces
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
+from tokenloom._formats.settings.encodings import QWEN2_PATTERN
 from tokenloom._formats.settings.families import FAMILIES, GPT2, Family
 from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings
@@ -28,7 +36,7 @@ _CLIP_PATTERN = (
 def read_vocab_merges(path: Path, vocab: Entries, conventions: Conventions) -> Spec:
     refuse_inapplicable(conventions.keywords, str(path), "model_type")
     family = conventions.family_for(str(path), GPT2)
-    pieces, parts = read_pieces(vocab, str(path)), _read_merges(merges_path(path))
+    pieces, parts = read_pieces(vocab, Fields({}, str(path))), _read_merges(merges_path(path))
     if conventions.family is None:
         _require_gpt2_spelling(path, pieces, parts)
     model = BPE(pieces=pieces, merges=find_merges(pieces, parts, str(path)))
@@ -37,18 +45,16 @@ def read_vocab_merges(path: Path, vocab: Entries, conventions: Conventions) -> S
     return with_settings(add_template(spec, conventions, family), conventions)
 
 
-def merges_path(vocab: Path) -> Path:
-    """`tokenizers` saves a named pair as NAME-vocab.json and NAME-merges.txt."""
-    named = vocab.with_name(vocab.name.removesuffix("vocab.json") + "merges.txt")
-    return named if named.is_file() else vocab.with_name("merges.txt")
-
-
 def _read_merges(path: Path) -> Ranges:
     if not path.is_file():
-        raise FormatError(f"{path} is missing: a vocab.json needs its merges.txt beside it")
+        raise FormatError(
+            PLACE, " is missing: a vocab.json needs its merges.txt beside it", file=path
+        )
     problem = "expected two tokens with one space between them"
     return split_merges(
-        read_lines(path), lambda i: FormatError(f"{path}, line {i + 1}: {problem}"), skip_empty=True
+        read_lines(path),
+        lambda i: FormatError(f"{problem}", file=path, line=i + 1),
+        skip_empty=True,
     )
 
 
@@ -57,9 +63,12 @@ def _require_gpt2_spelling(path: Path, pieces: Pieces, parts: Ranges) -> None:
     marks_word_ends = f"</w>{END}" in parts.at(slice(1000)).packed().joined()
     if marks_word_ends or pieces.id_of(ALPHABET[ord(" ")]) is None:
         known = sorted(name for name, each in FAMILIES.items() if each.vocabulary == "vocab.json")
-        raise ValueError(
-            f"{path} is not spelled like GPT-2's vocabulary. Load its tokenizer.json, or pass "
-            f"model_type= as one of {', '.join(known)}."
+        raise InputError(
+            PLACE,
+            " is not spelled like GPT-2's vocabulary. Load its tokenizer.json, or pass ",
+            Option("model_type"),
+            f" as one of {', '.join(known)}.",
+            file=path,
         )
 
 

@@ -3,7 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    InputError,
+    Option,
+)
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
@@ -17,14 +22,14 @@ from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.spec import Spec
 
 
-def read_vocab_txt(path: Path, conventions: Conventions) -> Spec:
+def read(path: Path, conventions: Conventions) -> Spec:
     return spec_of_pieces(read_pieces(path), path, conventions)
 
 
 def read_pieces(path: Path) -> Pieces:
     lines = read_lines(path)
     if len(lines) > ID_LIMIT:
-        raise FormatError(f"{path} has more than {ID_LIMIT} tokens")
+        raise FormatError(PLACE, f" has more than {ID_LIMIT} tokens", file=path)
     return Pieces.in_order(lines)
 
 
@@ -33,8 +38,12 @@ def spec_of_pieces(pieces: Pieces, path: Path, conventions: Conventions) -> Spec
     unk_token = conventions.role("unk") or "[UNK]"
     if pieces.id_of(unk_token) is None:
         raise FormatError(
-            f"{path} has no line {unk_token!r}. If it is a WordPiece vocabulary with one token on "
-            "each line, name its unknown token with unk_token=."
+            PLACE,
+            f" has no line {unk_token!r}. If it is a WordPiece vocabulary with one token on "
+            "each line, name its unknown token with ",
+            Option("unk_token"),
+            ".",
+            file=path,
         )
     model = WordPiece(pieces=pieces, unk_token=unk_token)
     return bert_spec(model, path, conventions)
@@ -70,8 +79,13 @@ def _lowercase(path: Path, conventions: Conventions) -> bool:
     configuration = conventions.configuration
     configured = configuration.fields.values or configuration.model_type
     if not configured and "lowercase" not in conventions.keywords:
-        raise ValueError(
-            f"{path} does not say whether its model lowercases text. Pass lowercase=True for an "
-            "uncased model, or lowercase=False."
+        raise InputError(
+            PLACE,
+            " does not say whether its model lowercases text. Pass ",
+            Option("lowercase", True),
+            " for an uncased model, or ",
+            Option("lowercase", False),
+            ".",
+            file=path,
         )
     return conventions.lowercase(default=True)

@@ -2,6 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from tokenloom._errors import (
+    InputError,
+    InputTypeError,
+    Option,
+)
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.models import WordLevel
@@ -20,7 +25,10 @@ def read_word_list(
         raise TypeError("words must be a list of words, not one string; split it first")
     named = {role: s for role, s in symbols.items() if s is not None or role in ("pad", "unk")}
     listed = check_tokens(words)
-    tokens = {role: _check_token(symbol, f"{role}_token") for role, symbol in named.items()}
+    tokens = {
+        role: _check_token(symbol, Option(f"{role}_token", text=f"{role}_token"), ": ")
+        for role, symbol in named.items()
+    }
     ids = {word: i for i, word in enumerate(dict.fromkeys([*listed, *tokens.values()]))}
     if len(ids) > ID_LIMIT:
         raise ValueError(f"{len(ids):,} words are past the limit of {ID_LIMIT:,}")
@@ -49,16 +57,18 @@ def check_tokens(tokens: Iterable[object]) -> list[str]:
     """Tokens that are to be numbered in their order."""
     if isinstance(tokens, set | frozenset):
         raise TypeError("a set gives other ids in each run; pass sorted() of it")
-    return [_check_token(token, f"row {row}") for row, token in enumerate(tokens)]
+    return [_check_token(token, row=row) for row, token in enumerate(tokens)]
 
 
-def _check_token(token: object, where: str) -> str:
+def _check_token(token: object, *where: object, row: int | None = None) -> str:
     if not isinstance(token, str):
-        raise TypeError(f"{where}: a token must be a string, not {token!r:.80}")
+        raise InputTypeError(*where, f"a token must be a string, not {token!r:.80}", row=row)
     if not token:
-        raise ValueError(f"{where}: a token cannot be empty; remove it")
+        raise InputError(*where, "a token cannot be empty; remove it", row=row)
     try:
         token.encode()
     except UnicodeEncodeError:
-        raise ValueError(f"{where}: {token!a:.80} holds a lone surrogate; remove it") from None
+        raise InputError(
+            *where, f"{token!a:.80} holds a lone surrogate; remove it", row=row
+        ) from None
     return str(token)

@@ -10,16 +10,6 @@ from tokenloom._formats.readers.tokenizer_json.reader import read_added_token
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import ROLES
 
-CONFIGURATION_FILES = (
-    "config.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "sentence_bert_config.json",
-    "chat_template.jinja",
-    "chat_template.json",
-)
-
 _NO_LIMIT = 2**31  # transformers writes 1e30 for "none".
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from tokenloom._errors import UnsupportedError
+from tokenloom._errors import (
+    Option,
+    UnsupportedError,
+)
 from tokenloom._formats.settings.configuration import Configuration, special_token
 from tokenloom._formats.settings.families import FAMILIES, Family, find_family
 from tokenloom._formats.settings.keywords import Keywords
@@ -43,8 +46,11 @@ class Conventions:
             return self._exact_family
         suited = (name for name, each in FAMILIES.items() if each.vocabulary == fallback.vocabulary)
         raise UnsupportedError(
-            f"{origin}: tokenloom does not know how {stated} uses a {fallback.vocabulary} file. "
-            f"Load its tokenizer.json, or pass model_type= as one of {', '.join(sorted(suited))}."
+            f"tokenloom does not know how {stated} uses a {fallback.vocabulary} file. "
+            "Load its tokenizer.json, or pass ",
+            Option("model_type"),
+            f" as one of {', '.join(sorted(suited))}.",
+            file=origin,
         )
 
     def flag(self, key: str, default: bool) -> bool:

@@ -7,14 +7,8 @@ model's family, the file's own `padding`, and the spelling of its special tokens
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.settings.conventions import Conventions
-from tokenloom._formats.settings.keywords import (
-    MODEL_INPUTS,
-    Keywords,
-    check_keywords,
-    refuse_inapplicable,
-)
+from tokenloom._formats.settings.keywords import MODEL_INPUTS, apply_keywords
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.post_processors import BertProcessing, RobertaProcessing, TemplateProcessing
@@ -30,13 +24,6 @@ _SPELLINGS = {
     "cls": ("[CLS]",),
     "mask": ("[MASK]", "<mask>"),
 }
-_PLAIN_KEYWORDS = (
-    "padding_side",
-    "truncation_side",
-    "model_inputs",
-    "model_max_length",
-    "chat_template",
-)
 
 
 def with_settings(spec: Spec, conventions: Conventions) -> Spec:
@@ -59,31 +46,6 @@ def with_settings(spec: Spec, conventions: Conventions) -> Spec:
         chat_template=configuration.chat_template,
     )
     return replace(spec, settings=apply_keywords(settings, conventions.keywords, spec.token_id))
-
-
-def override_settings(
-    settings: Settings, options: SourceOptions, token_id: Callable[[str], int | None]
-) -> Settings:
-    """Apply `load`'s keywords to a compiled tokenizer, refusing those that would rebuild it."""
-    keywords = check_keywords(options)
-    refuse_inapplicable(keywords, "a compiled tokenizer")
-    return apply_keywords(settings, keywords, token_id)
-
-
-def apply_keywords(
-    settings: Settings, keywords: Keywords, token_id: Callable[[str], int | None]
-) -> Settings:
-    roles = dict(settings.roles)
-    for role in ROLES:
-        if token := keywords.get(f"{role}_token"):
-            found = token_id(token)
-            if found is None:
-                raise ValueError(
-                    f"{role}_token={token!r} is not in the vocabulary. Name a token that is."
-                )
-            roles[role] = Role(token, found)
-    plain = {name: keywords[name] for name in _PLAIN_KEYWORDS if name in keywords}
-    return replace(settings, roles=roles, **plain)
 
 
 def find_roles(spec: Spec, stated: dict[str, str]) -> dict[str, Role]:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from tokenloom._files import replacing
-from tokenloom._formats.readers import hash_table
-from tokenloom._formats.readers.hash_table import HashTable, Numbers, spread
-from tokenloom._formats.readers.hash_text import format_table
+from tokenloom._formats.readers.hash_file import table as hash_table
+from tokenloom._formats.readers.hash_file.table import HashTable, Numbers, spread
+from tokenloom._formats.readers.hash_file.text import format_table
 from tokenloom._options import suggesting_options
 from tokenloom._spec.hashed import ID_BITS, NO_KEY, token_key
 from tokenloom.compat.cudf._vocabulary import Source, load_vocabulary_file

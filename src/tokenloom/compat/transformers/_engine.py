@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
 from tokenloom._errors import UnsupportedError, warn
-from tokenloom._formats import read_source
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
+from tokenloom._formats.sources import read_source
 from tokenloom._lazy import cached_property
 from tokenloom._runtime.compiled import Compiled
 from tokenloom._runtime.runtime import Runtime

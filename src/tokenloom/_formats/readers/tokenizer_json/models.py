@@ -1,14 +1,13 @@
 """Reads the `model` section. Its vocabulary and merges come as arrays, and are checked in bulk."""
 
 import json
-from collections.abc import Callable
 from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
+from tokenloom._formats.merges import find_merges, split_merges
 from tokenloom._formats.readers.tokenizer_json.entries import (
     IDS,
     LINES,
@@ -19,7 +18,7 @@ from tokenloom._formats.readers.tokenizer_json.entries import (
 )
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.models import BPE, Model, Unigram, WordLevel, WordPiece
-from tokenloom._spec.pieces import Pieces, Ranges, Strings
+from tokenloom._spec.pieces import Pieces
 
 _EXPECTED = {
     IDS: "an object that gives each token its id",
@@ -44,7 +43,7 @@ def read_model(model: Fields) -> Model:
                 max_input_chars_per_word=model.integer("max_input_chars_per_word"),
             )
         case unknown:
-            raise UnsupportedError(f"{model.place()} has the unknown type {describe(unknown)}")
+            raise model.unsupported("", f"has the unknown type {describe(unknown)}")
 
 
 def _implied_type(model: Fields) -> str:
@@ -78,24 +77,26 @@ def refuse_ids(vocab: Fields) -> NoReturn:
     """For an object that `json` had to parse, because it maps some token to no whole number."""
     for token, value in vocab.values.items():
         if not is_id(value):
-            raise _bad_id(vocab.place(), token, value)
+            raise vocab.error("", _bad_id(token, value))
     raise vocab.error("", "lists a token twice, once with no id; remove that entry")
 
 
-def _bad_id(where: str, token: str, value: object) -> FormatError:
+def _bad_id(token: str, value: object) -> str:
     allowed = f"ids run from 0 to {ID_LIMIT - 1}"
-    return FormatError(f"{where} gives {describe(token)} the id {describe(value)}; {allowed}")
+    return f"gives {describe(token)} the id {describe(value)}; {allowed}"
 
 
 def _pieces(model: Fields) -> Pieces:
-    return read_pieces(_entries(model, "vocab", IDS), model.place("vocab"))
+    return read_pieces(_entries(model, "vocab", IDS), Fields({}, model.origin, "model.vocab"))
 
 
-def read_pieces(vocab: Entries, where: str) -> Pieces:
+def read_pieces(vocab: Entries, place: Fields) -> Pieces:
     """A token that is listed twice keeps its first place and takes its last id, as in a dict."""
     texts, ids = vocab.strings, vocab.numbers
     for bad in np.flatnonzero((ids < 0) | (ids >= ID_LIMIT))[:1].tolist():
-        raise _bad_id(where, texts[bad], int(ids[bad]) if abs(ids[bad]) < 2**53 else ids.item(bad))
+        raise place.error(
+            "", _bad_id(texts[bad], int(ids[bad]) if abs(ids[bad]) < 2**53 else ids.item(bad))
+        )
     pieces = Pieces(texts, ids.astype(np.int32))
     last = pieces.places_of(texts.ranges)
     if (last == np.arange(len(last))).all():
@@ -109,9 +110,8 @@ def _bpe(model: Fields) -> BPE:
     if dropout is not None and type(dropout) not in (int, float):
         raise model.error("dropout", f"must be a number, not {describe(dropout)}")
     if dropout:
-        raise UnsupportedError(
-            f"{model.place('dropout')} is {describe(dropout)}, and BPE dropout makes ids random. "
-            "Set it to null."
+        raise model.unsupported(
+            "dropout", f"is {describe(dropout)}, and BPE dropout makes ids random. Set it to null."
         )
     pieces = _pieces(model)
     return BPE(
@@ -134,37 +134,6 @@ def _merges(model: Fields, pieces: Pieces) -> NDArray[np.int32]:
             merges.strings, lambda i: model.error(f"merges[{i}]", f"must be {_EXPECTED[PAIRS]}")
         )
     return find_merges(pieces, parts, model.origin)
-
-
-def split_merges(
-    lines: Strings, error_at: Callable[[int], FormatError], *, skip_empty: bool = False
-) -> Ranges:
-    """Left, right, left, right... from lines of `left right`, apart from `#version` lines."""
-    data, starts, ends = lines.ranges
-    is_merge = ends > starts if skip_empty else np.ones(len(lines), bool)
-    heads = Ranges(data, starts, np.minimum(ends, starts + len("#version")))
-    is_merge &= Pieces.in_order(["#version"]).places_of(heads) < 0
-    spaces = np.flatnonzero(data == ord(" "))
-    spaces_before = spaces.searchsorted(lines.splits)
-    for bad in np.flatnonzero(is_merge & (np.diff(spaces_before) != 1))[:1].tolist():
-        raise error_at(bad)
-    middles = spaces[spaces_before[:-1][is_merge]]
-    part_starts = np.column_stack([starts[is_merge], middles + 1])
-    return Ranges(data, part_starts.ravel(), np.column_stack([middles, ends[is_merge]]).ravel())
-
-
-def find_merges(pieces: Pieces, parts: Ranges, origin: str) -> NDArray[np.int32]:
-    """The merges of a BPE spec, from their parts: left, right, left, right..."""
-    merges = pieces.places_of(parts).reshape(-1, 2)
-    if merges.min(initial=0) < 0:
-        rank, side = divmod(int(merges.argmin()), 2)
-        left, right = parts.at(slice(2 * rank, 2 * rank + 2)).packed().tolist()
-        raise FormatError(
-            f"{origin}: merge {rank + 1} of the BPE model, {left!r:.80} with {right!r:.80}, has a "
-            f"{('left', 'right')[side]} part that is not in the vocabulary; use the merges that "
-            "belong to this vocabulary"
-        )
-    return merges
 
 
 def _unigram(model: Fields) -> Unigram:

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+)
 from tokenloom._formats.json_fields import Fields, describe
 from tokenloom._formats.readers.tokenizer_json import steps, version2
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
@@ -23,10 +26,12 @@ def parse(text: str | bytes, *, origin: str) -> Spec:
 
 def read_document(document: Fields) -> Spec:
     if "model" not in document:
-        raise FormatError(f'{document.origin} is not a tokenizer.json: it has no "model"')
+        raise FormatError(
+            PLACE, ' is not a tokenizer.json: it has no "model"', file=document.origin
+        )
     version = document.get("version", str, "1.0")
     if version not in ("1.0", "2.0"):
-        raise UnsupportedError(f"{document.place('version')} {describe(version)} is unknown")
+        raise document.unsupported("version", f"{describe(version)} is unknown")
     decoders = steps.read_steps(document, "decoder", "decoders", steps.read_decoder)
     spec = Spec(
         model=read_model(document.child("model")),

@@ -4,9 +4,8 @@ import base64
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
-from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
-from tokenloom._formats.readers.rust_regex import to_oniguruma
+from tokenloom._formats.rust_regex import to_oniguruma
 from tokenloom._spec import ID_LIMIT, decoders, normalizers, post_processors, pre_tokenizers
 from tokenloom._spec.patterns import Pattern, Regex
 
@@ -51,13 +50,13 @@ def read_steps(
             return [each for child in step.children(members) for each in flatten(child, depth + 1)]
         result = read(kind, step)
         if result is None:
-            raise UnsupportedError(f"{step.place()} has the unknown type {describe(kind)}")
+            raise step.unsupported("", f"has the unknown type {describe(kind)}")
         return [result]
 
     found = flatten(document.child(section), 0) if section in document else []
     if len(found) > _MOST_STEPS:
-        raise UnsupportedError(
-            f"{document.place(section)} has {len(found):,} steps, past the limit of {_MOST_STEPS:,}"
+        raise document.unsupported(
+            section, f"has {len(found):,} steps, past the limit of {_MOST_STEPS:,}"
         )
     return tuple(found)
 
@@ -167,7 +166,7 @@ def _pattern(step: Fields) -> Pattern:
     source = regex.get("pattern", str)
     if regex.choice("syntax", ("oniguruma", "fancy_regex"), "fancy_regex") == "oniguruma":
         return Regex(source)
-    return Regex(to_oniguruma(source, regex.place()))
+    return Regex(to_oniguruma(source, regex.path, regex.origin))
 
 
 def _byte_level_options(step: Fields) -> tuple[bool, bool, bool]:

@@ -7,12 +7,10 @@ That layout moves the byte alphabet into the model and the marking of spaces int
 from dataclasses import replace
 from typing import Any, get_args
 
-from tokenloom._errors import UnsupportedError
 from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._spec.byte_level import SPLIT_PATTERN
 from tokenloom._spec.patterns import Regex
-from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.post_processors import PostProcessor, Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.pre_tokenizers import (
     ByteLevel,
@@ -62,7 +60,7 @@ def _with_piece_normalizer(step: Fields, splits: list[PreTokenizer]) -> list[Pre
             return [Metaspace(" ", "always", split=False), *splits]
         case "Metaspace", _:
             return _with_metaspace(step, splits)
-    raise UnsupportedError(f"{step.place()} has the unknown type {describe(step.values['type'])}")
+    raise step.unsupported("", f"has the unknown type {describe(step.values['type'])}")
 
 
 def _with_metaspace(step: Fields, splits: list[PreTokenizer]) -> list[PreTokenizer]:
@@ -73,9 +71,10 @@ def _with_metaspace(step: Fields, splits: list[PreTokenizer]) -> list[PreTokeniz
     if step.choice("whitespace_match", ("only_space", "any_unicode"), "only_space") == "only_space":
         return merged
     if scheme != "always" or not splits_at_mark:
-        raise UnsupportedError(
-            f'{step.place()} matches "any_unicode" whitespace, which tokenloom runs only with '
-            f'prepend "always" and a first pre-tokenizer that splits before each {mark}'
+        raise step.unsupported(
+            "",
+            f'matches "any_unicode" whitespace, which tokenloom runs only with '
+            f'prepend "always" and a first pre-tokenizer that splits before each {mark}',
         )
     return [Plain("WhitespaceSplit"), *merged]
 
@@ -101,8 +100,7 @@ def _token_of(spec: Spec, token_id: int) -> str | None:
     for token in spec.added_tokens:
         if token.id == token_id:
             return token.content
-    pieces = spec.model.pieces
-    return pieces.text_of(token_id) if isinstance(pieces, Pieces) else None
+    return spec.model.pieces.text_of(token_id)
 
 
 def _roles(spec: Spec, document: Fields) -> dict[str, Role]:

@@ -5,11 +5,13 @@ import json
 from dataclasses import asdict, fields
 from typing import Any
 
+import numpy as np
+
 from tokenloom._formats.readers.tokenizer_json.scores import write_scores
 from tokenloom._spec import decoders
 from tokenloom._spec.models import BPE, Unigram
 from tokenloom._spec.patterns import Regex
-from tokenloom._spec.pieces import END, Strings
+from tokenloom._spec.pieces import END, Integers, Strings
 from tokenloom._spec.post_processors import Segment, SpecialToken, TemplateProcessing
 from tokenloom._spec.spec import Spec
 
@@ -80,8 +82,7 @@ def _template_part(part: Segment | SpecialToken) -> dict[str, Any]:
 
 
 def _vocab(spec: Spec) -> str:
-    pieces = spec.model.pieces
-    ids = dict(zip(pieces.texts.tolist(), pieces.ids.tolist(), strict=True))
+    ids = spec.model.pieces.to_dict()
     # A reader numbers new tokens from the vocabulary's size, which gaps and repeats upset.
     new_ids = [token.id for token in spec.added_tokens if token.content not in ids]
     if new_ids != list(range(len(ids), len(ids) + len(new_ids))):
@@ -96,19 +97,26 @@ def _model(spec: Spec) -> str:
         if each.name not in ("pieces", "scores", "merges"):
             written[each.name] = getattr(model, each.name)
     if isinstance(model, Unigram):
-        vocab = _strings(model.pieces.texts, ",%s],[", tuple(write_scores(model.scores)))
-        return _with_members(written, vocab=f"[[{vocab[:-2]}]")
+        scores = Strings.of(write_scores(model.scores))
+        rows = np.arange(2 * len(scores)).reshape(2, -1).T
+        return _with_members(written, vocab=_pairs(_quoted(model.pieces.texts) + scores, rows))
     members = {"vocab": _vocab(spec)}
     if isinstance(model, BPE):
         written["continuing_subword_prefix"] = model.continuing_subword_prefix or None
         written["end_of_word_suffix"] = model.end_of_word_suffix or None
-        parts = model.pieces.texts.ranges.at(model.merges.ravel()).packed()
-        pairs = _strings(parts, "%s", (",", "],[") * len(model.merges))
-        members["merges"] = f"[[{pairs[:-2]}]" if pairs else "[]"
+        members["merges"] = _pairs(_quoted(model.pieces.texts), model.merges)
     return _with_members(written, **members)
 
 
-def _strings(texts: Strings, after: str, values: tuple[str, ...]) -> str:
-    """Each text as a JSON string, followed by `after % value`. `_dumps` leaves END as it is."""
-    escaped = _dumps(texts.joined()).replace("%", "%%")
-    return escaped.replace(END, f'"{after}"')[:-2] % values
+def _quoted(texts: Strings) -> Strings:
+    """Each text as a JSON string. `_dumps` leaves END as it is."""
+    quoted = _dumps(texts.joined()).replace(END, f'"{END}"')[:-2]
+    return Strings.of_joined(quoted.encode(errors="surrogateescape"))
+
+
+def _pairs(values: Strings, rows: Integers) -> str:
+    """A JSON array of pairs. Each row holds two places in `values`, which are JSON already."""
+    comma, between = np.full((2, len(rows)), [[len(values)], [len(values) + 1]])
+    places = np.column_stack([rows[:, 0], comma, rows[:, 1], between]).ravel()[:-1]
+    joined = (values + Strings.of([",", "],["])).ranges.at(places).packed().data
+    return f"[[{str(joined.data, 'utf-8')}]]" if len(rows) else "[]"

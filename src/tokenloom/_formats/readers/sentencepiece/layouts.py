@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._formats.readers.implied_merges import implied_merges
+from tokenloom._formats.merges import implied_merges
 from tokenloom._formats.readers.tokenizer_json.scores import read_scores
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions

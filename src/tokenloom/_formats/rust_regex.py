@@ -5,7 +5,7 @@ What the two read alike passes unchanged, valid or not: the regex compiler judge
 
 import re
 
-from tokenloom._errors import UnsupportedError
+from tokenloom._errors import Option, UnsupportedError
 
 _TOKEN = re.compile(
     r"""
@@ -24,7 +24,7 @@ _ANCHORS = {"^": r"\A", "$": r"\z"}  # Oniguruma's match at every line.
 _NO_EQUIVALENT = {r"\b", r"\B", r"\<", r"\>", r"\Z"}
 
 
-def to_oniguruma(pattern: str, where: str) -> str:
+def to_oniguruma(pattern: str, where: str | Option, file: str | None = None) -> str:
     """`where` names the pattern in messages."""
     parts: list[str] = []  # The last is always a whole atom, for a repeat to take.
     open_groups: list[int] = []
@@ -48,7 +48,9 @@ def to_oniguruma(pattern: str, where: str) -> str:
                 atom, position = _atom(pattern, position)
                 parts.append(_ANCHORS.get(atom, atom))
     except UnsupportedError as error:
-        raise UnsupportedError(f"{where} uses {error}, which tokenloom cannot run") from None
+        raise UnsupportedError(
+            where, f" uses {error}, which tokenloom cannot run", file=file
+        ) from None
     return "".join(parts)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._formats.readers.hash_table import HashTable
-from tokenloom._formats.readers.hash_text import parse_table
+from tokenloom._formats.readers.hash_file.table import HashTable
+from tokenloom._formats.readers.hash_file.text import parse_table
 from tokenloom._formats.readers.vocab_txt import bert_conventions, bert_spec
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec.hashed import HashedPieces, HashedWordPiece
@@ -15,7 +15,7 @@ from tokenloom._spec.settings import Role
 from tokenloom._spec.spec import Spec
 
 
-def read_hash_file(path: Path, conventions: Conventions) -> Spec:
+def read(path: Path, conventions: Conventions) -> Spec:
     return spec_of_table(parse_table(path), path, conventions)
 
 

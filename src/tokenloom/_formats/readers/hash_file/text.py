@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import (
+    FormatError,
+)
 from tokenloom._formats.lines import read_lines
-from tokenloom._formats.readers.hash_table import HashTable, Numbers
+from tokenloom._formats.readers.hash_file.table import HashTable, Numbers
 from tokenloom._spec.hashed import ID_BITS
 
 # One of the first lines is a bin's, which no vocabulary has, or the file stops before the bins.
-START = rb"(?:[^\r\n]*+[\r\n]++){0,8}[ \t]*\d++[ \t]++\d++[ \t]*[\r\n]|(?:\s*+\d++){1,4}\s*\Z"
 
 _FIRST_BIN_LINE = 4
 _ROLES = {"unk": "unknown", "cls": "first", "sep": "separator"}
@@ -126,6 +127,8 @@ def _check_slots(table: HashTable, path: Path) -> None:
 
 def _damaged(path: Path, line: int, fault: str) -> FormatError:
     return FormatError(
-        f"{path}, line {line}: {fault}. The hash file is damaged: copy it again, or load the "
-        "vocab.txt that it was made from."
+        f"{fault}. The hash file is damaged: copy it again, or load the "
+        "vocab.txt that it was made from.",
+        file=path,
+        line=line,
     )

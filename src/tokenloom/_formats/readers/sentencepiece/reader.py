@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._errors import (
+    PLACE,
+    FormatError,
+    UnsupportedError,
+)
 from tokenloom._formats.lines import read_whole
-from tokenloom._formats.readers import sentencepiece_layouts as layouts
+from tokenloom._formats.readers.sentencepiece import layouts
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
 from tokenloom._formats.settings.families import GENERIC
@@ -25,7 +29,7 @@ _UNIGRAM, _BPE = 1, 2
 _LOWERCASING_LAYOUTS = ("albert", "deberta-v2", "xlnet")
 
 
-def read_sentencepiece(path: Path, conventions: Conventions) -> Spec:
+def read(path: Path, conventions: Conventions) -> Spec:
     family = conventions.family_for(str(path), GENERIC)
     applicable = ["lowercase"] if family.layout in _LOWERCASING_LAYOUTS else []
     refuse_inapplicable(conventions.keywords, str(path), "model_type", *applicable)
@@ -35,7 +39,9 @@ def read_sentencepiece(path: Path, conventions: Conventions) -> Spec:
         family = replace(family, roles=_stated_roles(proto.trainer_spec, source))
     elif source.is_bpe != (family.layout in ("gemma", "llama")):
         found = "BPE" if source.is_bpe else "Unigram"
-        raise UnsupportedError(f"{path} holds a {found} model, which {family.layout} does not use")
+        raise UnsupportedError(
+            PLACE, f" holds a {found} model, which {family.layout} does not use", file=path
+        )
     conventions = replace(conventions, chosen_family=family)
 
     spec = layouts.build(family.layout, source, conventions)
@@ -60,21 +66,31 @@ def _parse(path: Path) -> Any:
     except DecodeError:
         proto = None
     if proto is None or not proto.pieces or not proto.HasField("normalizer_spec"):
-        raise FormatError(f"{path} is not a whole SentencePiece model. Download or save it again.")
+        raise FormatError(
+            PLACE, " is not a whole SentencePiece model. Download or save it again.", file=path
+        )
     return proto
 
 
 def _source(path: Path, proto: Any) -> layouts.Source:
     trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
     if trainer.model_type not in (_UNIGRAM, _BPE):
-        raise UnsupportedError(f"{path} is a word or character model; only Unigram and BPE run")
+        raise UnsupportedError(
+            PLACE, " is a word or character model; only Unigram and BPE run", file=path
+        )
     if trainer.treat_whitespace_as_suffix:
-        raise UnsupportedError(f"{path} sets treat_whitespace_as_suffix, which cannot be converted")
+        raise UnsupportedError(
+            PLACE, " sets treat_whitespace_as_suffix, which cannot be converted", file=path
+        )
     texts, scores, types = zip(*((p.piece, p.score, p.type) for p in proto.pieces), strict=True)
     if set(map(type, texts)) != {str} or not all(map(math.isfinite, scores)):
-        raise FormatError(f"{path} is damaged: a piece is not UTF-8, or its score is not finite")
+        raise FormatError(
+            PLACE, " is damaged: a piece is not UTF-8, or its score is not finite", file=path
+        )
     if not 0 <= trainer.unk_id < len(texts) <= ID_LIMIT:
-        raise FormatError(f"{path} is damaged: unk_id is {trainer.unk_id}, of {len(texts)} pieces")
+        raise FormatError(
+            PLACE, f" is damaged: unk_id is {trainer.unk_id}, of {len(texts)} pieces", file=path
+        )
     return layouts.Source(
         texts=list(texts),
         scores=np.array(scores),

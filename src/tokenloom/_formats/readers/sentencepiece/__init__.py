@@ -1,0 +1,1 @@
+"""SentencePiece's .model file: the reader, and the pipeline of each family of models."""
