@@ -26,7 +26,7 @@ VOCABULARIES = ["uncased-vocab", "uncased-hash", "cased-vocab"]
 def sweep_texts(machine):
     corpora = {name: corpus(name) for name in ("en", "zh", "multi", "short")}
     corpora |= {"hard texts": HARD_TEXTS, "code points": every_code_point(range(0x110000))}
-    with machine(replace(FULL_SIZE, chunk_bytes=4_000_037)) as gpu:
+    with machine(replace(FULL_SIZE, tile_bytes=4_000_037)) as gpu:
         for vocabulary in VOCABULARIES:
             path = DATA / "cudf" / "clx" / f"bert-base-{vocabulary}.txt"
             twins = Twins(tokenloom.load(path, lowercase="uncased" in vocabulary))

@@ -12,8 +12,8 @@ import pytest
 from typer.main import get_command
 
 import tokenloom
+from tokenloom._arrays.one_hot import OneHot
 from tokenloom._cli import app
-from tokenloom._encoder.one_hot import OneHot
 from tokenloom._encoder.stages import Stages
 from tokenloom._formats import loom
 from tokenloom._runtime.stream import Stream

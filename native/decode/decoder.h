@@ -28,11 +28,14 @@ class Spellings {
   std::string_view bytes_;
 };
 
+// Where each invalid byte becomes U+FFFD, this byte only ends a character, and is not written.
+inline constexpr char kCharacterBreak = '\xFE';
+
 // The bits of the table "traits".
 enum Trait : uint8_t {
   kSpecial = 1,
   kUnused = 2,  // The id has no token, and is passed over.
-  kBlank = 4,   // It parts repeated tokens, but spells nothing and takes no place.
+  kBlank = 4,   // CTC's blank: it separates repeated tokens, and has no text.
   kByte = 8,    // It stands for one raw byte.
 };
 

@@ -10,8 +10,6 @@ namespace tokenloom::decode {
 namespace {
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
-// Where each broken byte is replaced, this one is not: it only ends a character, and vanishes.
-constexpr char kCharacterBreak = '\xFE';
 
 }  // namespace
 

@@ -1,7 +1,7 @@
-// From a chunk's scattered slots to ragged rows.
+// From a tile's scattered slots to ragged rows.
 #pragma once
 
-#include "chunk.h"
+#include "tile.h"
 
 namespace tokenloom::gpu {
 
@@ -17,42 +17,42 @@ struct RowRanks {
 
 // A thread for each offset.
 struct RankRows {
-  Chunk chunk;
+  Tile tile;
   RowRanks tokens, words, chars;
 
   TOKENLOOM_DEVICE void run(int64_t row) const {
     rank(tokens, row, 0);
-    if (!chunk.aligned()) return;
+    if (!tile.aligned()) return;
     rank(words, row, 1);
     rank(chars, row, 2);
   }
 
   TOKENLOOM_DEVICE void rank(const RowRanks& counted, int64_t row, int which) const {
-    if (row == 0) chunk.summary->counts[which] = counted.ranks.before(chunk.own_end);
-    const int64_t offset = chunk.offsets[row];
-    if (offset < chunk.origin + chunk.own_begin || offset > chunk.origin + chunk.own_end) return;
-    counted.splits[row] = counted.ranks.before(offset - chunk.origin);
+    if (row == 0) tile.summary->counts[which] = counted.ranks.before(tile.own_end);
+    const int64_t offset = tile.offsets[row];
+    if (offset < tile.origin + tile.own_begin || offset > tile.origin + tile.own_end) return;
+    counted.splits[row] = counted.ranks.before(offset - tile.origin);
   }
 };
 
-// A thread for each span. The outputs hold this chunk's tokens alone.
+// A thread for each stripe. The outputs hold this tile's tokens alone.
 struct GatherTokens {
-  Chunk chunk;
+  Tile tile;
   RowRanks tokens, words, chars;
   uint32_t* ids;
   Span* spans;
   int32_t* word_ids;
 
-  TOKENLOOM_DEVICE void run(int64_t span) const {
-    const uint32_t first = span * kSpanBytes;
+  TOKENLOOM_DEVICE void run(int64_t stripe) const {
+    const uint32_t first = stripe * kStripeBytes;
     int64_t out = tokens.ranks.before(first) - tokens.ranks.carried;
-    for (uint32_t bits = chunk.tokens.words[span]; bits != 0; bits &= bits - 1, ++out) {
+    for (uint32_t bits = tile.tokens.words[stripe]; bits != 0; bits &= bits - 1, ++out) {
       const uint32_t slot = first + __ffs(bits) - 1;
-      if (!chunk.owns(slot)) continue;
-      ids[out] = chunk.slots[slot];
-      if (!chunk.aligned()) continue;
-      const int64_t row = row_at(chunk.offsets, chunk.rows, chunk.origin + slot);
-      const Span bytes = chunk.slot_spans[slot];
+      if (!tile.owns(slot)) continue;
+      ids[out] = tile.slots[slot];
+      if (!tile.aligned()) continue;
+      const int64_t row = row_at(tile.offsets, tile.rows, tile.origin + slot);
+      const Span bytes = tile.slot_spans[slot];
       spans[out] = {chars.within(row, bytes.start), chars.within(row, bytes.end)};
       word_ids[out] = words.within(row, slot + 1) - 1;
     }

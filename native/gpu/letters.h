@@ -5,17 +5,9 @@
 #include "../shared/code_point_map.h"
 #include "../shared/utf8.h"
 #include "common.h"
+#include "constants.h"
 
 namespace tokenloom::gpu {
-
-enum class Kind : uint32_t {
-  kDeleted,
-  kSpace,
-  kHard,   // What becomes of it depends on its neighbours, or it is not UTF-8.
-  kAlone,  // A word by itself.
-  kWord,   // A run of these is a word,
-  kOther,  // and so is a run of these.
-};
 
 // A character of the source, and its image: what the normalizer makes of it.
 // Invariant: the image has at most as many characters as the source has bytes.
@@ -28,9 +20,6 @@ struct Letter {
 };
 
 struct Letters {
-  static constexpr uint32_t kKindMask = 7, kSpacedOut = 8, kReplaced = 16;
-  static constexpr uint32_t kSizeShift = 5, kSizeMask = 31, kStartShift = 10;
-
   CodePointMap<uint32_t> entries;
   const uint8_t* images;
 

@@ -4,29 +4,28 @@
 
 #include "../shared/windows.h"
 #include "common.h"
+#include "constants.h"
 
 namespace tokenloom::gpu {
 
 // Where one segment of each sample lies among its column's tokens.
 struct Segments {
   const int64_t* splits;  // Null if the samples lack this segment.
-  int64_t step;           // From one sample's split to the next sample's.
+  int64_t stride;         // From one sample's split to the next sample's.
   int64_t repeats;        // How often the template holds it.
 
   TOKENLOOM_DEVICE int64_t begin(int64_t sample) const {
-    return splits ? splits[sample * step] : 0;
+    return splits ? splits[sample * stride] : 0;
   }
 
   TOKENLOOM_DEVICE int64_t size(int64_t sample) const {
-    return splits ? splits[sample * step + 1] - splits[sample * step] : 0;
+    return splits ? splits[sample * stride + 1] - splits[sample * stride] : 0;
   }
 };
 
-enum class Truncation : int64_t { kNone, kLongestFirst, kOnlyFirst, kOnlySecond };
-
-struct Cut {
+struct Truncated {
   Windows first, second;
-  bool fits;  // If not, the CPU says why.
+  bool fits;  // If not, the call goes to the CPU, which raises the error.
 };
 
 struct Samples {
@@ -42,7 +41,7 @@ struct Samples {
     return fixed_tokens + first_tokens * first.repeats + second_tokens * second.repeats;
   }
 
-  TOKENLOOM_DEVICE Cut cut(int64_t sample) const {
+  TOKENLOOM_DEVICE Truncated truncate(int64_t sample) const {
     Windows a = whole(first.size(sample)), b = whole(second.size(sample));
     const int64_t budget = max_length - fixed_tokens;
     const int64_t excess = a.tokens + b.tokens - budget;
@@ -91,14 +90,16 @@ struct MeasureSamples {
   TOKENLOOM_DEVICE void run(int64_t thread) const {
     long long longest = 0;
     for (int64_t sample = thread; sample < samples.count; sample += threads) {
-      const Cut cut = samples.cut(sample);
-      if (!cut.fits) {
+      const Truncated truncated = samples.truncate(sample);
+      if (!truncated.fits) {
         measures->has_misfits = 1;
         continue;
       }
-      longest = greater<long long>(longest, samples.length(cut.first.kept, cut.second.kept));
+      longest =
+          greater<long long>(longest, samples.length(truncated.first.kept, truncated.second.kept));
       if (row_counts) {
-        row_counts[sample] = lesser(cut.first.count() * cut.second.count(), kTooManyRows);
+        row_counts[sample] =
+            lesser(truncated.first.count() * truncated.second.count(), kTooManyRows);
       }
     }
     atomicMax(&measures->longest, longest);
@@ -121,8 +122,9 @@ struct PlanRows {
   TOKENLOOM_DEVICE void run(int64_t row) const {
     const int64_t sample = row_splits ? row_at(row_splits, samples.count, row) : row;
     const int64_t window = row_splits ? row - row_splits[sample] : 0;
-    const Cut cut = samples.cut(sample);
-    RowPlan plan = window == 0 ? RowPlan{cut.first[0], cut.second[0]} : later_row(cut, window - 1);
+    const Truncated truncated = samples.truncate(sample);
+    RowPlan plan = window == 0 ? RowPlan{truncated.first[0], truncated.second[0]}
+                               : later_row(truncated, window - 1);
     plan.first.begin += samples.first.begin(sample);
     plan.second.begin += samples.second.begin(sample);
     plans[row] = plan;
@@ -131,11 +133,11 @@ struct PlanRows {
   }
 
   // In the reference's order: the rows that keep the first segment's first window come last.
-  static TOKENLOOM_DEVICE RowPlan later_row(const Cut& cut, int64_t number) {
-    const int64_t seconds = cut.second.count();
-    const int64_t moved = (cut.first.count() - 1) * seconds;
-    if (number >= moved) return {cut.first[0], cut.second[1 + number - moved]};
-    return {cut.first[1 + number / seconds], cut.second[number % seconds]};
+  static TOKENLOOM_DEVICE RowPlan later_row(const Truncated& truncated, int64_t number) {
+    const int64_t seconds = truncated.second.count();
+    const int64_t moved = (truncated.first.count() - 1) * seconds;
+    if (number >= moved) return {truncated.first[0], truncated.second[1 + number - moved]};
+    return {truncated.first[1 + number / seconds], truncated.second[number % seconds]};
   }
 };
 

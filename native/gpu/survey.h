@@ -1,11 +1,11 @@
 // The first pass over the text: finds added tokens, and the characters that are left to the CPU.
 //
 // The CPU takes added tokens from left to right. Here every thread takes the longest one at each
-// of its characters, which comes to the same unless two overlap. Then the row is hard.
+// of its characters, which comes to the same unless two overlap. Then the CPU does the row.
 #pragma once
 
 #include "../shared/trie.h"
-#include "chunk.h"
+#include "tile.h"
 
 namespace tokenloom::gpu {
 
@@ -19,27 +19,27 @@ struct AddedTokens {
   const AddedToken* tokens;
 };
 
-// A thread for each span.
+// A thread for each stripe.
 struct Survey {
-  Chunk chunk;
+  Tile tile;
   AddedTokens raw, normalized;
   int64_t mode;
 
-  TOKENLOOM_DEVICE void run(int64_t span) const {
+  TOKENLOOM_DEVICE void run(int64_t stripe) const {
     uint32_t char_starts = 0;
-    for (uint32_t at = chunk.first_char(span), end = chunk.span_end(span); at < end;) {
-      const Letter letter = chunk.letter(at);
-      if (letter.kind == Kind::kHard) chunk.give_up(at);
+    for (uint32_t at = tile.first_char(stripe), end = tile.stripe_end(stripe); at < end;) {
+      const Letter letter = tile.letter(at);
+      if (letter.kind == Kind::kHard) tile.give_up(at);
       if (raw.trie.nodes) take(raw, at, find_raw(at));
       if (normalized.trie.nodes) {
         for (uint32_t skipped = 0; skipped < full_size(letter); ++skipped) {
           take(normalized, at, find_normalized(at, skipped));
         }
       }
-      char_starts |= 1u << at % kSpanBytes;
+      char_starts |= 1u << at % kStripeBytes;
       at += letter.bytes;
     }
-    if (chunk.aligned()) chunk.chars.words[span] = char_starts;
+    if (tile.aligned()) tile.chars.words[stripe] = char_starts;
   }
 
   struct Found {
@@ -51,7 +51,7 @@ struct Survey {
   TOKENLOOM_DEVICE Found find_raw(uint32_t begin) const {
     Found found{};
     TrieNode node = raw.trie.root();
-    for (uint32_t at = begin; raw.trie.step(node, chunk.text[at]);) {
+    for (uint32_t at = begin; raw.trie.step(node, tile.text[at]);) {
       ++at;
       if (node.entry()) found = {node.entry(), at, false};
       if (!may_go_on(begin, at)) break;
@@ -65,7 +65,7 @@ struct Survey {
     TrieNode node = normalized.trie.root();
     uint32_t at = begin;
     do {
-      const Letter letter = chunk.letter(at);
+      const Letter letter = tile.letter(at);
       const uint32_t size = full_size(letter);
       for (uint32_t i = at == begin ? skipped : 0; i < size; ++i) {
         if (!normalized.trie.step(node, full_image(letter, i))) return found;
@@ -77,20 +77,20 @@ struct Survey {
   }
 
   TOKENLOOM_DEVICE bool may_go_on(uint32_t begin, uint32_t at) const {
-    if (at == chunk.size || chunk.row_starts[at]) return false;
-    if (at - begin < chunk.reach) return true;
-    chunk.give_up(begin);
+    if (at == tile.size || tile.row_starts[at]) return false;
+    if (at - begin < tile.reach) return true;
+    tile.give_up(begin);
     return false;
   }
 
   TOKENLOOM_DEVICE void take(const AddedTokens& added, uint32_t begin, Found found) const {
     if (found.entry == 0) return;
     const AddedToken token = added.tokens[found.entry - 1];
-    if (found.splits_letter || (token.hard_modes & mode)) return chunk.give_up(begin);
+    if (found.splits_letter || (token.hard_modes & mode)) return tile.give_up(begin);
     for (uint32_t at = begin; at < found.end; ++at) {
-      if (chunk.taken.claim(at)) chunk.give_up(at);
+      if (tile.taken.claim(at)) tile.give_up(at);
     }
-    chunk.add_whole_word(token.id, begin, found.end);
+    tile.add_whole_word(token.id, begin, found.end);
   }
 
   // The image with the spaces around it.

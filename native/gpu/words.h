@@ -1,10 +1,10 @@
 // The second pass over the text: normalizes, splits and matches, one word at a time.
-// A word belongs to the thread in whose span it starts, however far it runs on.
+// A word belongs to the thread in whose stripe it starts, however far it runs on.
 #pragma once
 
 #include "../shared/hashed_word_piece.h"
 #include "../shared/word_piece.h"
-#include "chunk.h"
+#include "tile.h"
 
 namespace tokenloom::gpu {
 
@@ -44,16 +44,16 @@ struct SourceWalk {
   uint32_t begin, end;  // Of the latest letter.
   uint32_t passed;      // The normalized bytes up to its end.
 
-  TOKENLOOM_DEVICE Span span_of(const Chunk& chunk, uint32_t piece_begin, uint32_t piece_end) {
-    pass(chunk, piece_begin + 1);
+  TOKENLOOM_DEVICE Span span_of(const Tile& tile, uint32_t piece_begin, uint32_t piece_end) {
+    pass(tile, piece_begin + 1);
     const int32_t start = begin;
-    pass(chunk, piece_end);
+    pass(tile, piece_end);
     return {start, static_cast<int32_t>(end)};
   }
 
-  TOKENLOOM_DEVICE void pass(const Chunk& chunk, uint32_t bytes) {
+  TOKENLOOM_DEVICE void pass(const Tile& tile, uint32_t bytes) {
     while (passed < bytes) {
-      const Letter letter = chunk.letter(end);
+      const Letter letter = tile.letter(end);
       begin = end;
       end += letter.bytes;
       passed += letter.image_bytes;
@@ -61,17 +61,17 @@ struct SourceWalk {
   }
 };
 
-// A thread for each span.
+// A thread for each stripe.
 template <typename Model>
 struct MatchWords {
-  Chunk chunk;
+  Tile tile;
   Model model;
 
   // The search for a word is a loop of its own, so that a warp's threads match words in step.
-  TOKENLOOM_DEVICE void run(int64_t span) const {
+  TOKENLOOM_DEVICE void run(int64_t stripe) const {
     uint8_t normalized[kWordBytes];
-    const uint32_t end = chunk.span_end(span);
-    uint32_t at = chunk.first_char(span);
+    const uint32_t end = tile.stripe_end(stripe);
+    uint32_t at = tile.first_char(stripe);
     if (at >= end) return;
     Kind kind = kind_before(at);
     while (find_word(at, end, kind)) {
@@ -83,13 +83,13 @@ struct MatchWords {
 
   // Of the last letter before `begin` that the normalizer keeps.
   TOKENLOOM_DEVICE Kind kind_before(uint32_t begin) const {
-    for (uint32_t at = begin; at > 0 && !chunk.row_starts[at] && !chunk.taken[at - 1];) {
-      if (begin - at >= chunk.reach) {
-        chunk.give_up(begin);
+    for (uint32_t at = begin; at > 0 && !tile.row_starts[at] && !tile.taken[at - 1];) {
+      if (begin - at >= tile.reach) {
+        tile.give_up(begin);
         break;
       }
-      at = chunk.lead_of(at - 1);
-      const Kind kind = chunk.letter(at).kind;
+      at = tile.lead_of(at - 1);
+      const Kind kind = tile.letter(at).kind;
       if (kind != Kind::kDeleted) return kind;
     }
     return Kind::kSpace;
@@ -98,9 +98,9 @@ struct MatchWords {
   // Moves `at` to the next word's start, keeping `kind` as that of the latest letter.
   TOKENLOOM_DEVICE bool find_word(uint32_t& at, uint32_t end, Kind& kind) const {
     while (at < end) {
-      const Letter letter = chunk.letter(at);
-      const Kind before = chunk.row_starts[at] ? Kind::kSpace : kind;
-      kind = chunk.taken[at] ? Kind::kSpace : letter.kind == Kind::kDeleted ? before : letter.kind;
+      const Letter letter = tile.letter(at);
+      const Kind before = tile.row_starts[at] ? Kind::kSpace : kind;
+      kind = tile.taken[at] ? Kind::kSpace : letter.kind == Kind::kDeleted ? before : letter.kind;
       if (kind == Kind::kAlone && letter.kind == kind) return true;
       if (kind >= Kind::kWord && kind != before) return true;
       at += letter.bytes;
@@ -113,7 +113,7 @@ struct MatchWords {
     Word word{begin, begin, 0, 0};
     uint32_t at = begin;
     do {
-      const Letter letter = chunk.letter(at);
+      const Letter letter = tile.letter(at);
       if (letter.kind != kind && letter.kind != Kind::kDeleted) break;
       for (uint32_t i = 0; i < letter.image_bytes; ++i, ++word.bytes) {
         const uint8_t byte = letter.image[i];
@@ -122,35 +122,35 @@ struct MatchWords {
       }
       at += letter.bytes;
       if (letter.kind == kind) word.end = at;
-      if (kind == Kind::kAlone || (word.chars > model.most_chars && !chunk.aligned())) break;
+      if (kind == Kind::kAlone || (word.chars > model.most_chars && !tile.aligned())) break;
     } while (may_go_on(begin, at));
     return word;
   }
 
   TOKENLOOM_DEVICE bool may_go_on(uint32_t begin, uint32_t at) const {
-    if (at == chunk.size || chunk.row_starts[at] || chunk.taken[at]) return false;
-    if (at - begin < chunk.reach) return true;
-    chunk.give_up(begin);
+    if (at == tile.size || tile.row_starts[at] || tile.taken[at]) return false;
+    if (at - begin < tile.reach) return true;
+    tile.give_up(begin);
     return false;
   }
 
   TOKENLOOM_DEVICE void match(const Word& word, const uint8_t* normalized) const {
     if (word.chars > model.most_chars) return add_unknown(word);
-    if (word.bytes > kWordBytes) return chunk.give_up(word.begin);
+    if (word.bytes > kWordBytes) return tile.give_up(word.begin);
     uint32_t slot = word.begin;
     SourceWalk source{word.begin, word.begin, 0};
     const auto emit = [&](uint32_t id, size_t begin, size_t end) {
       if (slot == word.end) return;  // Only a damaged trie has more pieces than the word has bytes.
-      if (chunk.aligned()) chunk.slot_spans[slot] = source.span_of(chunk, begin, end);
-      chunk.slots[slot++] = id;
+      if (tile.aligned()) tile.slot_spans[slot] = source.span_of(tile, begin, end);
+      tile.slots[slot++] = id;
     };
     if (!model.matcher().match(normalized, word.bytes, emit)) return add_unknown(word);
-    chunk.add_word(word.begin, slot - word.begin);
+    tile.add_word(word.begin, slot - word.begin);
   }
 
   TOKENLOOM_DEVICE void add_unknown(const Word& word) const {
-    if (model.unknown == kNoId) return chunk.give_up(word.begin);
-    chunk.add_whole_word(model.unknown, word.begin, word.end);
+    if (model.unknown == kNoId) return tile.give_up(word.begin);
+    tile.add_whole_word(model.unknown, word.begin, word.end);
   }
 };
 

@@ -7,6 +7,8 @@ namespace tokenloom {
 
 class CharMap {
  public:
+  enum Action : uint16_t { kKeep, kSpaceOut, kFirstReplacement };
+
   explicit CharMap(const Tables& tables) : replacements_(take_strings(tables, "replacements")) {
     actions_ = take_map<uint16_t>(tables, "actions", [&](uint16_t action) {
       return action < kFirstReplacement + replacements_.size();
@@ -34,8 +36,6 @@ class CharMap {
   }
 
  private:
-  enum Action : uint16_t { kKeep, kSpaceOut, kFirstReplacement };
-
   template <bool Aligned>
   void write(uint32_t code, uint16_t action, Span span, Text<Aligned>& out) const {
     if (action == kSpaceOut) {

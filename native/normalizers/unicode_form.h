@@ -9,6 +9,8 @@ namespace tokenloom {
 
 class UnicodeForm {
  public:
+  enum Flag : uint8_t { kMayChange = 1, kCombinesBackward = 2, kOpensSegment = 4 };
+
   explicit UnicodeForm(const Tables& tables);
 
   bool may_act_on(uint32_t code) const {
@@ -24,10 +26,10 @@ class UnicodeForm {
     uint8_t flags;
     uint16_t decomposition;  // One more than its index; 0 if there is none, or for Hangul.
 
-    bool may_change() const { return flags & 1; }
-    bool combines_backward() const { return flags & 2; }
+    bool may_change() const { return flags & kMayChange; }
+    bool combines_backward() const { return flags & kCombinesBackward; }
     // Nothing before such a character interacts with it or with anything after it.
-    bool opens_segment() const { return flags & 4; }
+    bool opens_segment() const { return flags & kOpensSegment; }
   };
 
   struct Item {

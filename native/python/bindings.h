@@ -1,4 +1,4 @@
-// The parts of the module that encode. Each adds its names to it.
+// The parts of the module. Each adds its names to it.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -6,6 +6,7 @@
 namespace tokenloom::python {
 
 void bind_builders(nanobind::module_& module);
+void bind_constants(nanobind::module_& module);
 void bind_engine(nanobind::module_& module);
 void bind_masking(nanobind::module_& module);
 

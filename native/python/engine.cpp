@@ -45,6 +45,17 @@ const InstructionSet* instruction_set_named(const std::optional<std::string>& na
   return &*found;
 }
 
+// Gives each segment's first token the span that it has at the start of a row.
+void fix_first_spans(Ragged& ragged) {
+  TokenArrays& tokens = ragged.tokens;
+  for (size_t row = 0; row < ragged.rows(); ++row) {
+    const int64_t first = ragged.row_splits[row];
+    if (first == ragged.row_splits[row + 1]) continue;
+    tokens.spans[first] =
+        with_space_fix(tokens.spans[first], std::exchange(tokens.space_fixes[first], 0));
+  }
+}
+
 class BoundEngine {
  public:
   BoundEngine(const nb::dict& tables, const std::optional<std::string>& instruction_set,
@@ -58,7 +69,10 @@ class BoundEngine {
                      const OptionalSplits& word_splits, const Request& request) const {
     const CallTexts texts(columns, sample_splits, word_splits, request.position);
     Ragged ragged = without_gil(texts, [&] {
-      return tokenize_segments(engine_, {texts.texts(), texts.word_splits()}, options(request));
+      Ragged found =
+          tokenize_segments(engine_, {texts.texts(), texts.word_splits()}, options(request));
+      if (found.aligned) fix_first_spans(found);
+      return found;
     });
     TokenArrays& tokens = ragged.tokens;
     const size_t count = tokens.size();
@@ -73,8 +87,12 @@ class BoundEngine {
                           alignment);
   }
 
-  // The ids of one short string, for which `tokenize` would spend most of its time setting up.
-  nb::object tokenize_one(const nb::str& string) const {
+  // The Tokens object of one short string. Setting up `tokenize`, or building that object
+  // in Python, would take longer than the tokenizing does.
+  nb::object tokenize_one(const nb::str& string, nb::type_object tokens_class,
+                          nb::handle rules) const {
+    static const nb::handle ids_slot = PyUnicode_InternFromString("_ids");
+    static const nb::handle parts_slot = PyUnicode_InternFromString("_parts");
     const Source text = source_of(string.ptr(), Position::kRowStart);
     nb::object ids;
     try {
@@ -86,7 +104,12 @@ class BoundEngine {
     } catch (const IndexedTextError& error) {
       throw RowError(0, {error.what()});
     }
-    return ids;
+    const nb::object tokens =
+        nb::steal(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(tokens_class.ptr()), 0));
+    if (!tokens) throw nb::python_error();
+    nb::setattr(tokens, ids_slot, ids);
+    nb::setattr(tokens, parts_slot, rules);
+    return tokens;
   }
 
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,

@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   nb::exception<TableError>(module, "TableError", PyExc_ValueError);
   nb::register_exception_translator(translate);
   python::import_numpy();
+  python::bind_constants(module);
   python::bind_builders(module);
   python::bind_engine(module);
   python::bind_decoder(module);

@@ -7,10 +7,10 @@
 """
 
 from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.one_hot import one_hot
 from tokenloom._arrays.texts import Texts
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.loading import from_words, load
-from tokenloom._encoder.one_hot import one_hot
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._rows.pad import Pad

@@ -1,10 +1,31 @@
 """The native core. Its sources are in native/python."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+_T = TypeVar("_T")
+
+# What the tables and the core agree on. native/python/constants.cpp names the source of each.
+ID_LIMIT: Final[int]
+NO_ID: Final[int]
+NO_RANK: Final[int]
+BLOCK_SIZE: Final[int]
+FIXED: Final[int]
+MOST_CELLS: Final[int]
+SPACE_OUT: Final[int]
+FIRST_REPLACEMENT: Final[int]
+MAY_CHANGE: Final[int]
+COMBINES_BACKWARD: Final[int]
+OPENS_SEGMENT: Final[int]
+CHARACTER_BREAK: Final[int]
+TRAIT_SPECIAL: Final[int]
+TRAIT_UNUSED: Final[int]
+TRAIT_BLANK: Final[int]
+TRAIT_BYTE: Final[int]
+GPU: Final[dict[str, int]]
 
 class TableError(ValueError): ...
 
@@ -102,7 +123,7 @@ class Engine:
     def tokenize(
         self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, request: Request
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
-    def tokenize_one(self, text: str, /) -> NDArray[np.int32]: ...
+    def tokenize_one(self, text: str, tokens_class: type[_T], rules: object, /) -> _T: ...
     def encode(
         self,
         columns: _Columns,

@@ -48,7 +48,7 @@ def compile_source(nvrtc, source, options):
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
 def test_every_kernel_compiles_without_warnings_or_spills(nvrtc, architecture):
     source = kernel_source()
-    options = [*compiler_options(Geometry().span_bytes), *_ADDED_BY_CUPY, f"-arch={architecture}"]
+    options = [*compiler_options(Geometry().stripe_bytes), *_ADDED_BY_CUPY, f"-arch={architecture}"]
     status, log, binary = compile_source(nvrtc, source, [*options, "--ptxas-options=-v"])
     assert status == 0 and "warning" not in log, log
     kernels = re.findall(r"^TOKENLOOM_KERNEL\((\w+),", source, re.MULTILINE)

@@ -121,13 +121,13 @@ def test_one_huge_row(bert, gpu):
     assert (gpu.hard_rows, gpu.cpu_calls) == (0, 0)
 
 
-def test_a_chunk_may_end_at_any_byte(vocab_txt):
+def test_a_tile_may_end_at_any_byte(vocab_txt):
     tail = "wörking[MASK]中\u200b文 a\u0301b 😀"
     with host_gpu() as gpu:
         twins = Twins(tokenloom.load(vocab_txt, lowercase=True))
         for indent in range(len(tail.encode()) + 2):
-            twins.tokenize([" " * (TINY.chunk_bytes - indent - 1), "x", "", tail])
-            twins.tokenize(["x " * 8 + " " * (TINY.chunk_bytes - indent - 16) + tail])
+            twins.tokenize([" " * (TINY.tile_bytes - indent - 1), "x", "", tail])
+            twins.tokenize(["x " * 8 + " " * (TINY.tile_bytes - indent - 16) + tail])
     assert gpu.hard_rows == 0
     assert gpu.launches["survey"] > 4 * len(tail.encode())
 

@@ -19,9 +19,9 @@ from support import host_cupy
 from tokenloom._runtime.cuda import backend, device
 
 # So small that short texts cross every kind of boundary.
-TINY = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=4096, reach_bytes=450)
-# Ordinary words pass this reach, and so test the margins of a chunk.
-CRAMPED = device.Geometry(span_bytes=4, block_threads=3, chunk_bytes=97, reach_bytes=9)
+TINY = device.Geometry(stripe_bytes=4, block_threads=3, tile_bytes=4096, reach_bytes=450)
+# Ordinary words pass this reach, and so test the margins of a tile.
+CRAMPED = device.Geometry(stripe_bytes=4, block_threads=3, tile_bytes=97, reach_bytes=9)
 FULL_SIZE = device.Geometry()
 
 

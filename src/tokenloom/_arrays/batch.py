@@ -31,7 +31,7 @@ class Batch(dict[str, Any]):
     __module__ = "tokenloom"
 
     _extras = Extras()
-    _id_count: int | None = None  # Of the vocabulary that made it.
+    _id_count: int | None = None  # The size of the vocabulary that made it.
 
     @property
     def lengths(self) -> NDArray[np.int64]:
@@ -83,3 +83,18 @@ class Batch(dict[str, Any]):
 
     def __repr__(self) -> str:
         return f"Batch({super().__repr__()})"
+
+
+def make_batch(inputs: dict[str, Any], extras: Extras, id_count: int | None = None) -> Batch:
+    batch = Batch(inputs)
+    batch._extras = extras
+    batch._id_count = id_count
+    return batch
+
+
+def extras_of(batch: Batch) -> Extras:
+    return batch._extras
+
+
+def id_count_of(batch: Batch) -> int | None:
+    return batch._id_count

@@ -26,9 +26,3 @@ def gather(
 
 def rounded_up(lengths: Any, multiple: int) -> Any:
     return -(-lengths // multiple) * multiple
-
-
-def filled_cells(lengths: NDArray[Any], width: int, *, pad_left: bool = False) -> NDArray[np.bool_]:
-    """True where rows of these lengths, padded to this width, hold a token."""
-    columns = np.arange(width)
-    return (columns[::-1] if pad_left else columns) < lengths[:, None]

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from tokenloom._core import FIXED as FIXED
+from tokenloom._errors import warn
 from tokenloom._spec.settings import Settings
 
-FIXED = -1
 Part: TypeAlias = tuple[int, int, int]  # Segment (or FIXED), token id (if FIXED), type id.
 
 
@@ -28,7 +29,10 @@ class Template:
         return [part for part in parts if special_tokens or part[0] != FIXED]
 
     def _second_segment(self) -> tuple[int, int]:
-        """The stretch that the pair's template adds to the single one; failing that, its slot."""
+        """The range of parts that the pair's template has beyond the single one's.
+
+        If the two differ in other ways too, it is the part of the second segment alone.
+        """
         single, pair = [part[:2] for part in self.single], [part[:2] for part in self.pair]
         added = len(pair) - len(single)
         for start in range(len(single), -1, -1):
@@ -40,18 +44,28 @@ class Template:
 
 
 class RowRules:
-    """All that laying out rows needs of a model. `Tokens` carry it, so that `Pad` works alone."""
+    """What laying out rows needs to know of a model. `Tokens` carry it, so `Pad` works alone."""
 
-    __slots__ = ("formats", "id_count", "settings", "template", "to_device", "warned")
+    __slots__ = ("_warned", "id_count", "settings", "template", "threads", "to_device")
 
-    def __init__(self, template: Template, settings: Settings, id_count: int | None = None) -> None:
-        self.id_count = id_count
+    def __init__(
+        self, template: Template, settings: Settings, id_count: int | None = None, threads: int = 1
+    ) -> None:
         self.template = template
         self.settings = settings
-        self.formats: dict[object, object] = {}  # What call options have resolved to before.
-        self.warned: set[object] = set()
-        # On a GPU: turns a NumPy array into a kind of tensor there. A pickle leaves it behind.
-        self.to_device: Callable[..., Any] | None = None
+        self.id_count = id_count  # The size of the vocabulary; None for rows that a user built.
+        # The rest belongs to this process, so a pickle leaves it behind.
+        self.threads = threads
+        self.to_device: Callable[..., Any] | None = None  # From NumPy to a tensor on the GPU.
+        self._warned: set[object] = set()
+
+    def warn_once(self, key: object, *message: object) -> None:
+        if key not in self._warned:
+            warn(*message)
+            self._warned.add(key)
 
     def __reduce__(self) -> tuple[type["RowRules"], tuple[object, ...]]:
         return RowRules, (self.template, self.settings, self.id_count)
+
+
+NO_RULES = RowRules(Template(), Settings())

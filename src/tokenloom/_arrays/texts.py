@@ -21,98 +21,95 @@ class Texts:
     """Samples of one or more segments: what the `annotate` stage gives."""
 
     __module__ = "tokenloom"
-    __slots__ = ("_columns", "_sample_splits", "_word_splits")
-
-    # A sample takes one string from each column. Or else there is one column, whose strings are
-    # grouped into samples; with word splits, first into segments, whose words they are.
-    _columns: tuple[Column, ...]
-    _sample_splits: Splits
-    _word_splits: Splits
+    __slots__ = ()
 
     def __init__(self, *_: Never) -> None:
         raise TypeError("make Texts with enc.stages.annotate; an encoder also takes plain lists")
 
     def __len__(self) -> int:
-        splits = self._word_splits if self._sample_splits is None else self._sample_splits
-        return len(self._columns[0]) if splits is None else len(splits) - 1
+        texts = annotate(self)
+        splits = texts.word_splits if texts.sample_splits is None else texts.sample_splits
+        return row_count(texts.given_columns[0]) if splits is None else len(splits) - 1
 
     def __repr__(self) -> str:
         return f"<Texts: {len(self)} samples>"
 
     def to_list(self) -> list[Any]:
         """The samples as Python objects, in a form that `annotate` reads back."""
-        columns = [strings_of(column) for column in self._columns]
+        texts = annotate(self)
+        columns = [strings_of(column) for column in texts.columns]
         items = columns[0] if len(columns) == 1 else _zipped(*columns)
-        for splits in (self._word_splits, self._sample_splits):
+        for splits in (texts.word_splits, texts.sample_splits):
             if splits is not None:
                 items = [items[start:end] for start, end in pairwise(splits.tolist())]
         return items
 
 
-class HostTexts(Texts):
-    __slots__ = ()
+class TextColumns(Texts):
+    """Every `Texts` is one of these, whose fields are for the package alone.
+
+    Without splits, a sample takes one string from each column. With them there is one column:
+    `word_splits` groups its strings into segments, and `sample_splits` segments into samples.
+    """
+
+    __slots__ = ("columns", "sample_splits", "word_splits")
 
     def __init__(
-        self,
-        columns: tuple[Column, ...],
-        sample_splits: Splits = None,
-        word_splits: Splits = None,
+        self, columns: tuple[Column, ...], sample_splits: Splits = None, word_splits: Splits = None
     ) -> None:
-        self._columns = columns
-        self._sample_splits = sample_splits
-        self._word_splits = word_splits
+        self.columns = columns
+        self.sample_splits = sample_splits
+        self.word_splits = word_splits
+
+    @property
+    def given_columns(self) -> tuple[Any, ...]:
+        """The columns, with those on a GPU left there."""
+        return self.columns
 
 
-class _DeviceTexts(Texts):
-    """Some of its columns are on a GPU. They are copied to the host only if `_columns` is read."""
+class _DeviceColumns(TextColumns):
+    """Some of its columns are on a GPU. They are copied to the host only if `columns` is read."""
 
-    __slots__ = ("_given",)
+    __slots__ = ("given_columns",)
+    given_columns: tuple[Any, ...]
 
     def __init__(self, *given: Any) -> None:
-        self._given = given
-        self._sample_splits = self._word_splits = None
+        self.given_columns = given
+        self.sample_splits = self.word_splits = None
 
     def __getattr__(self, name: str) -> Any:
-        if name != "_columns":
+        if name != "columns":
             raise AttributeError(name)
-        self._columns = tuple(map(as_column, self._given))
-        return self._columns
-
-    def __len__(self) -> int:
-        return row_count(self._given[0])
+        self.columns = tuple(map(as_column, self.given_columns))
+        return self.columns
 
 
-def given_columns(texts: Texts) -> tuple[Any, ...]:
-    """The columns, with those on a GPU left there."""
-    return texts._given if isinstance(texts, _DeviceTexts) else texts._columns
-
-
-def annotate(source: Any) -> Texts:
+def annotate(source: Any) -> TextColumns:
     """A string is one sentence, a list a batch, a list of lists a batch of segmented samples."""
     if type(source) is list and source and type(source[0]) is str:
-        return HostTexts((source,))
-    if isinstance(source, Texts):
+        return TextColumns((source,))
+    if isinstance(source, TextColumns):
         return source
     if is_on_device(source):
-        return _DeviceTexts(source)
+        return _DeviceColumns(source)
     column = as_column(source)
     if not _is_nested(column):
-        return HostTexts((column,))
+        return TextColumns((column,))
     segments, sample_splits = _flatten(column)
     if not _is_nested(segments):
-        return HostTexts((segments,), sample_splits)
+        return TextColumns((segments,), sample_splits)
     words, word_splits = _flatten(segments)
-    return HostTexts((words,), sample_splits, word_splits)
+    return TextColumns((words,), sample_splits, word_splits)
 
 
-def annotate_pairs(firsts: Any, seconds: Any) -> Texts:
+def annotate_pairs(firsts: Any, seconds: Any) -> TextColumns:
     """The same as `annotate` of the list of pairs, without making that list."""
     if is_on_device(firsts) or is_on_device(seconds):
-        return _DeviceTexts(*(c if is_on_device(c) else as_column(c) for c in (firsts, seconds)))
+        return _DeviceColumns(*(c if is_on_device(c) else as_column(c) for c in (firsts, seconds)))
     columns = as_column(firsts), as_column(seconds)
     if any(map(_is_nested, columns)):
         return annotate(list_of_pairs(*columns))
-    return HostTexts(columns)
+    return TextColumns(columns)
 
 
 def list_of_pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:
@@ -127,17 +124,17 @@ def _zipped(left: list[Any], right: list[Any]) -> list[tuple[Any, Any]]:
     return list(zip(left, right, strict=True))
 
 
-def as_words(texts: Texts) -> Texts:
+def as_words(texts: TextColumns) -> TextColumns:
     """Read the innermost lists as the words of one segment."""
-    if texts._word_splits is not None:
+    if texts.word_splits is not None:
         return texts
-    if texts._sample_splits is not None:
-        return HostTexts(texts._columns, None, texts._sample_splits)
-    columns = [strings_of(column) for column in texts._columns]
+    if texts.sample_splits is not None:
+        return TextColumns(texts.columns, None, texts.sample_splits)
+    columns = [strings_of(column) for column in texts.columns]
     if not any(columns):
         return texts
     words, word_splits = _flatten(columns)
-    return HostTexts((words,), np.array([0, len(columns)]), word_splits)
+    return TextColumns((words,), np.array([0, len(columns)]), word_splits)
 
 
 def as_column(source: Any) -> Column:

@@ -10,23 +10,31 @@ from numpy.typing import ArrayLike, NDArray
 
 from tokenloom._arrays.batch import aligned
 from tokenloom._arrays.ragged import gather
-from tokenloom._arrays.template import RowRules, Template
-from tokenloom._spec.settings import Settings
+from tokenloom._arrays.template import NO_RULES, RowRules
 
 Ids: TypeAlias = NDArray[np.int32]
 Splits: TypeAlias = NDArray[np.int64]
-# Offsets, word ids, and how each span changes if its token opens a window.
+# Offsets, word ids, and for each token how its span changes if it is the first of a window.
 Alignment: TypeAlias = tuple[Ids, Ids, NDArray[np.uint8] | None]
-
-_NO_RULES = RowRules(Template(), Settings())
 
 
 class Finish(NamedTuple):
-    """What laying out has added to finished rows."""
+    """What only finished rows have: those with the template and truncation applied."""
 
     type_ids: Ids
     sequence_ids: Ids | None
     source_rows: Splits | None
+
+
+class Parts(NamedTuple):
+    """The content of `Tokens`, for the rest of the package: see `parts_of` and `make_tokens`."""
+
+    ids: Ids
+    segment_splits: Splits
+    sample_splits: Splits | None  # Groups segments into rows; None if each is a row.
+    alignment: Alignment | None
+    rules: RowRules
+    finish: Finish | None
 
 
 class Tokens:
@@ -36,24 +44,19 @@ class Tokens:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("_alignment", "_finish", "_ids", "_rules", "_sample_splits", "_segment_splits")
+    __slots__ = ("_ids", "_parts")
 
+    # For one short string the core sets these two itself, with only the rules as `_parts`, since
+    # most callers read `ids` alone. `parts_of` completes them.
     _ids: Ids
-    _segment_splits: Splits
-    _sample_splits: Splits | None  # Groups segments into rows; None if each is a row.
-    _alignment: Alignment | None
-    _rules: RowRules
-    _finish: Finish | None  # None until the template and truncation have been applied.
+    _parts: Parts | RowRules
 
     def __init__(self, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> None:
-        flat, splits = (
-            _integers(ids, np.int32, "ids"),
-            _integers(row_splits, np.int64, "row_splits"),
-        )
+        flat = _integers(ids, np.int32, "ids")
+        splits = _integers(row_splits, np.int64, "row_splits")
         if splits[:1].tolist() != [0] or splits[-1] != len(flat) or (np.diff(splits) < 0).any():
             raise ValueError(f"row_splits must rise from 0 to {len(flat)}, the number of ids")
-        self._ids, self._segment_splits, self._rules = flat, splits, _NO_RULES
-        self._sample_splits = self._alignment = self._finish = None
+        self._ids, self._parts = flat, Parts(flat, splits, None, None, NO_RULES, None)
 
     if TYPE_CHECKING:
 
@@ -65,8 +68,9 @@ class Tokens:
 
     @property
     def row_splits(self) -> Splits:
-        groups = self._sample_splits
-        return self._segment_splits if groups is None else self._segment_splits[groups]
+        parts = parts_of(self)
+        groups = parts.sample_splits
+        return parts.segment_splits if groups is None else parts.segment_splits[groups]
 
     @property
     def lengths(self) -> Splits:
@@ -75,21 +79,24 @@ class Tokens:
     @property
     def offsets(self) -> Ids:
         """Each token's start and end in its text, in code points; (0, 0) if it has none."""
-        return aligned(self._alignment and self._alignment[0], "offsets")
+        alignment = parts_of(self).alignment
+        return aligned(alignment and alignment[0], "offsets")
 
     @property
     def word_ids(self) -> Ids:
         """Each token's word within its text, or -1."""
-        return aligned(self._alignment and self._alignment[1], "word_ids")
+        alignment = parts_of(self).alignment
+        return aligned(alignment and alignment[1], "word_ids")
 
     @property
     def sequence_ids(self) -> Ids:
         """Each token's segment within its sample, or -1."""
-        if self._finish:
-            return aligned(self._finish.sequence_ids, "sequence_ids")
+        parts = parts_of(self)
+        if parts.finish:
+            return aligned(parts.finish.sequence_ids, "sequence_ids")
         groups = self._groups()
         numbers = np.arange(groups[-1]) - groups[:-1].repeat(np.diff(groups))
-        return numbers.astype(np.int32).repeat(np.diff(self._segment_splits))
+        return numbers.astype(np.int32).repeat(np.diff(parts.segment_splits))
 
     @property
     def special_tokens_mask(self) -> NDArray[np.bool_]:
@@ -99,40 +106,44 @@ class Tokens:
     @property
     def type_ids(self) -> Ids:
         """What the model takes as `token_type_ids`."""
-        if self._finish:
-            return self._finish.type_ids
+        parts = parts_of(self)
+        if parts.finish:
+            return parts.finish.type_ids
         segments = self.sequence_ids
         counts = np.diff(self._groups()).repeat(self.lengths)
         type_ids = np.zeros_like(segments)
         for count in set(np.diff(self._groups()).tolist()) - {0}:
-            for segment, _, type_id in self._rules.template.parts(count, special_tokens=False):
+            for segment, _, type_id in parts.rules.template.parts(count, special_tokens=False):
                 type_ids[(counts == count) & (segments == segment)] = type_id
         return type_ids
 
     @property
     def source_rows(self) -> Splits:
         """The input sample that each row came from. With `overlap`, several share one."""
-        rows = self._finish.source_rows if self._finish else None
+        finish = parts_of(self).finish
+        rows = finish.source_rows if finish else None
         return np.arange(len(self)) if rows is None else rows
 
     def segment(self, index: int) -> "Tokens":
         """One side of each sample. A row that has no such segment is left empty."""
-        if self._finish:
+        parts, groups = parts_of(self), self._groups()
+        if parts.finish:
             raise ValueError("finished rows have no segments; use their sequence_ids")
-        groups = self._groups()
         if index < 0 or (len(self) and index >= np.diff(groups).max()):
             raise IndexError(f"no sample has a segment {index}; segments count from 0")
         firsts = np.minimum(groups[:-1] + index, groups[1:])
         ends = np.minimum(firsts + 1, groups[1:])
-        return self._take(*gather(self._segment_splits[firsts], self._segment_splits[ends]), None)
+        return self._take(*gather(parts.segment_splits[firsts], parts.segment_splits[ends]))
 
     def to_list(self) -> list[list[int]]:
         flat = self._ids.tolist()
+        if type(self._parts) is RowRules:
+            return [flat]
         return [flat[start:end] for start, end in pairwise(self.row_splits.tolist())]
 
     def __len__(self) -> int:
-        groups = self._sample_splits
-        return len(self._segment_splits if groups is None else groups) - 1
+        parts = parts_of(self)
+        return len(parts.segment_splits if parts.sample_splits is None else parts.sample_splits) - 1
 
     def __iter__(self) -> Iterator[Ids]:
         return (self._ids[start:end] for start, end in pairwise(self.row_splits.tolist()))
@@ -143,15 +154,14 @@ class Tokens:
     def __getitem__(self, rows: slice | list[int] | NDArray[Any]) -> "Tokens": ...
     def __getitem__(self, rows: Any) -> "Ids | Tokens":
         """One row's ids; or, for a slice, a list of rows or a mask, those rows."""
-        if isinstance(rows, slice | list) or np.ndim(rows):
+        if type(rows) is not int and (isinstance(rows, slice | list) or np.ndim(rows)):
             return self._rows(_row_numbers(rows, len(self)))
         if isinstance(rows, str):
             raise TypeError(f"Tokens have attributes such as ids, not keys such as {rows!r:.60}")
-        first = range(len(self))[operator.index(rows)]
-        end = first + 1
-        if self._sample_splits is not None:
-            first, end = self._sample_splits[first], self._sample_splits[end]
-        return self._ids[self._segment_splits[first] : self._segment_splits[end]]
+        ids, splits, groups, *_ = parts_of(self)
+        row = range(len(self))[operator.index(rows)]
+        first, end = (row, row + 1) if groups is None else (groups[row], groups[row + 1])
+        return ids[splits[first] : splits[end]]
 
     def __getitems__(self, rows: Iterable[int]) -> "Tokens":
         """What a `DataLoader` hands its `collate_fn`. Bare ids would lose segments and template."""
@@ -161,49 +171,42 @@ class Tokens:
         return f"<Tokens: {len(self._ids)} ids in {len(self)} rows>"
 
     def _groups(self) -> Splits:
-        return np.arange(len(self) + 1) if self._sample_splits is None else self._sample_splits
+        groups = parts_of(self).sample_splits
+        return np.arange(len(self) + 1) if groups is None else groups
 
     def _rows(self, rows: Splits) -> "Tokens":
-        """Its cost follows the rows that are taken, not all that there are."""
-        groups = self._sample_splits
-        segments, sample_splits = (
+        """The time that it takes depends on the chosen rows, not on how many there are in all."""
+        _, splits, groups, _, _, finish = parts_of(self)
+        segments, groups = (
             (rows, None) if groups is None else gather(groups[rows], groups[rows + 1])
         )
-        cells, splits = gather(self._segment_splits[segments], self._segment_splits[segments + 1])
-        taken = self._take(cells, splits, sample_splits)
-        if self._finish:
-            type_ids, sequence_ids, sources = self._finish
-            taken._finish = Finish(
-                type_ids[cells],
-                _at(sequence_ids, cells),
-                rows if sources is None else sources[rows],
-            )
-        return taken
+        cells, splits = gather(splits[segments], splits[segments + 1])
+        if finish:
+            type_ids, sequence_ids, sources = finish
+            sources = rows if sources is None else sources[rows]
+            finish = Finish(type_ids[cells], _at(sequence_ids, cells), sources)
+        return self._take(cells, splits, groups, finish)
 
     def _take(
-        self, cells: Splits, segment_splits: Splits, sample_splits: Splits | None
+        self,
+        cells: Splits,
+        splits: Splits,
+        groups: Splits | None = None,
+        finish: Finish | None = None,
     ) -> "Tokens":
-        alignment = None
-        if self._alignment:
-            offsets, word_ids, openings = self._alignment
-            alignment = offsets[cells], word_ids[cells], _at(openings, cells)
-        return make_tokens(self._ids[cells], segment_splits, sample_splits, alignment, self._rules)
+        ids, _, _, alignment, rules, _ = parts_of(self)
+        if alignment:
+            alignment = alignment[0][cells], alignment[1][cells], _at(alignment[2], cells)
+        return make_tokens(ids[cells], splits, groups, alignment, rules, finish)
 
 
-class OneRow(Tokens):
-    """The plain tokens of a lone string. Filling the other fields would add a fifth to its cost."""
-
-    __slots__ = ()
-
-    __init__ = object.__init__
-    _sample_splits = _alignment = _finish = None
-
-    @property
-    def _segment_splits(self) -> Splits:  # type: ignore[override]
-        return np.array([0, len(self._ids)], np.int64)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return make_tokens, (self._ids, self._segment_splits, None, None, self._rules)
+def parts_of(tokens: Tokens) -> Parts:
+    parts = tokens._parts
+    if isinstance(parts, Parts):
+        return parts
+    splits = np.array([0, len(tokens._ids)], np.int64)
+    tokens._parts = tuple.__new__(Parts, (tokens._ids, splits, None, None, parts, None))
+    return tokens._parts
 
 
 def make_tokens(
@@ -214,14 +217,11 @@ def make_tokens(
     rules: RowRules,
     finish: Finish | None = None,
 ) -> Tokens:
-    """Without the checks: these arrays come from the core."""
+    """`Tokens` from arrays that the package made itself, and so need not check."""
     tokens = object.__new__(Tokens)
     tokens._ids = ids
-    tokens._segment_splits = segment_splits
-    tokens._sample_splits = sample_splits
-    tokens._alignment = alignment
-    tokens._rules = rules
-    tokens._finish = finish
+    parts = ids, segment_splits, sample_splits, alignment, rules, finish
+    tokens._parts = tuple.__new__(Parts, parts)  # Twice as fast as Parts(*parts).
     return tokens
 
 

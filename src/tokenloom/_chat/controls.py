@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._arrays.texts import HostTexts
+from tokenloom._arrays.texts import TextColumns
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._core import Request
 from tokenloom._runtime.runtime import Runtime
@@ -98,7 +98,7 @@ class Controls:
         return {text: stand_ins.hide(text, found) for text, found in places.items() if found}
 
     def tokenize(self, texts: list[str], request: Request) -> Tokens:
-        return self._backend.tokenize(HostTexts((texts,)), request, self._rules)
+        return self._backend.tokenize(TextColumns((texts,)), request, self._rules)
 
     def as_text(self, text: str, ids: Ints, spans: Ints, hidden: list[int]) -> tuple[Ints, Ints]:
         """The ids and spans of `text` once no special token covers a hidden place."""

@@ -25,8 +25,7 @@ from tokenloom._chat.template import compile_template
 from tokenloom._core import Request
 from tokenloom._errors import explained, warn
 from tokenloom._options import refuse_unknown_options
-from tokenloom._rows.pad import Pad, PadOptions
-from tokenloom._rows.padding import layout_of
+from tokenloom._rows.pad import Pad, PadOptions, layout_of
 from tokenloom._runtime.calls import ChatOptions, plan_call, processed
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def encode_chats(runtime: "Runtime", process: Any, source: Any, options: ChatOpt
     refuse_unknown_options(options, ChatOptions.__annotations__, where="chat()")
     chat = _CHATS.get(runtime) or _CHATS.setdefault(runtime, Chat(runtime))
     pad_options = {k: v for k, v in options.items() if k in PadOptions.__annotations__}
-    process = plan_call(pad_options, process, chat.rules).process
+    process = plan_call(process, chat.rules, **pad_options).process
     if options.get("labels") and not isinstance(process, Pad):
         raise TypeError("labels=True needs a Pad as the process stage")
 
@@ -76,7 +75,7 @@ class Chat:
         self._controls = Controls(runtime)
         self._roles = {f"{name}_token": role.token for name, role in settings.roles.items()}
         # A chat template writes its own start token, so the model's other template is left out.
-        self.rules = RowRules(Template(), settings, runtime.rules.id_count)
+        self.rules = RowRules(Template(), settings, runtime.rules.id_count, runtime.rules.threads)
 
     def tokenize(self, rows: list[Any], options: ChatOptions) -> tuple[Tokens, Tokens | None]:
         """The ids, and the labels if they are wanted."""

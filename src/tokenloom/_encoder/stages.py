@@ -1,17 +1,17 @@
 """The five replaceable functions of an encoder, and the checks on what they return."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tokenloom._arrays.id_rows import IdRows
-from tokenloom._arrays.texts import Texts, annotate, given_columns
+from tokenloom._arrays.texts import TextColumns, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._errors import InputTypeError, explained
 from tokenloom._rows.pad import Pad
-
-if TYPE_CHECKING:
-    from tokenloom._runtime.runtime import Runtime
+from tokenloom._runtime.calls import Call
+from tokenloom._runtime.runtime import Runtime
+from tokenloom._runtime.vocabulary import Vocabulary
 
 
 class Stages(NamedTuple):
@@ -28,11 +28,13 @@ def identity(batch: Any) -> Any:
     return batch
 
 
-@dataclass(frozen=True)
-class Decode:
-    """The built-in `decode` stage: ids to rows of pieces."""
+@dataclass(frozen=True, repr=False)
+class _DecodingStage:
+    _runtime: Runtime
 
-    _runtime: "Runtime"
+
+class Decode(_DecodingStage):
+    """The built-in `decode` stage: rows of ids to the text of each token."""
 
     def __call__(self, ids: Any) -> list[list[str]]:
         return self._runtime.decoding.decode(ids)
@@ -41,11 +43,8 @@ class Decode:
         return "decode"
 
 
-@dataclass(frozen=True)
-class JoinText:
-    """The built-in `textprocess` stage: rows of pieces to strings."""
-
-    _runtime: "Runtime"
+class JoinText(_DecodingStage):
+    """The built-in `textprocess` stage: the texts of each row's tokens to one string."""
 
     def __call__(self, rows: Any) -> list[str]:
         return self._runtime.decoding.textprocess(rows)
@@ -54,27 +53,62 @@ class JoinText:
         return "join"
 
 
-def built_in_stages(runtime: "Runtime") -> Stages:
+def built_in_stages(runtime: Runtime) -> Stages:
     return Stages(annotate, Pad(), identity, Decode(runtime), JoinText(runtime))
 
 
-def moved_to(stages: Stages, old: "Runtime", new: "Runtime") -> Stages:
+def moved_to(stages: Stages, old: Runtime, new: Runtime) -> Stages:
     """The same stages, with the built-in ones of one runtime exchanged for another's."""
     pairs = zip(stages, built_in_stages(old), built_in_stages(new), strict=True)
     return Stages(*(b if type(stage) is type(a) and stage == a else stage for stage, a, b in pairs))
 
 
-def id_lists(rows: IdRows, skipped: Container[int]) -> list[list[int]]:
-    """What a replaced `decode` stage is given, whatever form the ids came in."""
-    flat, spans = rows.ids.tolist(), pairwise(rows.row_splits.tolist())
-    return [[i for i in flat[start:end] if i not in skipped] for start, end in spans]
+def decode_as_built(stages: Stages, runtime: Runtime) -> bool:
+    """Whether both decoding stages are this runtime's own, which the core runs as one."""
+    decode, join = stages.decode, stages.textprocess
+    return (
+        type(decode) is Decode
+        and type(join) is JoinText
+        and decode._runtime is join._runtime is runtime
+    )
 
 
-def checked_texts(result: Any) -> Texts:
-    """The first item tells what kind the stage returns. A later bad one is a bad row."""
+def token_texts(
+    stage: Callable[[Any], Any], rows: IdRows, vocab: Vocabulary, skip: bool
+) -> list[list[str]]:
+    """The checked result of a `decode` stage. A replaced one is given lists of ints."""
+    if type(stage) is Decode:
+        return stage._runtime.decoding.decode(rows, skip_special_tokens=skip)
+    flat, bounds = rows.ids.tolist(), list(pairwise(rows.row_splits.tolist()))
+    skipped = vocab.special_ids if skip else ()
+    result = stage([[i for i in flat[start:end] if i not in skipped] for start, end in bounds])
+    if not _has_rows(result, len(bounds)) or not all(map(_is_strings, result)):
+        raise _wrong_kind("decode", f"a list of strings for each of the {len(bounds)} rows", result)
+    return [list(texts) for texts in result]
+
+
+def annotated(stage: Callable[[Any], Any], texts: Any, pairs: Any, call: Call) -> TextColumns:
+    """The arguments of a call, after the `annotate` stage."""
+    if stage is annotate:
+        result = annotate(texts) if pairs is None else annotate_pairs(texts, pairs)
+    else:
+        result = _checked_texts(stage(texts if pairs is None else list_of_pairs(texts, pairs)))
+    if call.is_split_into_words:
+        return as_words(result)
+    if result.word_splits is not None:
+        raise InputTypeError(
+            "expected a string for each segment, not a list; "
+            "if those lists are words, pass is_split_into_words=True",
+            row=0,
+        )
+    return result
+
+
+def _checked_texts(result: Any) -> TextColumns:
+    """A wrong first item is blamed on the stage. The core reports a later one as a bad row."""
     try:
         texts = annotate(result)
-        first = given_columns(texts)[0]
+        first = texts.given_columns[0]
         if isinstance(first, list | tuple) and first and not isinstance(first[0], str):
             raise InputTypeError(f"expected a string, not {first[0]!r:.80}", row=0)
     except TypeError as error:
@@ -82,12 +116,6 @@ def checked_texts(result: Any) -> Texts:
             "the annotate stage must return Texts or strings: "
         ) from None
     return texts
-
-
-def checked_pieces(result: Any, rows: int) -> list[list[str]]:
-    if not _has_rows(result, rows) or not all(map(_is_strings, result)):
-        raise _wrong_kind("decode", f"a list of strings for each of the {rows} rows", result)
-    return [list(pieces) for pieces in result]
 
 
 def checked_strings(result: Any, rows: int) -> list[str]:

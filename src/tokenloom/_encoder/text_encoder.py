@@ -5,33 +5,30 @@ from collections.abc import Callable, Iterable
 from typing import Any, Never, Unpack
 
 from tokenloom._arrays.id_rows import as_id_rows
-from tokenloom._arrays.texts import Texts, annotate, annotate_pairs, as_words, list_of_pairs
-from tokenloom._arrays.tokens import OneRow, Tokens
-from tokenloom._core import Request
+from tokenloom._arrays.texts import annotate
+from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder import stages as built_in
-from tokenloom._encoder.stages import Stages
-from tokenloom._encoder.targets import add_labels
-from tokenloom._errors import InputTypeError
+from tokenloom._encoder.stages import Stages, annotated, token_texts
 from tokenloom._options import refuse_unknown_options, suggesting_options
-from tokenloom._rows.padding import check_width
+from tokenloom._rows.pad import check_width
 from tokenloom._runtime.calls import (
-    Call,
     CallOptions,
     ChatOptions,
     TokenizeOptions,
     plan_call,
     plan_tokenize,
+    planned,
     processed,
+    remembered,
     stage_name,
 )
 from tokenloom._runtime.cpu import CpuBackend
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
+from tokenloom._runtime.targets import add_labels
 from tokenloom._runtime.vocabulary import Vocabulary
 
-_MOST_PLANS = 256
-_LONGEST_SHORT_TEXT = 4096
-_PLAIN_TOKENIZE = Call(Request(), is_split_into_words=False, layout=None)
+_LONGEST_SHORT_TEXT = 4096  # In characters. A longer one gains nothing from the direct call.
 
 
 class TextEncoder:
@@ -43,7 +40,15 @@ class TextEncoder:
     """
 
     __module__ = "tokenloom"
-    __slots__ = ("__weakref__", "_plans", "_runtime", "_short", "_stages")
+    __slots__ = (
+        "__weakref__",
+        "_decodes_as_built",
+        "_plan_call",
+        "_plan_tokenize",
+        "_runtime",
+        "_short",
+        "_stages",
+    )
 
     def __init__(self, runtime: Runtime, stages: Stages | None = None) -> None:
         """Private: use `tokenloom.load`."""
@@ -51,8 +56,10 @@ class TextEncoder:
             raise TypeError("make a TextEncoder with tokenloom.load or tokenloom.from_words")
         self._runtime = runtime
         self._stages = stages or built_in.built_in_stages(runtime)
-        self._plans: dict[tuple[Any, ...], Call] = {}  # By a call's keywords.
-        # The longest lone string that may go straight to the core.
+        self._plan_call = remembered(plan_call, self._stages.process, runtime.rules)
+        self._plan_tokenize = remembered(plan_tokenize, runtime.rules)
+        self._decodes_as_built = built_in.decode_as_built(self._stages, runtime)
+        # The longest lone string that may go straight to the core; -1 if none may.
         is_plain = self._stages.annotate is annotate and type(runtime.backend) is CpuBackend
         self._short = _LONGEST_SHORT_TEXT if is_plain else -1
 
@@ -72,46 +79,48 @@ class TextEncoder:
     def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Any:
         """A `Batch`, padded to its longest row. `Pad` describes the options that shape it.
 
+        >>> enc("a", "b")["token_type_ids"].tolist()
+        [[0, 0, 0, 1, 1]]
+        >>> enc("a b c", max_length=4, overlap=1)["input_ids"].tolist()
+        [[101, 1037, 1038, 102], [101, 1038, 1039, 102]]
+
+        pairs: a second text for each of `texts`.
         align: also find offsets, word ids and sequence ids.
         is_split_into_words: each text is a list of words.
         split_special_tokens: the text of a special token stays text.
         targets, max_target_length: texts to encode as `labels`, and their limit.
         """
         targets = options.pop("targets", None)
-        call = self._plan(options, padded=True)
-        annotated = self._annotate(texts, pairs, call)
-        runtime = self._runtime
+        call, runtime, stages = planned(self._plan_call, options), self._runtime, self._stages
+        samples = annotated(stages.annotate, texts, pairs, call)
         if call.layout:
-            batch = runtime.backend.pad(annotated, call.request, call.layout)
+            batch = runtime.backend.pad(samples, call.request, call.layout)
             check_width(batch, runtime.rules)
         else:
-            tokens = runtime.backend.tokenize(annotated, call.request, runtime.rules)
+            tokens = runtime.backend.tokenize(samples, call.request, runtime.rules)
             batch = processed(call.process, tokens)
         if targets is not None:
             limit = options.get("max_target_length")
-            add_labels(batch, targets, limit, len(annotated), call, runtime)
+            add_labels(batch, targets, limit, len(samples), call, runtime)
         elif options and options.get("max_target_length") is not None:
             raise TypeError(
                 "max_target_length= limits only targets=; pass those, or use max_length"
             )
-        return self._stages.onehot(batch)
+        return stages.onehot(batch)
 
     def tokenize(self, texts: Any, pairs: Any = None, **options: Unpack[TokenizeOptions]) -> Tokens:
         """Ragged tokens, without the template.
 
         With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
         """
-        if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
-            row: Tokens = OneRow()
-            row._ids = self._runtime.tokenize_one(texts)
-            row._rules = self._runtime.rules
-            return row
-        call = self._plan(options, padded=False) if options else _PLAIN_TOKENIZE
-        annotated = self._annotate(texts, pairs, call)
         runtime = self._runtime
+        if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
+            return runtime.tokenize_one(texts, Tokens, runtime.rules)
+        call = planned(self._plan_tokenize, options)
+        samples = annotated(self._stages.annotate, texts, pairs, call)
         if call.layout:
-            return runtime.backend.finish(annotated, call.request, call.layout)
-        return runtime.backend.tokenize(annotated, call.request, runtime.rules)
+            return runtime.backend.finish(samples, call.request, call.layout)
+        return runtime.backend.tokenize(samples, call.request, runtime.rules)
 
     def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.
@@ -132,24 +141,26 @@ class TextEncoder:
 
         It takes lists, arrays, tensors, `Tokens`, padded batches, labels, and scores.
         """
-        if unknown:  # A short row decodes too quickly to pay for `suggesting_options`.
+        if unknown:  # Checked here, as `suggesting_options` would slow down a short row.
             refuse_unknown_options(unknown, ["skip_special_tokens"], where="decode_text()")
-        if self._decodes_as_built():
+        if self._decodes_as_built:
             return self._runtime.decoding.text(ids, skip_special_tokens=skip_special_tokens)
-        pieces, is_single = self._pieces(ids, skip_special_tokens)
-        texts = built_in.checked_strings(self._stages.textprocess(pieces), len(pieces))
-        return texts[0] if is_single else texts
+        rows = as_id_rows(ids)
+        decoded = token_texts(self._stages.decode, rows, self.vocab, skip_special_tokens)
+        texts = built_in.checked_strings(self._stages.textprocess(decoded), len(decoded))
+        return texts[0] if rows.is_single else texts
 
     @suggesting_options
     def decode_tokens(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
         """The text of each token, not joined: a list for one row, a list of lists for several."""
-        pieces, is_single = self._pieces(ids, skip_special_tokens)
-        return pieces[0] if is_single else pieces
+        rows = as_id_rows(ids)
+        decoded = token_texts(self._stages.decode, rows, self.vocab, skip_special_tokens)
+        return decoded[0] if rows.is_single else decoded
 
     @suggesting_options
     def stream(self, *, skip_special_tokens: bool = False) -> Stream:
         """A decoder for ids that arrive one at a time."""
-        if not self._decodes_as_built():
+        if not self._decodes_as_built:
             raise TypeError(
                 "stream() cannot run a replaced decode or textprocess stage, which needs whole "
                 "rows; stream from the encoder that has the built-in ones"
@@ -199,57 +210,6 @@ class TextEncoder:
 
     def __deepcopy__(self, memo: object) -> "TextEncoder":
         return self
-
-    def _plan(self, options: Any, *, padded: bool) -> Call:
-        key = (padded, *options.items(), *map(type, options.values()))  # 8.0 is not 8.
-        try:
-            return self._plans[key]
-        except KeyError:
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
-        except TypeError:  # An unhashable value, for which planning has a better message.
-            key = ()
-        rules = self._runtime.rules
-        call = (
-            plan_call(options, self._stages.process, rules)
-            if padded
-            else plan_tokenize(options, rules)
-        )
-        self._plans[key] = call
-        return call
-
-    def _annotate(self, texts: Any, pairs: Any, call: Call) -> Texts:
-        stage = self._stages.annotate
-        if stage is annotate:
-            annotated = annotate(texts) if pairs is None else annotate_pairs(texts, pairs)
-        else:
-            given = texts if pairs is None else list_of_pairs(texts, pairs)
-            annotated = built_in.checked_texts(stage(given))
-        if call.is_split_into_words:
-            return as_words(annotated)
-        if annotated._word_splits is not None:
-            raise InputTypeError(
-                "expected a string for each segment, not a list; "
-                "if those lists are words, pass is_split_into_words=True",
-                row=0,
-            )
-        return annotated
-
-    def _decodes_as_built(self) -> bool:
-        decode, join = self._stages.decode, self._stages.textprocess
-        return (
-            type(decode) is built_in.Decode
-            and type(join) is built_in.JoinText
-            and decode._runtime is join._runtime is self._runtime
-        )
-
-    def _pieces(self, ids: Any, skip_special_tokens: bool) -> tuple[list[list[str]], bool]:
-        rows, stage = as_id_rows(ids), self._stages.decode
-        if type(stage) is built_in.Decode:
-            pieces = stage._runtime.decoding.decode(rows, skip_special_tokens=skip_special_tokens)
-            return pieces, rows.is_single
-        lists = built_in.id_lists(rows, self.vocab.special_ids if skip_special_tokens else ())
-        return built_in.checked_pieces(stage(lists), len(lists)), rows.is_single
 
 
 def check_encoder(enc: object) -> None:

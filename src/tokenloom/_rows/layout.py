@@ -1,17 +1,19 @@
 """A layout with every option decided, and the Batch or Tokens that the core's arrays become."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _core
-from tokenloom._arrays.batch import Batch, Extras
-from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
-from tokenloom._errors import InputError
+from tokenloom._arrays.batch import Batch, Extras, make_batch
+from tokenloom._arrays.template import RowRules, Template
+from tokenloom._arrays.tokens import Finish, Tokens, make_tokens, parts_of
+from tokenloom._errors import InputError, Option
+from tokenloom._lazy import cached_property
+from tokenloom._rows.grid import Grid
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,7 +31,7 @@ class Layout:
     pad_left: bool = False
     pad_id: int = 0
     return_tensors: str | None = None  # None is the device's own kind.
-    to_tensor: Callable[[Any], Any] | None = None  # From NumPy to that kind.
+    to_tensor: Callable[[Any], Any] | None = None  # Turns a NumPy array into that kind.
 
     native: _core.RowFormat = field(init=False)  # For samples of one or two segments.
 
@@ -43,15 +45,39 @@ class Layout:
         return self.native if counts.max(initial=1) <= 2 else self._native(set(counts.tolist()))
 
     def lay_out(self, tokens: Tokens) -> "_core._Rows":
-        groups = tokens._sample_splits
+        ids, splits, groups, alignment, _, _ = parts_of(tokens)
         native = self.native if groups is None else self.native_for(groups)
-        alignment: Any = tokens._alignment
-        return native.apply(tokens._ids, tokens._segment_splits, groups, alignment, 1)
+        return native.apply(ids, splits, groups, cast(Any, alignment), self.rules.threads)
+
+    def pad_finished(self, tokens: Tokens) -> "_core._Rows":
+        """Finished rows are only padded: truncation would lose their template's closing tokens."""
+        lengths = tokens.lengths
+        if self.truncation and lengths.max(initial=0) > self.max_length:
+            raise InputError(
+                f"a finished row of {lengths.max()} tokens cannot be cut to ",
+                Option("max_length", self.max_length),
+                "; pass max_length to tokenize instead",
+                row=lengths.argmax(),
+            )
+        inputs = self._bare.apply(tokens.ids, tokens.row_splits, None, None, self.rules.threads)[0]
+        grid = Grid(lengths, self.least_width, self.round_to, pad_left=self.pad_left)
+        if "token_type_ids" in inputs and tokens.type_ids.any():
+            inputs["token_type_ids"][grid.filled] = tokens.type_ids
+        if not parts_of(tokens).alignment:
+            return inputs, lengths, tokens.source_rows, None, None, None
+        word_ids, sequence_ids = grid.pad(tokens.word_ids, -1), grid.pad(tokens.sequence_ids, -1)
+        return (
+            inputs,
+            lengths,
+            tokens.source_rows,
+            grid.pad(tokens.offsets, 0),
+            word_ids,
+            sequence_ids,
+        )
 
     def batch(self, rows: "_core._Rows") -> Batch:
-        batch = Batch(rows[0])
-        batch._extras = tuple.__new__(Extras, rows[1:])  # Extras(...) would take a third longer.
-        batch._id_count = self.rules.id_count
+        extras = tuple.__new__(Extras, rows[1:])  # Twice as fast as Extras(*rows[1:]).
+        batch = make_batch(rows[0], extras, self.rules.id_count)
         if self.to_tensor:
             for name, array in rows[0].items():
                 batch[name] = self.to_tensor(array)
@@ -62,6 +88,13 @@ class Layout:
         alignment = None if offsets is None or word_ids is None else (offsets, word_ids, None)
         finish = Finish(inputs["token_type_ids"], sequence_ids, source_rows)
         return make_tokens(inputs["input_ids"], row_splits, None, alignment, self.rules, finish)
+
+    @cached_property
+    def _bare(self) -> _core.RowFormat:
+        """This padding, without a template or truncation."""
+        return replace(
+            self, rules=RowRules(Template(), self.rules.settings), truncation=None
+        ).native
 
     def _native(self, segment_counts: set[int]) -> _core.RowFormat:
         template, settings = self.rules.template, self.rules.settings

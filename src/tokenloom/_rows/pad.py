@@ -1,19 +1,23 @@
-"""The built-in `process` stage, whose fields are the call options."""
+"""The built-in `process` stage: the options of a call, and what they mean for one model."""
 
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache, partial
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.tensors import TENSOR_KINDS, TensorKind
-from tokenloom._arrays.tokens import Tokens
+from tokenloom._arrays.ragged import rounded_up
+from tokenloom._arrays.template import RowRules
+from tokenloom._arrays.tensors import TENSOR_KINDS, TensorKind, from_numpy
+from tokenloom._arrays.tokens import Tokens, parts_of
 from tokenloom._options import count, one_of, refuse_unknown_options
+from tokenloom._rows.layout import Layout
 from tokenloom._spec.settings import Side
 
 Truncation: TypeAlias = bool | Literal["longest_first", "only_first", "only_second"]
 Padding: TypeAlias = Literal[True, "longest", "max_length"]
 
 
-class CuttingOptions(TypedDict, total=False):
+class TruncationOptions(TypedDict, total=False):
     max_length: int | None
     truncation: Truncation | None
     overlap: int | None
@@ -27,7 +31,7 @@ class PaddingOptions(TypedDict, total=False):
     return_tensors: TensorKind | None
 
 
-class RowOptions(CuttingOptions, total=False):
+class RowOptions(TruncationOptions, total=False):
     """The options that shape a row, padding aside."""
 
     add_special_tokens: bool
@@ -42,9 +46,9 @@ class Pad:
     """Applies the template, truncates and pads: `Pad(max_length=128)(tokens)` gives a `Batch`.
 
     max_length: the most tokens in a row, template included. Giving it turns truncation on.
-    truncation: which text of a pair is cut. True, alone, cuts to the model's own limit.
+    truncation: which text of a pair is shortened. True, alone, truncates to the model's own limit.
     padding: to the longest row, or to `max_length`.
-    round_to: rounds the width up to a multiple. It never cuts, so the width can pass `max_length`.
+    round_to: rounds the width up to a multiple. The width can then pass `max_length`.
     overlap: returns every window of a long text, each sharing this many tokens with the last.
     """
 
@@ -66,11 +70,17 @@ class Pad:
             object.__setattr__(self, name, _checked(name, value))
 
     def __call__(self, tokens: Tokens) -> Batch:
-        from tokenloom._rows.padding import pad_tokens
-
         if not isinstance(tokens, Tokens):
             raise TypeError(f"Pad takes the Tokens of enc.tokenize, not {type(tokens).__name__}")
-        return pad_tokens(self, tokens)
+        parts = parts_of(tokens)
+        layout = layout_of(self, parts.rules)
+        if to_device := parts.rules.to_device:
+            layout = replace(layout, to_tensor=partial(to_device, kind=self.return_tensors))
+        batch = layout.batch(
+            layout.pad_finished(tokens) if parts.finish else layout.lay_out(tokens)
+        )
+        check_width(batch, parts.rules)
+        return batch
 
     def __repr__(self) -> str:
         changed = [each.name for each in fields(self) if getattr(self, each.name) != each.default]
@@ -99,3 +109,77 @@ def _checked(name: str, value: Any) -> Any:
         case "return_tensors":
             return one_of(name, value, None, *TENSOR_KINDS)
     return one_of(name, value, None, "left", "right")
+
+
+@lru_cache(maxsize=256)
+def layout_of(pad: Pad, rules: RowRules, *, padded: bool = True) -> Layout:
+    layout = _row_layout(pad, rules)
+    return _with_padding(layout, pad) if padded else layout
+
+
+def check_width(batch: Batch, rules: RowRules) -> None:
+    limit = rules.settings.model_max_length
+    if limit and (width := batch["input_ids"].shape[1]) > limit:
+        message = (
+            f"this batch is {width} tokens wide, but the model takes at most {limit}; "
+            f"pass truncation=True, or a max_length and round_to that keep within {limit}"
+        )
+        rules.warn_once("width", message)
+
+
+def _row_layout(pad: Pad, rules: RowRules) -> Layout:
+    truncation = pad.max_length is not None if pad.truncation is None else pad.truncation
+    if pad.overlap is not None and not truncation:
+        raise ValueError("overlap needs a window size: pass max_length, and leave truncation on")
+    return Layout(
+        rules=rules,
+        add_special_tokens=pad.add_special_tokens,
+        truncation="longest_first" if truncation is True else truncation or None,
+        max_length=_length(pad, rules, f"truncation={truncation!r}") if truncation else 0,
+        overlap=pad.overlap,
+        truncate_left=(pad.truncation_side or rules.settings.truncation_side) == "left",
+    )
+
+
+def _with_padding(layout: Layout, pad: Pad) -> Layout:
+    rules, settings = layout.rules, layout.rules.settings
+    least_width = _length(pad, rules, "padding='max_length'") if pad.padding == "max_length" else 0
+    if pad.round_to:
+        _check_rounding(layout.max_length or least_width, pad.round_to, rules)
+    return replace(
+        layout,
+        padded=True,
+        least_width=least_width,
+        round_to=pad.round_to or 1,
+        pad_left=(pad.padding_side or settings.padding_side) == "left",
+        pad_id=settings.filler_id,
+        return_tensors=pad.return_tensors,
+        to_tensor=from_numpy(pad.return_tensors or "np"),
+    )
+
+
+def _length(pad: Pad, rules: RowRules, needed_by: str) -> int:
+    length = pad.max_length or rules.settings.model_max_length
+    if length is None:
+        raise ValueError(
+            f"{needed_by} needs a length, and this model's limit is unknown; "
+            "pass max_length, or model_max_length to load"
+        )
+    return min(length, 2**31 - 1)
+
+
+def _check_rounding(max_length: int, round_to: int, rules: RowRules) -> None:
+    widest, limit = rounded_up(max_length, round_to), rules.settings.model_max_length
+    if limit and max_length <= limit < widest:
+        fitting = limit // round_to * round_to
+        remedy = f"use max_length={fitting}, or " if fitting else "use "
+        raise ValueError(
+            f"round_to={round_to} rounds max_length={max_length} up to {widest}, but the model "
+            f"takes at most {limit} tokens; {remedy}a round_to that divides {limit}"
+        )
+    if widest > max_length:
+        message = (
+            f"round_to={round_to} does not divide max_length={max_length}, so the width can pass "
+            f"max_length and reach {widest}; the extra columns are padding"
+        )
+        rules.warn_once((max_length, round_to), message)

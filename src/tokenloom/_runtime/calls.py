@@ -1,6 +1,7 @@
 """Sorts the keywords of a call into a request for the backend and options for `Pad`."""
 
 from collections.abc import Callable, Mapping
+from functools import _lru_cache_wrapper, lru_cache, partial
 from typing import Any, NamedTuple, TypedDict
 
 from tokenloom._arrays.template import RowRules
@@ -9,14 +10,14 @@ from tokenloom._core import Request
 from tokenloom._options import one_of, refuse_unknown_options
 from tokenloom._rows.layout import Layout
 from tokenloom._rows.pad import (
-    CuttingOptions,
     Pad,
     PaddingOptions,
     PadOptions,
     RowOptions,
+    TruncationOptions,
+    layout_of,
     overridden,
 )
-from tokenloom._rows.padding import layout_of
 
 
 class TextOptions(TypedDict, total=False):
@@ -34,7 +35,7 @@ class CallOptions(TextOptions, PadOptions, total=False):
     max_target_length: int | None
 
 
-class ChatOptions(CuttingOptions, PaddingOptions, total=False):
+class ChatOptions(TruncationOptions, PaddingOptions, total=False):
     add_generation_prompt: bool
     labels: bool
     tools: Any
@@ -45,11 +46,11 @@ class ChatOptions(CuttingOptions, PaddingOptions, total=False):
 class Call(NamedTuple):
     request: Request
     is_split_into_words: bool
-    layout: Layout | None  # If the backend can lay out the rows itself.
+    layout: Layout | None  # None unless the backend can lay out the rows in the same pass.
     process: Any = None
 
 
-def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
+def plan_call(process: Any, rules: RowRules, /, **options: Any) -> Call:
     refuse_unknown_options(options, CallOptions.__annotations__, where="the encoder")
     pad_options = {name: options[name] for name in PadOptions.__annotations__ if name in options}
     if isinstance(process, Pad):
@@ -63,7 +64,7 @@ def plan_call(options: dict[str, Any], process: Any, rules: RowRules) -> Call:
     return Call(_request(options), _is_set(options, "is_split_into_words"), layout, process)
 
 
-def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
+def plan_tokenize(rules: RowRules, /, **options: Any) -> Call:
     refuse_unknown_options(options, TokenizeOptions.__annotations__, where="tokenize()")
     given = {name: options[name] for name in RowOptions.__annotations__ if name in options}
     pad = overridden(Pad(add_special_tokens=False), given)
@@ -72,6 +73,19 @@ def plan_tokenize(options: dict[str, Any], rules: RowRules) -> Call:
     return Call(
         _request(options), _is_set(options, "is_split_into_words"), layout if finishes else None
     )
+
+
+def remembered(plan: Callable[..., Call], *arguments: Any) -> "_lru_cache_wrapper[Call]":
+    """Types are in the key because 8.0 == 8, and only the int is a valid length."""
+    return lru_cache(maxsize=256, typed=True)(partial(plan, *arguments))
+
+
+def planned(plan: "_lru_cache_wrapper[Call]", options: Mapping[str, Any]) -> Call:
+    try:
+        return plan(**options)
+    except TypeError:
+        pass  # A value may be unhashable. Without the cache, the error names the option.
+    return plan.__wrapped__(**options)
 
 
 def processed(stage: Callable[[Tokens], Any], tokens: Tokens) -> Any:

@@ -33,9 +33,9 @@ class Runtime:
         self.device = device
         self.split = split
         self.vocab = Vocabulary(compiled)
-        self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab))
 
         threads = threads or available_threads()
+        self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab), threads)
         cpu = CpuBackend(compiled.tables, threads)
         self.tokenize_one = cpu.tokenize_one
         backend: Backend = cpu

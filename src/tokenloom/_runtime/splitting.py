@@ -8,7 +8,7 @@ import numpy as np
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.texts import HostTexts, Texts
+from tokenloom._arrays.texts import TextColumns
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._core import Request
 from tokenloom._errors import InputTypeError
@@ -21,28 +21,28 @@ class SplittingBackend:
         self._backend = backend
         self._split = split
 
-    def tokenize(self, texts: Texts, request: Request, rules: RowRules) -> Tokens:
+    def tokenize(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
         return self._backend.tokenize(self._words(texts), request, rules)
 
-    def finish(self, texts: Texts, request: Request, layout: Layout) -> Tokens:
+    def finish(self, texts: TextColumns, request: Request, layout: Layout) -> Tokens:
         return self._backend.finish(self._words(texts), request, layout)
 
-    def pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
+    def pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
         return self._backend.pad(self._words(texts), request, layout)
 
-    def _words(self, texts: Texts) -> Texts:
-        if texts._word_splits is not None:
+    def _words(self, texts: TextColumns) -> TextColumns:
+        if texts.word_splits is not None:
             return texts
-        columns = texts._columns
-        segments = HostTexts(columns).to_list()
+        columns = texts.columns
+        segments = TextColumns(columns).to_list()
         if len(columns) > 1:
             segments = list(chain.from_iterable(segments))
-        groups = texts._sample_splits
+        groups = texts.sample_splits
         if groups is None:
             groups = np.arange(0, len(segments) + 1, len(columns))
         rows = np.arange(len(groups) - 1).repeat(np.diff(groups)).tolist()
         words = [self._split_one(text, row) for text, row in zip(segments, rows, strict=True)]
-        return HostTexts((list(chain.from_iterable(words)),), groups, splits_of(map(len, words)))
+        return TextColumns((list(chain.from_iterable(words)),), groups, splits_of(map(len, words)))
 
     def _split_one(self, text: object, row: int) -> list[str]:
         if not isinstance(text, str):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.tensors import like, on_host
-from tokenloom._arrays.tokens import Tokens
+from tokenloom._arrays.tokens import Tokens, parts_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
@@ -108,7 +108,7 @@ def best_answers(
 
 def _windows(windows: Batch | Tokens, segment: int) -> AlignedRows:
     count("segment", segment, least=0)
-    if isinstance(windows, Tokens) and not windows._finish:
+    if isinstance(windows, Tokens) and not parts_of(windows).finish:
         raise ValueError("these tokens have no template; tokenize with add_special_tokens=True")
     return AlignedRows(windows)
 

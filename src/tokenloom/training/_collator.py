@@ -6,17 +6,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._arrays.batch import Batch, Extras
-from tokenloom._arrays.ragged import filled_cells, rounded_up
+from tokenloom._arrays.batch import Batch, Extras, make_batch
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import InputError, Option
 from tokenloom._options import suggesting_options
-from tokenloom._rows.pad import Pad
-from tokenloom._rows.padding import check_width, layout_of, warn_once
+from tokenloom._rows.grid import Grid
+from tokenloom._rows.pad import Pad, check_width, layout_of
 from tokenloom._spec.settings import Side
-from tokenloom.training._fields import Fields, as_batch, joined, pad_value, read_fields, spread
+from tokenloom.training._fields import Fields, as_tensors, joined, pad_value, read_fields
 from tokenloom.training._labels import causal_targets
 
 _POSITIONS = ("start_positions", "end_positions")
@@ -26,7 +25,7 @@ class Collator:
     """Pads `input_ids`, `labels` and every other per-token field; serves as a `collate_fn`.
 
     It takes `Tokens`, rows of ids, rows that are mappings, or one mapping of columns. It adds no
-    template and never cuts. `start_positions` and `end_positions` move with left padding.
+    template and never truncates. `start_positions` and `end_positions` move with left padding.
 
     padding, max_length, round_to, padding_side, return_tensors: as in a call of the encoder.
     causal: add `labels` for next-token prediction, unless the rows have their own.
@@ -70,14 +69,13 @@ class Collator:
         fields = read_fields(rows, settings, self._per_row)
         self._check(fields)
         lengths = fields.lengths
-        width = rounded_up(lengths.max(initial=self._least_width), self._pad.round_to or 1)
-        filled = filled_cells(lengths, width, pad_left=self._pad_left)
+        grid = Grid(lengths, self._least_width, self._pad.round_to or 1, pad_left=self._pad_left)
 
         inputs = {
-            name: spread(flat, filled, pad_value(name, settings, self._pad_values))
+            name: grid.pad(flat, pad_value(name, settings, self._pad_values))
             for name, flat in fields.per_token.items()
         }
-        mask = inputs.get("attention_mask", filled)
+        mask = inputs.get("attention_mask", grid.filled)
         if "attention_mask" in settings.model_inputs:
             inputs["attention_mask"] = mask.astype(np.int64)
         if self._causal:
@@ -88,14 +86,13 @@ class Collator:
             inputs[name] = self._stacked(name, values)
             if name in _POSITIONS and self._pad_left:
                 positions = inputs[name].T
-                positions += np.where(positions < 0, 0, width - lengths)
+                positions += np.where(positions < 0, 0, grid.width - lengths)
 
-        batch = as_batch(inputs, self._pad.return_tensors)
         source_rows = rows.source_rows if isinstance(rows, Tokens) else None
-        batch._extras = Extras(np.count_nonzero(mask, axis=1).astype(np.int64), source_rows)
-        batch._id_count = self._rules.id_count
+        extras = Extras(np.count_nonzero(mask, axis=1).astype(np.int64), source_rows)
+        batch = make_batch(inputs, extras, self._rules.id_count)
         check_width(batch, self._rules)
-        return batch
+        return as_tensors(batch, self._pad.return_tensors)
 
     def _stacked(self, name: str, values: list[NDArray[Any]]) -> NDArray[Any]:
         for number, value in enumerate(values):
@@ -109,7 +106,7 @@ class Collator:
             return joined(name, [value[None] for value in values])
         lengths = np.array([len(value) for value in values])
         padding = pad_value(name, self._rules.settings, self._pad_values)
-        return spread(joined(name, values), filled_cells(lengths, lengths.max()), padding)
+        return Grid(lengths).pad(joined(name, values), padding)
 
     def _check(self, fields: Fields) -> None:
         lengths, limit = fields.lengths, self._pad.max_length or self._least_width
@@ -125,7 +122,7 @@ class Collator:
                 "these rows need token_type_ids but have none, so the model will see one segment; "
                 "add the field, or collate the Tokens of enc.tokenize"
             )
-            warn_once(self._rules, "type ids", message)
+            self._rules.warn_once("type ids", message)
 
     def _lacks_type_ids(self, fields: Fields) -> bool:
         """Whether the template gives these rows a type id other than 0, which is the default."""

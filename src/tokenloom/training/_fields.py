@@ -79,19 +79,11 @@ def pad_value(name: str, settings: Settings, chosen: Mapping[str, float]) -> flo
     return IGNORED_LABEL if name.endswith("labels") else _PAD_VALUES.get(name, 0)
 
 
-def spread(flat: NDArray[Any], filled: NDArray[np.bool_], padding: float) -> NDArray[Any]:
-    """These values in the filled cells, in order, and padding in the others."""
-    padded = np.full(filled.shape + flat.shape[1:], padding, flat.dtype)
-    padded[filled] = flat
-    return padded
-
-
-def as_batch(inputs: dict[str, Any], return_tensors: str | None) -> Batch:
-    convert = from_numpy(return_tensors or "np")
-    return Batch(
-        (name, convert(value) if convert and isinstance(value, np.ndarray) else value)
-        for name, value in inputs.items()
-    )
+def as_tensors(batch: Batch, return_tensors: str | None) -> Batch:
+    """Converts the batch's arrays in place."""
+    if convert := from_numpy(return_tensors or "np"):
+        batch.update({k: convert(v) for k, v in batch.items() if isinstance(v, np.ndarray)})
+    return batch
 
 
 def _columns(rows: Any) -> dict[str, list[NDArray[Any]]]:

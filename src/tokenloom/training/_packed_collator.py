@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.batch import Batch, Extras, make_batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
-from tokenloom._arrays.ragged import rounded_up, splits_of
+from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._options import count, suggesting_options
+from tokenloom._rows.grid import Grid
 from tokenloom._rows.pad import Pad
-from tokenloom.training._fields import as_batch, pad_value, read_fields, spread
+from tokenloom.training._fields import as_tensors, pad_value, read_fields
 from tokenloom.training._lengths import Counts
 
 # These count positions from 2, the one after their padding id.
@@ -84,16 +85,13 @@ class PackedCollator:
             flat["labels"][splits_of(lengths)[:-1]] = IGNORED_LABEL
 
         total = int(lengths.sum())
-        width = rounded_up(total, self._pad.round_to or 1)
-        filled = np.arange(width)[None] < total
+        grid = Grid(np.array([total]), 0, self._pad.round_to or 1)
         inputs: dict[str, Any] = {
-            name: spread(values, filled, pad_value(name, self._settings, self._pad_values))
+            name: grid.pad(values, pad_value(name, self._settings, self._pad_values))
             for name, values in flat.items()
         }
-        inputs |= self._boundaries(_with_padding(lengths, width - total))
-        batch = as_batch(inputs, self._pad.return_tensors)
-        batch._extras = Extras(np.array([total]))
-        return batch
+        inputs |= self._boundaries(_with_padding(lengths, grid.width - total))
+        return as_tensors(make_batch(inputs, Extras(np.array([total]))), self._pad.return_tensors)
 
     def _boundaries(self, lengths: Counts) -> dict[str, Any]:
         splits, longest = splits_of(lengths), int(lengths.max(initial=0))

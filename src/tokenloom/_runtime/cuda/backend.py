@@ -8,10 +8,10 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._arrays.batch import Batch, Extras
+from tokenloom._arrays.batch import Batch, Extras, make_batch
 from tokenloom._arrays.ragged import gather
 from tokenloom._arrays.template import RowRules
-from tokenloom._arrays.texts import Texts, given_columns
+from tokenloom._arrays.texts import TextColumns
 from tokenloom._arrays.tokens import Tokens, make_tokens
 from tokenloom._compiler.tables import Tables
 from tokenloom._core import Request
@@ -35,21 +35,21 @@ class CudaBackend:
         self._padder = Padder(self.device)
         self._trims_offsets = "trimmer.by_id" in tables
 
-    def tokenize(self, texts: Texts, request: Request, rules: RowRules) -> Tokens:
+    def tokenize(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
         with self.device.current():
             with suppress(NeedsCpu):
-                return _on_host(self._columns(texts, request), texts._sample_splits, rules)
+                return _on_host(self._columns(texts, request), texts.sample_splits, rules)
             return self._cpu.tokenize(texts, request, rules)
 
-    def finish(self, texts: Texts, request: Request, layout: Layout) -> Tokens:
+    def finish(self, texts: TextColumns, request: Request, layout: Layout) -> Tokens:
         """Tokens live on the host, so their template is added there rather than copied."""
         with self.device.current():
             with suppress(NeedsCpu):
-                tokens = _on_host(self._columns(texts, request), texts._sample_splits, layout.rules)
+                tokens = _on_host(self._columns(texts, request), texts.sample_splits, layout.rules)
                 return layout.finished_tokens(layout.lay_out(tokens))
             return self._cpu.finish(texts, request, layout)
 
-    def pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
+    def pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
         device, kind = self.device, layout.return_tensors
         with device.current(kind):
             with suppress(NeedsCpu):
@@ -59,24 +59,22 @@ class CudaBackend:
             sending = replace(layout, to_tensor=partial(device.send, kind=kind))
             return self._cpu.pad(texts, request, sending)
 
-    def _pad(self, texts: Texts, request: Request, layout: Layout) -> Batch:
-        step = _segments_per_sample(texts._sample_splits)
+    def _pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
+        stride = _segments_per_sample(texts.sample_splits)
         segments = [
-            Segments(cells, splits[first:], step)
+            Segments(cells, splits[first:], stride)
             for cells, splits in self._columns(texts, request)
-            for first in range(step)
+            for first in range(stride)
         ]
-        inputs, extras = self._padder.pad(segments, len(segments[0].splits[::step]) - 1, layout)
-        batch = Batch(inputs)
-        batch._extras = cast(Extras, LazyExtras(self.device, extras))
-        batch._id_count = layout.rules.id_count
-        return batch
+        inputs, extras = self._padder.pad(segments, len(segments[0].splits[::stride]) - 1, layout)
+        lazy_extras = cast(Extras, LazyExtras(self.device, extras))
+        return make_batch(inputs, lazy_extras, layout.rules.id_count)
 
-    def _columns(self, texts: Texts, request: Request) -> list[Ragged]:
+    def _columns(self, texts: TextColumns, request: Request) -> list[Ragged]:
         """The tokens of each column, with a row for each segment."""
         if request.align and self._trims_offsets:
             raise NeedsCpu
-        columns = [read_column(self.device, source) for source in given_columns(texts)]
+        columns = [read_column(self.device, source) for source in texts.given_columns]
         if len(set(map(len, columns))) > 1:
             raise NeedsCpu
         results = []
@@ -84,8 +82,8 @@ class CudaBackend:
             ragged, hard_rows = tokenize_column(self._tables, column, request)
             if hard_rows is not None:
                 ragged = mend_rows(self.device, self._cpu, column, ragged, hard_rows, request)
-            if texts._word_splits is not None:
-                ragged = self._join_words(ragged, texts._word_splits)
+            if texts.word_splits is not None:
+                ragged = self._join_words(ragged, texts.word_splits)
             results.append(ragged)
         return results
 

@@ -22,7 +22,7 @@ class TextColumn:
         return len(self.offsets) - 1
 
     def bytes_between(self, device: Device, begin: int, end: int) -> Array:
-        """Text from the host goes to the GPU a chunk at a time, and does not stay."""
+        """Text from the host goes to the GPU a tile at a time, and does not stay."""
         part = self.data[begin:end]
         return device.upload(part) if isinstance(part, np.ndarray) else part
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -18,10 +19,10 @@ Array: TypeAlias = Any  # A cupy.ndarray.
 class Geometry:
     """How work is divided. Results do not depend on it."""
 
-    span_bytes: int = 32  # Of text for each thread: one memory sector, and one word of a bitmap.
+    stripe_bytes: int = 32  # Of text for each thread: one memory sector, and one word of a bitmap.
     block_threads: int = 128
-    chunk_bytes: int = 128 << 20  # Of text at a time. Each takes 4.75 bytes of working memory.
-    reach_bytes: int = 2048  # How far past its span a thread looks for the end of its last word.
+    tile_bytes: int = 128 << 20  # Of text at a time. Each takes 4.75 bytes of working memory.
+    reach_bytes: int = 2048  # How far past its stripe a thread looks for the end of its last word.
 
 
 GEOMETRY = Geometry()
@@ -63,9 +64,10 @@ class Device:
         self.cupy = _import_cupy()
         self.geometry = GEOMETRY
         self.number: int = self.cupy.cuda.Device().id
-        options = compiler_options(self.geometry.span_bytes)
-        self._module = self.cupy.RawModule(code=kernel_source(), options=options)
-        self._kernels: dict[str, Any] = {}
+        options = compiler_options(self.geometry.stripe_bytes)
+        self._kernel = cache(
+            self.cupy.RawModule(code=kernel_source(), options=options).get_function
+        )
 
     @contextmanager
     def current(self, tensor_kind: str | None = None) -> Iterator[None]:
@@ -105,12 +107,10 @@ class Device:
         """
         if threads == 0:
             return
-        if kernel not in self._kernels:
-            self._kernels[kernel] = self._module.get_function(kernel)
         words = np.array(_words(tuple(fields.values())), np.uint64)
         struct = words.view([("words", np.uint64, (len(words),))])  # CuPy passes it by value.
         block = self.geometry.block_threads
-        self._kernels[kernel]((-(-threads // block),), (block,), (np.int64(threads), struct))
+        self._kernel(kernel)((-(-threads // block),), (block,), (np.int64(threads), struct))
 
     def upload(self, array: NDArray[Any]) -> Array:
         return self.cupy.asarray(np.ascontiguousarray(array))

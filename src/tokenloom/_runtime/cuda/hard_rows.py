@@ -5,16 +5,13 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.arrow import ArrowColumn, arrow_strings
-from tokenloom._arrays.template import RowRules, Template
-from tokenloom._arrays.texts import HostTexts
+from tokenloom._arrays.template import NO_RULES
+from tokenloom._arrays.texts import TextColumns
 from tokenloom._core import Request
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, Device, NeedsCpu
 from tokenloom._runtime.cuda.tokenizing import Cells, Ragged
-from tokenloom._spec.settings import Settings
-
-_NO_RULES = RowRules(Template(), Settings())
 
 
 def mend_rows(
@@ -24,7 +21,7 @@ def mend_rows(
     places, offsets = _gather(device, begins, column.offsets[rows + 1] - begins)
     strings = ArrowColumn(arrow_strings(offsets.get(), column.bytes_at(places)))
     try:
-        tokens = cpu.tokenize(HostTexts((strings,)), request, _NO_RULES)
+        tokens = cpu.tokenize(TextColumns((strings,)), request, NO_RULES)
     except ValueError:
         raise NeedsCpu from None  # So that the message counts rows as the caller does.
 

@@ -12,19 +12,16 @@ from tokenloom import _core
 from tokenloom._compiler.lookups import code_points, partition_map
 from tokenloom._compiler.tables import Tables, flatten, scope
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition, char_set
+from tokenloom._core import GPU, OPENS_SEGMENT
 from tokenloom._errors import UnsupportedError
 from tokenloom._spec import normalizers, pre_tokenizers
 from tokenloom._spec.spec import Spec
 
 Flags = NDArray[np.bool_]
 
-# Kind, and the fields of an entry.
-_DELETED, _SPACE, _HARD, _ALONE, _WORD, _OTHER = range(6)
-_SPACED_OUT, _REPLACED, _SIZE_SHIFT, _START_SHIFT = 8, 16, 5, 10
-
-# Properties in native/normalizers/unicode_form.h.
-_COMBINING_CLASS, _OPENS_SEGMENT = 0xFF, 4 << 8
-
+_DELETED, _SPACE, _HARD = GPU["deleted"], GPU["space"], GPU["hard"]
+_ALONE, _WORD, _OTHER = GPU["alone"], GPU["word"], GPU["other"]
+_COMBINING_CLASS = 0xFF  # The first byte of a character's properties.
 _DIVIDER = ord("\N{SNOWMAN}")  # No normalizer changes it, makes it, or joins it to anything.
 
 
@@ -60,9 +57,11 @@ def letter_tables(spec: Spec, tables: Tables) -> tuple[NDArray[Any], ...]:
     is_same = (chars == 1) & (images.codes[images.starts] == sources)
     is_stored = ~is_same & (sizes > 0)
     byte_starts = np.cumsum(sizes * is_stored) - sizes
-    replacements = _REPLACED | sizes << _SIZE_SHIFT | is_stored * byte_starts << _START_SHIFT
+    replacements = (
+        GPU["replaced"] | sizes << GPU["size_shift"] | is_stored * byte_starts << GPU["start_shift"]
+    )
     entries = kinds.astype(np.uint32)
-    entries[sources] = image_kinds | spaced_out * _SPACED_OUT | ~is_same * replacements
+    entries[sources] = image_kinds | spaced_out * GPU["spaced_out"] | ~is_same * replacements
 
     text = images.codes.tobytes().decode("utf-32-le")
     bounds = zip(images.starts[is_stored].tolist(), images.ends[is_stored].tolist(), strict=True)
@@ -120,7 +119,7 @@ def _changing(steps: list[Tables]) -> NDArray[np.int32]:
         if "actions.blocks" in step:
             changes |= _dense(step, "actions") != 0
         else:
-            changes |= _dense(step, "properties") != _OPENS_SEGMENT
+            changes |= _dense(step, "properties") != OPENS_SEGMENT
     changes[0xD800:0xE000] = False
     return np.flatnonzero(changes).astype(np.int32)
 
@@ -167,9 +166,9 @@ def _depends_on_neighbours(
     is_kept = images.ends > images.starts
     for step in (step for step in steps if "properties.blocks" in step):
         properties = _dense(step, "properties")
-        attached = properties[sources] & _OPENS_SEGMENT == 0
+        attached = properties[sources] & OPENS_SEGMENT == 0
         hard |= attached & (is_kept | bool(step["compositions"].size))
-        hard |= properties[images.codes[images.starts]] & _OPENS_SEGMENT == 0
+        hard |= properties[images.codes[images.starts]] & OPENS_SEGMENT == 0
         if (attached & ~is_kept).any():
             hard |= images.total(properties[images.codes] & _COMBINING_CLASS != 0) > 0
     return hard

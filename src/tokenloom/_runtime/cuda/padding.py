@@ -1,5 +1,6 @@
 """Launches the kernels that lay ragged tokens out as a padded batch: gpu/rows.h."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,22 +8,21 @@ import numpy as np
 from tokenloom._arrays.batch import Extras
 from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import FIXED, Part
+from tokenloom._core import GPU, MOST_CELLS
 from tokenloom._rows.layout import Layout
 from tokenloom._runtime.cuda.device import Array, Device, NeedsCpu
 from tokenloom._runtime.cuda.tables import Fields
 from tokenloom._runtime.cuda.tokenizing import Cells
 
-_MOST_CELLS = 2**31  # kMostCells in native/rows/row_plan.h.
-_TRUNCATIONS = (None, "longest_first", "only_first", "only_second")
 _SAMPLES_PER_THREAD = 16
 
 
 class Segments(NamedTuple):
-    """One segment of every sample: that of sample i starts at `splits[i * step]`."""
+    """One segment of every sample: that of sample i starts at `splits[i * stride]`."""
 
     cells: Cells
     splits: Array
-    step: int
+    stride: int
 
 
 _ABSENT = Segments(Cells(None, None, None), None, 0)
@@ -31,7 +31,7 @@ _ABSENT = Segments(Cells(None, None, None), None, 0)
 class Padder:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._templates: dict[tuple[Part, ...], Array] = {}
+        self._template = cache(lambda parts: device.keep((np.array(parts, np.int32),))[0])
 
     def pad(
         self, segments: list[Segments], count: int, layout: Layout
@@ -88,15 +88,10 @@ class Padder:
         windows, longest, has_misfits = numbers[-3:].get().tolist()
         rows = windows if has_windows else count
         width = rounded_up(max(longest, layout.least_width), layout.round_to)
-        may_be_too_many = rows > count and (rows + 1) * layout.max_length > _MOST_CELLS
-        if has_misfits or may_be_too_many or rows * width > _MOST_CELLS:
+        may_be_too_many = rows > count and (rows + 1) * layout.max_length > MOST_CELLS
+        if has_misfits or may_be_too_many or rows * width > MOST_CELLS:
             raise NeedsCpu
         return rows, width, row_splits if has_windows else None
-
-    def _template(self, parts: tuple[Part, ...]) -> Array:
-        if parts not in self._templates:
-            (self._templates[parts],) = self._device.keep((np.array(parts, np.int32),))
-        return self._templates[parts]
 
 
 def _samples(
@@ -105,10 +100,10 @@ def _samples(
     holders = [segment for segment, _, _ in parts]
     return (
         count,
-        (first.splits, first.step, holders.count(0)),
-        (second.splits, second.step, holders.count(1)),
+        (first.splits, first.stride, holders.count(0)),
+        (second.splits, second.stride, holders.count(1)),
         holders.count(FIXED),
-        _TRUNCATIONS.index(layout.truncation),
+        GPU[layout.truncation or "none"],
         layout.max_length,
         -1 if layout.overlap is None else layout.overlap,
         layout.truncate_left,

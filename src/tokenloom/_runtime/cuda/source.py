@@ -21,5 +21,5 @@ def kernel_source() -> str:
     return expanded(_MAIN)
 
 
-def compiler_options(span_bytes: int) -> tuple[str, ...]:
-    return "--std=c++17", f"-DTOKENLOOM_SPAN_BYTES={span_bytes}"
+def compiler_options(stripe_bytes: int) -> tuple[str, ...]:
+    return "--std=c++17", f"-DTOKENLOOM_STRIPE_BYTES={stripe_bytes}"

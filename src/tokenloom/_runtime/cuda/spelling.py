@@ -9,9 +9,9 @@ from tokenloom._arrays.arrow import arrow_strings
 from tokenloom._arrays.device_columns import as_cupy, is_device_array
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._compiler.tables import Tables
+from tokenloom._core import TRAIT_SPECIAL, TRAIT_UNUSED
 from tokenloom._runtime.cuda.device import Array, Device
 
-_SPECIAL, _UNUSED = 1, 2  # Trait in native/decode/decoder.h.
 _ID_TYPES = ("int32", "uint32", "int64")
 
 
@@ -28,7 +28,7 @@ def is_lookup(tables: Tables) -> bool:
     """Whether a token's text depends on nothing but its id and on whether it comes first."""
     middle, first, last, alone = tables["places"].tolist()
     joins_plainly = not tables["edits.count"][0] and "repeat_kinds" not in tables
-    spells_text = not (tables["traits"] & ~np.uint8(_SPECIAL | _UNUSED)).any()
+    spells_text = not (tables["traits"] & ~np.uint8(TRAIT_SPECIAL | TRAIT_UNUSED)).any()
     return (middle, first) == (last, alone) and joins_plainly and spells_text
 
 
@@ -66,7 +66,7 @@ class Speller:
     def _spell(self, ids: Array, mask: Array | None, skip_special: bool) -> Any:
         device, cupy, width = self._device, self._device.cupy, ids.shape[-1]
         first_cells = cupy.empty(ids.size // width, np.int64)
-        skipped = _UNUSED | _SPECIAL * skip_special
+        skipped = TRAIT_UNUSED | TRAIT_SPECIAL * skip_special
         rows = (ids, mask, width, IGNORED_LABEL, skipped, first_cells, self._tables)
         numbers = cupy.zeros(ids.size + 2, np.int64)
         starts, flag = numbers[:-1], numbers[-1:]

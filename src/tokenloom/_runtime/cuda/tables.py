@@ -7,7 +7,7 @@ import numpy as np
 from tokenloom._compiler.pipeline import added_forms
 from tokenloom._compiler.tables import Tables, scope
 from tokenloom._compiler.unicode import char_set
-from tokenloom._core import Request
+from tokenloom._core import NO_ID, Request
 from tokenloom._errors import UnsupportedError
 from tokenloom._runtime.cuda.device import Device
 from tokenloom._runtime.cuda.letters import letter_tables
@@ -20,7 +20,6 @@ NO_TOKENS: Fields = (None, None)
 # Kinds of call, as bits. An added token lists those in which only the CPU can apply its options.
 _ANY_CALL, _ALIGNED, _SPLITS_SPECIAL = 1, 2, 4
 
-_NO_ID = 2**32 - 1
 _MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "word_level": "WordLevel"}
 
 
@@ -65,7 +64,7 @@ def _trie_model(model: Tables) -> Fields:
         if tagged & 0xFF != byte:
             base = tagged = 0
             break
-    unknown = int(model["unknown"][0]) if "unknown" in model else _NO_ID
+    unknown = int(model["unknown"][0]) if "unknown" in model else NO_ID
     return int(model["most_chars"][0]), unknown, model["trie"], tagged << 32 | base
 
 

@@ -1,4 +1,4 @@
-"""Launches the kernels that turn a column of text into ragged tokens, one chunk at a time."""
+"""Launches the kernels that turn a column of text into ragged tokens, one tile at a time."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from tokenloom._runtime.cuda.tables import DeviceTables, Fields, survey_mode
 # A slot depends on its word's start, that on the letter before, and that on an added token.
 # Each is at most a reach and a character away from the last.
 _MARGIN_REACHES = 4
-_BITMAPS = 5  # Of Chunk. The first three can be counted: tokens, words and characters.
+_BITMAPS = 5  # Of Tile. The first three can be counted: tokens, words and characters.
 
 
 class Cells(NamedTuple):
@@ -32,10 +32,10 @@ def tokenize_column(
     tables: DeviceTables, column: TextColumn, request: Request
 ) -> tuple[Ragged, Array | None]:
     """The tokens, and the rows in which they are wrong because only the CPU can do them."""
-    cupy, step = tables.device.cupy, tables.device.geometry.chunk_bytes
+    cupy, step = tables.device.cupy, tables.device.geometry.tile_bytes
     run = _Run(tables, column, request)
     starts = range(column.begin, max(column.end, column.begin + 1), step)
-    parts = [run.chunk(start, min(start + step, column.end)) for start in starts]
+    parts = [run.tile(start, min(start + step, column.end)) for start in starts]
     cells = parts[0]
     if len(parts) > 1:
         fields = zip(*parts, strict=True)
@@ -45,7 +45,7 @@ def tokenize_column(
 
 
 class _Run:
-    """What passes from one chunk of a column to the next."""
+    """What passes from one tile of a column to the next."""
 
     def __init__(self, tables: DeviceTables, column: TextColumn, request: Request) -> None:
         self._tables, self._column, self._request = tables, column, request
@@ -58,25 +58,25 @@ class _Run:
         self.hard_rows = cupy.zeros(len(column), np.uint8)
         self.has_hard_rows = False
 
-    def chunk(self, begin: int, end: int) -> Cells:
+    def tile(self, begin: int, end: int) -> Cells:
         """The tokens whose slots are these bytes. Waits for the GPU once, to learn their number."""
         device, column, cupy = self._device, self._column, self._device.cupy
         reach = device.geometry.reach_bytes
         origin = max(begin - _MARGIN_REACHES * reach, column.begin)
         text = column.bytes_between(device, origin, min(end + _MARGIN_REACHES * reach, column.end))
         size = len(text)
-        spans = -(-size // device.geometry.span_bytes)
-        bitmaps = cupy.zeros((_BITMAPS, spans + 1), np.uint32)  # The end has a rank too.
-        chunk = (
+        stripes = -(-size // device.geometry.stripe_bytes)
+        bitmaps = cupy.zeros((_BITMAPS, stripes + 1), np.uint32)  # The end has a rank too.
+        tile = (
             (text, size, origin, begin - origin, end - origin, reach, column.offsets, len(column)),
             tuple(bitmaps[i] for i in range(_BITMAPS)),
             cupy.empty(size, np.uint32),
             cupy.empty((size, 2), np.int32) if self._aligned else None,
             (self.hard_rows, self._summary, self._tables.letters),
         )
-        self._fill_slots(chunk, spans)
+        self._fill_slots(tile, stripes)
         ranks = self._ranks(bitmaps, begin - origin)
-        device.launch("rank_rows", len(column) + 1, chunk=chunk, ranks=ranks)
+        device.launch("rank_rows", len(column) + 1, tile=tile, ranks=ranks)
 
         count = self._read_summary()
         cells = Cells(
@@ -84,21 +84,21 @@ class _Run:
             cupy.empty((count, 2), np.int32) if self._aligned else None,
             cupy.empty(count, np.int32) if self._aligned else None,
         )
-        device.launch("gather_tokens", spans, chunk=chunk, ranks=ranks, cells=cells)
+        device.launch("gather_tokens", stripes, tile=tile, ranks=ranks, cells=cells)
         return cells
 
-    def _fill_slots(self, chunk: Fields, spans: int) -> None:
+    def _fill_slots(self, tile: Fields, stripes: int) -> None:
         device, tables, request = self._device, self._tables, self._request
-        device.launch("mark_rows", len(self._column), chunk=chunk)
+        device.launch("mark_rows", len(self._column), tile=tile)
         device.launch(
             "survey",
-            spans,
-            chunk=chunk,
+            stripes,
+            tile=tile,
             raw=tables.added_tokens(request, normalized=False),
             normalized=tables.added_tokens(request, normalized=True),
             mode=survey_mode(request),
         )
-        device.launch(tables.kernel, spans, chunk=chunk, model=tables.model)
+        device.launch(tables.kernel, stripes, tile=tile, model=tables.model)
 
     def _ranks(self, bitmaps: Array, own_begin: int) -> Fields:
         """Three RowRanks. One running sum serves them all, as only differences are used."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.batch import Batch, extras_of
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._rows.pad import Padding
 from tokenloom.compat.cudf._columns import without_nulls
@@ -34,7 +34,8 @@ def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Pa
 def _metadata(batch: Batch, windows: Windows) -> Any:
     """Neighbouring rows split their overlap, so that each token has exactly one owner."""
     xp: Any = np if isinstance(batch["input_ids"], np.ndarray) else import_module("cupy")
-    extras = getattr(batch._extras, "on_device", batch._extras)  # A Batch would fetch them.
+    extras = extras_of(batch)
+    extras = getattr(extras, "on_device", extras)  # A Batch would copy them to the host.
     lengths = xp.asarray(extras.lengths)
     strings = (
         xp.arange(len(lengths)) if extras.source_rows is None else xp.asarray(extras.source_rows)

@@ -64,15 +64,15 @@ def encode(
         if backend.encode_special_tokens != split_special_tokens:
             backend.encode_special_tokens = split_special_tokens
         # They are not read back from there, where another thread may have changed them.
-        cutting = filling = None
+        truncation = padding = None
         if truncation_strategy != TruncationStrategy.DO_NOT_TRUNCATE:
-            cutting = (max_length, stride, truncation_strategy.value, tokenizer.truncation_side)
+            truncation = (max_length, stride, truncation_strategy.value, tokenizer.truncation_side)
         if padding_strategy != PaddingStrategy.DO_NOT_PAD:
             length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH else None
             side = tokenizer.padding_side if padding_side is None else padding_side
             pad_token = tokenizer.pad_token
             pad_id = tokenizer.convert_tokens_to_ids(pad_token)
-            filling = (
+            padding = (
                 length,
                 pad_to_multiple_of,
                 side,
@@ -81,8 +81,8 @@ def encode(
                 tokenizer.pad_token_type_id,
             )
         key = PlanKey(
-            cutting,
-            filling,
+            truncation,
+            padding,
             len(samples.columns),
             add_special_tokens,
             is_split_into_words,
@@ -91,10 +91,10 @@ def encode(
             bool(return_token_type_ids),
             bool(return_attention_mask),
         )
-        frame = engine.frame(backend.post_processor)
-        if (plan := plan_for(key, frame)) is None:
+        processing = engine.processing(backend.post_processor)
+        if (plan := plan_for(key, processing)) is None:
             return None
-        call = Call(engine, frame, plan, samples)
+        call = Call(engine, processing, plan, samples)
         if return_offsets_mapping and not call.has_original_offsets:
             return None
         table = call.run(align=bool(return_special_tokens_mask or return_offsets_mapping))

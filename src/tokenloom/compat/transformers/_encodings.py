@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tokenloom._lazy import cached_property
-from tokenloom.compat.transformers._engine import Engine, Frame
+from tokenloom.compat.transformers._engine import Engine, PostProcessing
 from tokenloom.compat.transformers._plans import Plan
 from tokenloom.compat.transformers._samples import Samples
 from tokenloom.compat.transformers._tables import Table, spans
@@ -19,9 +19,11 @@ from tokenloom.compat.transformers._tables import Table, spans
 class Call:
     """All that is needed to repeat one call. It shares no array with the caller's result."""
 
-    def __init__(self, engine: Engine, frame: Frame, plan: Plan, samples: Samples) -> None:
+    def __init__(
+        self, engine: Engine, processing: PostProcessing, plan: Plan, samples: Samples
+    ) -> None:
         self.engine = engine
-        self.frame = frame
+        self.processing = processing
         self.plan = plan
         self.samples = samples
 
@@ -37,7 +39,7 @@ class Call:
     @cached_property
     def has_original_offsets(self) -> bool:
         shifts = self.engine.shifts
-        return self.frame.has_same_offsets and not shifts.are_possible(self.samples.strings())
+        return self.processing.has_same_offsets and not shifts.are_possible(self.samples.strings())
 
     @cached_property
     def has_original_spellings(self) -> bool:
@@ -47,7 +49,7 @@ class Call:
             and self.engine.runtime.vocab.id_to_token(padding["pad_id"]) != padding["pad_token"]
         ):
             return False
-        return not self.frame.has_own_spellings
+        return not self.processing.has_own_spellings
 
     @cached_property
     def originals(self) -> list[Any]:
@@ -93,7 +95,7 @@ class Encoding:
 
     @property
     def sequence_ids(self) -> Any:
-        if self._call.frame.post_processor is None:  # Then it counts padding as text.
+        if self._call.processing.post_processor is None:  # Then it counts padding as text.
             return self._original.sequence_ids
         return self._optional(self._call.aligned.rows.sequence_ids)
 

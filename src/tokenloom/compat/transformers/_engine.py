@@ -1,8 +1,8 @@
 """Compiles a live backend, and compiles it again when it has been changed."""
 
-import copy
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
 
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
@@ -16,10 +16,16 @@ from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import Settings
-from tokenloom.compat.transformers._original import Snapshot, models, normalizers
+from tokenloom._spec.spec import Spec
+from tokenloom.compat.transformers._original import (
+    Snapshot,
+    models,
+    normalizers,
+    post_processor_from,
+)
 from tokenloom.compat.transformers._shifts import Shifts
 
-_MOST_FRAMES = 512  # Translation models have a post-processor for each language.
+_MOST_POST_PROCESSORS = 512  # Translation models have a post-processor for each language.
 _MODEL_OPTIONS = {
     models.BPE: (
         *("dropout", "unk_token", "fuse_unk", "byte_fallback", "ignore_merges"),
@@ -31,14 +37,14 @@ _MODEL_OPTIONS = {
 }
 
 
-class Frame(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class PostProcessing:
     """What a post-processor puts around the text. Changing it needs no new tables."""
 
     post_processor: Any  # A private copy.
     template: Template
     has_same_offsets: bool  # Whether it trims offsets as the tables do.
     has_own_spellings: bool  # Whether it spells a token otherwise than the vocabulary.
-    plans: dict[tuple[Any, ...], Any]
 
 
 class Engine:
@@ -51,16 +57,12 @@ class Engine:
         if added != {token.id: token.content for token in self.spec.added_tokens}:
             raise UnsupportedError("its added tokens would have other ids if it were saved")
         self.runtime = Runtime(Compiled.of_spec(self.spec))
-        self._frames: dict[bytes | None, Frame] = {}
+        self._processing = lru_cache(_MOST_POST_PROCESSORS)(
+            partial(_read_processing, self.spec, self.runtime.compiled)
+        )
 
-    def frame(self, post_processor: Any) -> Frame:
-        state = _state(post_processor)
-        frame = self._frames.get(state)
-        if frame is None:
-            if len(self._frames) >= _MOST_FRAMES:
-                self._frames.clear()
-            frame = self._frames[state] = self._read_frame(post_processor, state)
-        return frame
+    def processing(self, post_processor: Any) -> PostProcessing:
+        return self._processing(_state(post_processor) or b"null")
 
     @cached_property
     def shifts(self) -> Shifts:
@@ -68,34 +70,31 @@ class Engine:
 
     @cached_property
     def ids_spelled_by_text(self) -> frozenset[int]:
-        """Those for which the original's `tokens` gives the text that was matched."""
+        """The ids for which the original's `tokens` gives the matched text, not the piece."""
         ids = {t.id for t in self.spec.added_tokens if t.lstrip or t.rstrip or t.normalized}
         model = self.spec.model
         if isinstance(model, Unigram) and model.unk_id is not None:
             ids.add(model.unk_id)
         return frozenset(ids)
 
-    def _read_frame(self, post_processor: Any, state: bytes | None) -> Frame:
-        document = load_document(b'{"step": %b}' % (state or b"null"), "the post-processor")
-        processors = steps.read_steps(document, "step", "processors", steps.read_post_processor)
-        template = template_of(replace(self.spec, post_processors=processors))
-        spelled = [
-            self.runtime.compiled.pieces[i : i + 1] == [t] for t, i in _spellings(processors)
-        ]
-        return Frame(
-            post_processor=copy.deepcopy(post_processor),
-            template=template,
-            has_same_offsets=_trimming(processors) == _trimming(self.spec.post_processors),
-            has_own_spellings=not all(spelled),
-            plans={},
-        )
+
+def _read_processing(spec: Spec, compiled: Compiled, state: bytes) -> PostProcessing:
+    document = load_document(b'{"step": %b}' % state, "the post-processor")
+    processors = steps.read_steps(document, "step", "processors", steps.read_post_processor)
+    spelled = [compiled.pieces[i : i + 1] == [token] for token, i in _spellings(processors)]
+    return PostProcessing(
+        post_processor=post_processor_from(state),
+        template=template_of(replace(spec, post_processors=processors)),
+        has_same_offsets=_trimming(processors) == _trimming(spec.post_processors),
+        has_own_spellings=not all(spelled),
+    )
 
 
-class Follower:
+class BackendWatcher:
     """Keeps one tokenizer's engine in step with its backend, which any code may change.
 
-    Every call glances at what is quick to read. The rest (each added token's flags, and
-    SentencePiece's character map) is read after `expect_change`.
+    Every call compares a fingerprint of what is quick to read. The rest (each added token's
+    flags, and SentencePiece's character map) is compared only after `expect_change`.
     """
 
     def __init__(self) -> None:
@@ -107,48 +106,48 @@ class Follower:
 
     def engine(self, backend: Any) -> Engine | None:
         """None if the backend, as it is now, cannot be run exactly."""
-        last_glance, last_details, engine = self._seen
+        last_fingerprint, last_details, engine = self._seen
         try:
-            glance = _glance(backend)
-            if glance == last_glance and not self._expects_change:
+            fingerprint = _fingerprint(backend)
+            if fingerprint == last_fingerprint and not self._expects_change:
                 return engine
             details = _state(backend.normalizer), repr(backend.get_added_tokens_decoder())
         except Exception as error:  # All that `tokenizers` raises, as for a component in Python.
             warn(f"this tokenizer runs as before, as it cannot describe itself: {error}")
             return None
-        if (glance, details) != (last_glance, last_details):
+        if (fingerprint, details) != (last_fingerprint, last_details):
             try:
                 engine = Engine(backend)
             except ValueError as error:
                 engine = None
                 reason = str(error).removeprefix(f"the {Snapshot.__name__} object: ")
                 warn(f"this tokenizer runs as before, as tokenloom cannot run it exactly: {reason}")
-        self._seen = glance, details, engine
+        self._seen = fingerprint, details, engine
         self._expects_change = False
         return engine
 
 
-def _glance(backend: Any) -> tuple[object, ...]:
+def _fingerprint(backend: Any) -> tuple[object, ...]:
     model = backend.model
     return (
         backend,
         backend.get_vocab_size(True),
         [getattr(model, name, None) for name in _MODEL_OPTIONS[type(model)]],
-        _glance_at_normalizer(backend.normalizer),
+        _normalizer_fingerprint(backend.normalizer),
         _state(backend.pre_tokenizer),
         _state(backend.decoder),
     )
 
 
-def _glance_at_normalizer(normalizer: Any) -> object:
+def _normalizer_fingerprint(normalizer: Any) -> object:
     if type(normalizer) is normalizers.Sequence:
-        return [_glance_at_normalizer(normalizer[i]) for i in range(len(normalizer))]
+        return [_normalizer_fingerprint(normalizer[i]) for i in range(len(normalizer))]
     # A character map takes 400 µs to write out, and cannot be changed in place.
     return "Precompiled" if type(normalizer) is normalizers.Precompiled else _state(normalizer)
 
 
 def _state(component: Any) -> bytes | None:
-    """Its JSON."""
+    """The component as JSON."""
     return None if component is None else bytes(component.__getstate__())
 
 

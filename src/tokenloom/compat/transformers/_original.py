@@ -34,6 +34,14 @@ def share_unigram(model: Any, copied: Any) -> None:
         copied.model = model
 
 
+def post_processor_from(state: bytes) -> Any:
+    """From its JSON, which `tokenizers` reads only as a part of a whole tokenizer."""
+    model = b'{"type": "WordLevel", "vocab": {}, "unk_token": ""}'
+    return Tokenizer.from_buffer(
+        b'{"post_processor": %b, "model": %b}' % (state, model)
+    ).post_processor
+
+
 class CallState(NamedTuple):
     """What a backend is set to for one call."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tokenloom._arrays.id_rows import flatten_int_lists
 from tokenloom._arrays.ragged import rounded_up
+from tokenloom._rows.grid import Grid
 from tokenloom.compat.transformers._original import PaddingStrategy
 from tokenloom.compat.transformers._tables import TENSOR_KINDS, batch_encoding, tensor_maker
 
@@ -53,15 +54,11 @@ def pad(
     if step < 1 or (width := rounded_up(width, step)) < longest:
         return None
 
-    places = np.arange(width)
-    filled = (places if side == "right" else places[::-1]) < lengths[:, None]
-    convert = tensor_maker(return_tensors)
+    grid, convert = Grid(lengths, width, pad_left=side == "left"), tensor_maker(return_tensors)
     for name, values in cells.items():
-        padded = np.full(filled.shape, fillers[name], np.int64)
-        padded[filled] = values
-        columns[name] = convert(padded)
+        columns[name] = convert(grid.pad(values.astype(np.int64), fillers[name]))
     if return_attention_mask and "attention_mask" not in columns:
-        columns["attention_mask"] = convert(filled.astype(np.int64))
+        columns["attention_mask"] = convert(grid.filled.astype(np.int64))
     return batch_encoding(columns).convert_to_tensors(return_tensors)
 
 

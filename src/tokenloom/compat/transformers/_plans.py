@@ -1,5 +1,6 @@
 """Turns the options of a call into a layout, if the original treats them as we do."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokenloom._arrays.ragged import rounded_up
@@ -8,11 +9,10 @@ from tokenloom._core import Request
 from tokenloom._options import count
 from tokenloom._rows.layout import Layout
 from tokenloom._spec.settings import Settings
-from tokenloom.compat.transformers._engine import Frame
+from tokenloom.compat.transformers._engine import PostProcessing
 from tokenloom.compat.transformers._original import CallState
 
-_MOST_PLANS = 256
-# The backend's own names.
+# The keywords of the original's `enable_truncation` and `enable_padding`.
 _TRUNCATION = ("max_length", "stride", "strategy", "direction")
 _PADDING = ("length", "pad_to_multiple_of", "direction", "pad_token", "pad_id", "pad_type_id")
 
@@ -37,31 +37,23 @@ class Plan(NamedTuple):
     state: CallState
 
 
-def plan_for(key: PlanKey, frame: Frame) -> Plan | None:
-    try:
-        plan: Plan | None = frame.plans[key]
-    except KeyError:
-        if len(frame.plans) >= _MOST_PLANS:
-            frame.plans.clear()
-        plan = frame.plans[key] = _plan(key, frame)
-    return plan
-
-
-def _plan(key: PlanKey, frame: Frame) -> Plan | None:
-    cut = dict(zip(_TRUNCATION, key.truncation or (), strict=False))
+@lru_cache(maxsize=1024)
+def plan_for(key: PlanKey, processing: PostProcessing) -> Plan | None:
+    """None leaves the call to the original."""
+    truncation = dict(zip(_TRUNCATION, key.truncation or (), strict=False))
     pad = dict(zip(_PADDING, key.padding or (), strict=False))
-    parts = frame.template.parts(key.segments, special_tokens=key.add_special_tokens)
+    parts = processing.template.parts(key.segments, special_tokens=key.add_special_tokens)
     slots = [(segment, type_id) for segment, _, type_id in parts if segment != FIXED]
     if sorted(segment for segment, _ in slots) != list(range(key.segments)):
         return None
-    if cut:
-        if cut["max_length"] - (len(parts) - len(slots)) <= cut["stride"]:
-            return None  # With no room for text, the original panics or does not cut at all.
-        if cut["stride"] and not key.overflows:
+    if truncation:
+        if truncation["max_length"] - (len(parts) - len(slots)) <= truncation["stride"]:
+            return None  # With no room for text, the original panics or does not truncate.
+        if truncation["stride"] and not key.overflows:
             return None  # It may panic over windows that nobody asked for.
         if key.overflows and key.type_ids and any(a != b for a, b in slots):
             return None  # Its later windows miss the template's type ids.
-        if key.overflows and frame.post_processor is None:
+        if key.overflows and processing.post_processor is None:
             return None  # Its later windows lose track of the sequences.
 
     inputs = {"token_type_ids": key.type_ids, "attention_mask": key.attention_mask}
@@ -72,12 +64,12 @@ def _plan(key: PlanKey, frame: Frame) -> Plan | None:
     length = pad.get("length")
     round_to = count("pad_to_multiple_of", pad.get("pad_to_multiple_of") or 1)
     layout = Layout(
-        rules=RowRules(frame.template, settings),
+        rules=RowRules(processing.template, settings),
         add_special_tokens=key.add_special_tokens,
-        truncation=cut.get("strategy"),
-        max_length=count("max_length", cut.get("max_length", 0), least=0),
-        overlap=cut.get("stride") if key.overflows else None,
-        truncate_left=cut.get("direction") == "left",
+        truncation=truncation.get("strategy"),
+        max_length=count("max_length", truncation.get("max_length", 0), least=0),
+        overlap=truncation.get("stride") if key.overflows else None,
+        truncate_left=truncation.get("direction") == "left",
         padded=bool(pad),
         least_width=count("max_length", length or 0, least=0),
         round_to=round_to,
@@ -85,8 +77,8 @@ def _plan(key: PlanKey, frame: Frame) -> Plan | None:
         pad_id=pad.get("pad_id", 0),
     )
     state = CallState(
-        frame.post_processor,
-        cut or None,
+        processing.post_processor,
+        truncation or None,
         pad or None,
         key.split_special_tokens,
         key.add_special_tokens,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tokenloom._arrays.ragged import splits_of
-from tokenloom._arrays.texts import HostTexts, Texts
+from tokenloom._arrays.texts import TextColumns
 
 _LISTS = (list, tuple)
 
@@ -14,12 +14,12 @@ _LISTS = (list, tuple)
 class Samples(NamedTuple):
     """Tuples throughout: they are read again later, when the caller's lists may have changed."""
 
-    texts: Texts
+    texts: TextColumns
     columns: tuple[tuple[Any, ...], ...]  # One, or two for pairs; of strings, or of their words.
     is_batched: bool
 
     def strings(self) -> list[str]:
-        return list(chain.from_iterable(self.texts._columns))  # type: ignore[arg-type]
+        return list(chain.from_iterable(self.texts.columns))  # type: ignore[arg-type]
 
     def for_original(self) -> list[Any]:
         columns = self.columns
@@ -52,7 +52,7 @@ def read_samples(text: Any, pair: Any, is_split_into_words: bool) -> Samples | N
 
     if is_split_into_words:
         return _of_words(columns, is_batched)
-    return Samples(HostTexts(columns), columns, is_batched)
+    return Samples(TextColumns(columns), columns, is_batched)
 
 
 def _of_words(columns: tuple[tuple[Any, ...], ...], is_batched: bool) -> Samples | None:
@@ -61,7 +61,7 @@ def _of_words(columns: tuple[tuple[Any, ...], ...], is_batched: bool) -> Samples
     columns = tuple(tuple(map(tuple, column)) for column in columns)
     segments = list(chain.from_iterable(zip(*columns, strict=True)))
     groups = np.arange(0, len(segments) + 1, 2) if len(columns) == 2 else None
-    texts = HostTexts(
+    texts = TextColumns(
         (tuple(chain.from_iterable(segments)),), groups, splits_of(map(len, segments))
     )
     return Samples(texts, columns, is_batched)

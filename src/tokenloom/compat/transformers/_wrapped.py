@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from tokenloom._errors import warn
 from tokenloom.compat.transformers import _decoding, _encoding, _padding
-from tokenloom.compat.transformers._engine import Engine, Follower
+from tokenloom.compat.transformers._engine import BackendWatcher, Engine
 from tokenloom.compat.transformers._original import (
     PreTrainedTokenizerBase,
     TokenizersBackend,
@@ -23,7 +23,7 @@ from tokenloom.compat.transformers._original import (
 
 AnyTokenizer = TypeVar("AnyTokenizer")
 
-_FOLLOWERS: "WeakKeyDictionary[Any, Follower]" = WeakKeyDictionary()
+_WATCHERS: "WeakKeyDictionary[Any, BackendWatcher]" = WeakKeyDictionary()
 
 
 def wrap(tokenizer: AnyTokenizer) -> AnyTokenizer:
@@ -116,12 +116,12 @@ class Accelerated(TokenizersBackend):  # type: ignore[misc]
 
     def _add_tokens(self, *arguments: Any, **options: Any) -> Any:
         added = super()._add_tokens(*arguments, **options)
-        _follower(self).expect_change()
+        _watcher(self).expect_change()
         return added
 
     @property
     def backend_tokenizer(self) -> Any:
-        _follower(self).expect_change()
+        _watcher(self).expect_change()
         return self._tokenizer
 
     @classmethod
@@ -150,9 +150,9 @@ def _inherits(tokenizer: Accelerated, method: str) -> bool:
     return getattr(type(tokenizer), method) is getattr(TokenizersBackend, method)
 
 
-def _follower(tokenizer: Accelerated) -> Follower:
-    return _FOLLOWERS.get(tokenizer) or _FOLLOWERS.setdefault(tokenizer, Follower())
+def _watcher(tokenizer: Accelerated) -> BackendWatcher:
+    return _WATCHERS.get(tokenizer) or _WATCHERS.setdefault(tokenizer, BackendWatcher())
 
 
 def _engine(tokenizer: Accelerated) -> Engine | None:
-    return _follower(tokenizer).engine(tokenizer._tokenizer)
+    return _watcher(tokenizer).engine(tokenizer._tokenizer)

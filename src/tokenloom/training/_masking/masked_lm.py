@@ -6,18 +6,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tokenloom._arrays.batch import Batch, Extras
-from tokenloom._arrays.ragged import filled_cells
+from tokenloom._arrays.batch import Batch, Extras, extras_of, id_count_of, make_batch
 from tokenloom._arrays.tensors import from_numpy
-from tokenloom._arrays.texts import Texts, strings_of
-from tokenloom._arrays.tokens import Tokens
-from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
+from tokenloom._arrays.texts import TextColumns, strings_of
+from tokenloom._arrays.tokens import Tokens, parts_of
+from tokenloom._encoder.stages import annotated
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._lazy import cached_property
 from tokenloom._options import checked_seed, count, refuse_unknown_options
+from tokenloom._rows.grid import Grid
 from tokenloom._rows.layout import Layout
-from tokenloom._rows.pad import Pad, PadOptions, overridden
-from tokenloom._rows.padding import check_width
+from tokenloom._rows.pad import Pad, PadOptions, check_width, overridden
 from tokenloom._runtime.calls import plan_call
+from tokenloom.training._fields import as_tensors
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
 from tokenloom.training._masking.epoch import SharedEpoch
 from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples
@@ -67,7 +68,7 @@ class MaskedLM:
         split_special_tokens: bool = False,
         **options: Unpack[PadOptions],
     ) -> None:
-        check_encoder(enc)
+        runtime = runtime_of(enc)
         known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *PadOptions.__annotations__]
         refuse_unknown_options(options, known, where="MaskedLM()")
         if type(enc.stages.process) is not Pad:
@@ -76,7 +77,7 @@ class MaskedLM:
             raise ValueError("a segmenter is used only for whole words; pass whole_word=True")
         self._enc = enc
         self._recipe = Recipe(
-            runtime_of(enc),
+            runtime,
             rate=rate,
             max_predictions=max_predictions,
             spans=spans,
@@ -105,7 +106,7 @@ class MaskedLM:
     def __call__(self, examples: Any, pairs: Any = None) -> Batch:
         """Examples are texts, pairs, `Tokens`, rows of ids, or dataset rows with either."""
         if isinstance(examples, Tokens) and pairs is None:
-            if examples._rules.id_count is not None:
+            if parts_of(examples).rules.id_count is not None:
                 return self._as_tensors(self._of_tokens(examples), None)
             examples = list(examples)  # No encoder made them, so they are rows of ids.
         found = sort_examples(examples, pairs)
@@ -114,7 +115,7 @@ class MaskedLM:
         return self._as_tensors(self._of_rows(found), found)
 
     def __getstate__(self) -> dict[str, Any]:
-        rebuilt = ("_call", "_layout", "_to_tensor", "_stored_rows", "_stored_words")
+        rebuilt = ("_call", "_layout", "_stored_rows", "_stored_words")
         return {name: value for name, value in vars(self).items() if name not in rebuilt}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -122,10 +123,10 @@ class MaskedLM:
         self._plan()
 
     def _plan(self) -> None:
-        self._call = plan_call(self._text_options, self._pad, runtime_of(self._enc).rules)
+        self._call = plan_call(self._pad, runtime_of(self._enc).rules, **self._text_options)
         assert self._call.layout
         self._layout: Layout = self._call.layout
-        self._to_tensor = from_numpy(self._tensor_kind)
+        from_numpy(self._tensor_kind)  # A missing library is reported now, not in a worker.
         self._stored_rows = StoredRows(
             self._layout, self._recipe.kinds.is_text, adds_template=self._adds_template_to_ids
         )
@@ -135,7 +136,7 @@ class MaskedLM:
         return StoredWords(self._finder)
 
     def _of_texts(self, examples: TextExamples) -> Batch:
-        texts = self._enc._annotate(examples.texts, examples.pairs, self._call)
+        texts = annotated(self._enc.stages.annotate, examples.texts, examples.pairs, self._call)
         batch = runtime_of(self._enc).backend.pad(texts, self._call.request, self._layout)
         check_width(batch, self._layout.rules)
         candidates = self._candidates(batch)
@@ -143,13 +144,14 @@ class MaskedLM:
         return self._masked(batch, candidates, starts)
 
     def _of_tokens(self, tokens: Tokens) -> Batch:
-        if tokens._rules.id_count != self._layout.rules.id_count:
+        parts = parts_of(tokens)
+        if parts.rules.id_count != self._layout.rules.id_count:
             raise ValueError("another tokenizer made these Tokens; give MaskedLM that encoder")
-        has_word_ids = tokens._alignment is not None
+        has_word_ids = parts.alignment is not None
         too_long = (
             self._layout.truncation and tokens.lengths.max(initial=0) > self._layout.max_length
         )
-        if tokens._finish and too_long:
+        if parts.finish and too_long:
             return self._of_refitted(self._stored_rows.of_finished(tokens), has_word_ids)
         return self._of_stored(self._pad(tokens), has_word_ids)
 
@@ -159,8 +161,7 @@ class MaskedLM:
     def _of_refitted(self, tokens: Tokens, has_word_ids: bool) -> Batch:
         """Their alignment only carries what masking needs, so the batch does not show it."""
         batch = self._of_stored(self._pad(tokens), has_word_ids)
-        batch._extras = Extras(batch.lengths, batch.source_rows)
-        return batch
+        return make_batch(batch, Extras(batch.lengths, batch.source_rows), id_count_of(batch))
 
     def _of_stored(self, batch: Batch, has_word_ids: bool) -> Batch:
         candidates, starts = self._candidates(batch), None
@@ -173,26 +174,26 @@ class MaskedLM:
         return self._masked(batch, candidates, starts)
 
     def _candidates(self, batch: Batch) -> Candidates:
-        ids, segments = batch["input_ids"], batch._extras.sequence_ids
+        ids, segments = batch["input_ids"], extras_of(batch).sequence_ids
         rows, width = ids.shape
         allowed = self._recipe.kinds.is_text[ids]
         if segments is not None:
             allowed &= segments >= 0
             segments = segments.ravel()
         else:
-            allowed &= filled_cells(batch.lengths, width, pad_left=self._layout.pad_left)
+            allowed &= Grid(batch.lengths, width, pad_left=self._layout.pad_left).filled
         return Candidates.of(ids.ravel(), np.arange(rows + 1) * width, allowed.ravel(), segments)
 
     def _text_words(
-        self, batch: Batch, candidates: Candidates, texts: Texts, examples: TextExamples
+        self, batch: Batch, candidates: Candidates, texts: TextColumns, examples: TextExamples
     ) -> Flags:
         cells = candidates.cells
         new_word_id = changes(batch.word_ids.ravel()[cells])
         if self._call.is_split_into_words:
             return new_word_id | candidates.run_starts
-        columns = [strings_of(each) for each in texts._columns]
+        columns = [strings_of(each) for each in texts.columns]
         strings = list(chain.from_iterable(zip(*columns, strict=True)))
-        groups = texts._sample_splits
+        groups = texts.sample_splits
         firsts = np.arange(len(texts) + 1) * len(columns) if groups is None else groups
 
         def locate() -> Located:
@@ -218,6 +219,4 @@ class MaskedLM:
         for name in _PAIR_LABELS:
             if rows and name in rows[0]:
                 batch[name] = np.array(list(map(int, column(rows, name))))[batch.source_rows]
-        if self._to_tensor:
-            batch.update({name: self._to_tensor(array) for name, array in batch.items()})
-        return batch
+        return as_tensors(batch, self._tensor_kind)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.template import FIXED, Part
-from tokenloom._arrays.tokens import Finish, Tokens, make_tokens
+from tokenloom._arrays.tokens import Finish, Tokens, make_tokens, parts_of
 from tokenloom._errors import PLACE, InputError, Option
 from tokenloom._rows.layout import Layout
 from tokenloom.training._fields import read_fields
@@ -54,7 +54,7 @@ class StoredRows:
 
     def of_finished(self, tokens: Tokens) -> Tokens:
         flat = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
-        if tokens._alignment:
+        if parts_of(tokens).alignment:
             flat["word_ids"] = tokens.word_ids
         return self._finished(flat, tokens.row_splits, tokens.source_rows)
 

@@ -19,8 +19,7 @@ from tokenloom._arrays.tokens import make_tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._files import replacing
 from tokenloom._progress import Progress
-from tokenloom._rows.pad import Pad
-from tokenloom._rows.padding import layout_of
+from tokenloom._rows.pad import Pad, layout_of
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices
 from tokenloom.training._masking.recipe import Recipe
 from tokenloom.training._masking.segmenters import Segmenter, rjieba_words

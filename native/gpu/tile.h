@@ -1,8 +1,9 @@
-// A stretch of a column's bytes, and the working memory in which it is tokenized.
+// A tile: the range of a column's bytes that is tokenized at once, with its working memory.
+// Each thread takes one stripe of it, of kStripeBytes.
 //
-// A chunk may begin and end anywhere, even inside a character. So it is tokenized together with a
+// A tile may begin and end anywhere, even inside a character. So it is tokenized together with a
 // margin of its neighbours' bytes, wide enough that nothing that goes wrong at the margin's far
-// edge can reach the chunk's own bytes, and only what falls on those is kept.
+// edge can reach the tile's own bytes, and only what falls on those is kept.
 //
 // Every byte has a slot for one token. A word's tokens take the slots of its first bytes, so a
 // thread can write them without knowing how many tokens come before.
@@ -13,14 +14,14 @@
 
 namespace tokenloom::gpu {
 
-// What the host reads back after each chunk.
+// What the host reads back after each tile.
 struct Summary {
-  int64_t counts[3];  // Of tokens, words and characters, up to the chunk's end.
+  int64_t counts[3];  // Of tokens, words and characters, up to the tile's end.
   int64_t has_hard_rows;
   int64_t has_bad_offsets;
 };
 
-struct Chunk {
+struct Tile {
   const uint8_t* text;  // With the margins. Positions count from here.
   int64_t size;
   int64_t origin;  // Where `text` lies among the column's bytes.
@@ -45,8 +46,8 @@ struct Chunk {
   TOKENLOOM_DEVICE bool owns(int64_t at) const { return own_begin <= at && at < own_end; }
   TOKENLOOM_DEVICE Letter letter(uint32_t at) const { return letters.read(text + at, size - at); }
 
-  TOKENLOOM_DEVICE uint32_t span_end(int64_t span) const {
-    return lesser<int64_t>((span + 1) * kSpanBytes, size);
+  TOKENLOOM_DEVICE uint32_t stripe_end(int64_t stripe) const {
+    return lesser<int64_t>((stripe + 1) * kStripeBytes, size);
   }
 
   // Where the character that holds this byte starts.
@@ -56,9 +57,9 @@ struct Chunk {
     return lead < at && lead + utf8::valid_length(text + lead, size - lead) > at ? lead : at;
   }
 
-  // A character belongs to the span in which it starts.
-  TOKENLOOM_DEVICE uint32_t first_char(int64_t span) const {
-    const uint32_t at = span * kSpanBytes;
+  // A character belongs to the stripe in which it starts.
+  TOKENLOOM_DEVICE uint32_t first_char(int64_t stripe) const {
+    const uint32_t at = stripe * kStripeBytes;
     const uint32_t lead = lead_of(at);
     return lead == at ? at : lead + utf8::length_from_lead(text[lead]);
   }
@@ -86,15 +87,15 @@ struct Chunk {
 struct MarkRows {
   static constexpr uint64_t kLongestRow = 0x7FFFFFFF;
 
-  Chunk chunk;
+  Tile tile;
 
   TOKENLOOM_DEVICE void run(int64_t row) const {
-    const uint64_t start = chunk.offsets[row], end = chunk.offsets[row + 1];
-    if (end - start > kLongestRow) chunk.summary->has_bad_offsets = 1;
-    const uint64_t at = start - chunk.origin;
-    if (start == end || at >= static_cast<uint64_t>(chunk.size)) return;
-    chunk.row_starts.set(at);
-    if (utf8::is_continuation(chunk.text[at])) chunk.give_up(at);
+    const uint64_t start = tile.offsets[row], end = tile.offsets[row + 1];
+    if (end - start > kLongestRow) tile.summary->has_bad_offsets = 1;
+    const uint64_t at = start - tile.origin;
+    if (start == end || at >= static_cast<uint64_t>(tile.size)) return;
+    tile.row_starts.set(at);
+    if (utf8::is_continuation(tile.text[at])) tile.give_up(at);
   }
 };
 

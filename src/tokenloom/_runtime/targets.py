@@ -8,8 +8,7 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.texts import annotate, as_words
 from tokenloom._errors import explained
 from tokenloom._options import count
-from tokenloom._rows.pad import Pad, overridden
-from tokenloom._rows.padding import layout_of
+from tokenloom._rows.pad import Pad, layout_of, overridden
 from tokenloom._runtime.calls import Call
 from tokenloom._runtime.runtime import Runtime
 

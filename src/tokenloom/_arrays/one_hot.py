@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tokenloom._arrays.batch import Batch
+from tokenloom._arrays.batch import Batch, id_count_of
 from tokenloom._arrays.device_columns import as_cupy, is_device_array
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._options import count, suggesting_options
@@ -69,7 +69,7 @@ def one_hot(batch: Any, depth: int | None = None, *, dense: bool = False) -> Any
     if not isinstance(batch, Mapping):
         return _encode(batch, depth, dense)
     result = batch.copy() if isinstance(batch, Batch) else dict(batch)
-    known = batch._id_count if isinstance(batch, Batch) else None
+    known = id_count_of(batch) if isinstance(batch, Batch) else None
     result["input_ids"] = _encode(batch["input_ids"], known if depth is None else depth, dense)
     return result
 
