@@ -36,6 +36,14 @@ class Batch: dict
     .to(device, **options)
     .word_ids
 class FormatError: ValueError
+    .at(*, row=None, file=None, line=None)
+    .between(before, after='')
+    .file
+    .line
+    .option
+    .place
+    .row
+    .worded(spell)
 class Pad(**{add_special_tokens, max_length, overlap, padding, padding_side, return_tensors,
         round_to, truncation, truncation_side})
     .__call__(tokens)
@@ -86,6 +94,14 @@ class Tokens(ids=(), row_splits=(0,))
     .type_ids
     .word_ids
 class UnsupportedError: ValueError
+    .at(*, row=None, file=None, line=None)
+    .between(before, after='')
+    .file
+    .line
+    .option
+    .place
+    .row
+    .worded(spell)
 class Vocabulary
     .__contains__
     .__len__
@@ -270,11 +286,15 @@ def members(kind):
             yield f".{name}"
 
 
+def built_in_base(kind):
+    return next(base for base in kind.__mro__ if base.__module__ == "builtins")
+
+
 def described(name, value):
     if not inspect.isclass(value):
         return [name + signature(value)]
     if issubclass(value, dict | Exception):
-        heading = f"class {name}: {value.__base__.__name__}"
+        heading = f"class {name}: {built_in_base(value).__name__}"
     else:
         heading = f"class {name}" + ("" if value in NOT_CONSTRUCTED else signature(value))
     return [heading, *members(value)]

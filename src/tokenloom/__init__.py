@@ -13,6 +13,7 @@ from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.loading import from_words, load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._pickling import publish as _publish
 from tokenloom._rows.pad import Pad
 from tokenloom._runtime.vocabulary import Vocabulary
 
@@ -31,3 +32,4 @@ __all__ = [
     "load",
     "one_hot",
 ]
+_publish(__name__)

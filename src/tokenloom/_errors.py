@@ -33,6 +33,10 @@ class Option(NamedTuple):
 class Explained(Exception):
     """What the classes below share. All are pickled with their fields."""
 
+    row: int | None
+    file: str | None
+    line: int | None
+
     def __init__(
         self,
         *parts: object,
@@ -95,13 +99,9 @@ class InputWarning(Explained, UserWarning):
 class FormatError(Explained, ValueError):
     """A file is damaged, or is not of a kind that tokenloom reads."""
 
-    __module__ = "tokenloom"
-
 
 class UnsupportedError(Explained, ValueError):
     """A tokenizer is valid, but tokenloom cannot run it exactly."""
-
-    __module__ = "tokenloom"
 
 
 def explained(error: TypeError | ValueError) -> Explained:

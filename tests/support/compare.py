@@ -82,7 +82,7 @@ class ShiftDetector:
         document = json.loads(reference.to_str())
         model = document["model"]
         self._deleters = [
-            tokenizers.Runtime.from_str(json.dumps(_bare(document, step))).normalizer
+            tokenizers.Tokenizer.from_str(json.dumps(_bare(document, step))).normalizer
             for step in _steps(document["normalizer"], "normalizers")
             if step["type"] == "Precompiled"
         ]

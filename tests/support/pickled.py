@@ -173,7 +173,9 @@ def _use(name, thing):
         case "cudf of a hash file" | "cudf of a vocab.txt":
             return thing.encode(TEXTS), thing(TEXTS, max_length=6, return_tensors="np")
         case "cudf vocabulary":
-            return cudf.subword_tokenize(TEXTS, thing, 8), tokenloom.load(thing, lowercase=True)(TEXTS)
+            return cudf.subword_tokenize(TEXTS, thing, 8), tokenloom.load(thing, lowercase=True)(
+                TEXTS
+            )
     if isinstance(thing, tokenloom.Tokens):
         offsets = getattr(thing, "offsets", None)
         return thing.to_list(), thing.type_ids, thing.source_rows, offsets, tokenloom.Pad()(thing)

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._pickling import stable
 
+
+@stable
 class Extras(NamedTuple):
     """What is known of a batch besides the model's inputs."""
 
@@ -27,8 +30,6 @@ class Batch(dict[str, Any]):
 
     Attributes are NumPy arrays, whatever the inputs are.
     """
-
-    __module__ = "tokenloom"
 
     _extras = Extras()
     _id_count: int | None = None  # The size of the vocabulary that made it.

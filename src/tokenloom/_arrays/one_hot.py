@@ -12,8 +12,10 @@ from tokenloom._arrays.batch import Batch, id_count_of
 from tokenloom._arrays.device_columns import as_cupy, is_device_array
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._options import count, suggesting_options
+from tokenloom._pickling import stable
 
 
+@stable
 @dataclass(frozen=True, eq=False)
 class OneHot:
     """Stands for an array with one more axis than `indices`, of size `depth`."""

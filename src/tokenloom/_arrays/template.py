@@ -6,11 +6,13 @@ from typing import Any, TypeAlias
 
 from tokenloom._core import FIXED as FIXED
 from tokenloom._errors import warn
+from tokenloom._pickling import stable
 from tokenloom._spec.settings import Settings
 
 Part: TypeAlias = tuple[int, int, int]  # Segment (or FIXED), token id (if FIXED), type id.
 
 
+@stable
 @dataclass(frozen=True)
 class Template:
     single: tuple[Part, ...] = ((0, 0, 0),)
@@ -43,6 +45,7 @@ class Template:
         return slot, slot + 1
 
 
+@stable
 class RowRules:
     """What laying out rows needs to know of a model. `Tokens` carry it, so `Pad` works alone."""
 

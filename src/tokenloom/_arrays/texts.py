@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from tokenloom._arrays.arrow import ArrowColumn, read_arrow
 from tokenloom._arrays.device_columns import is_on_device, row_count, to_arrow
 from tokenloom._arrays.ragged import splits_of
+from tokenloom._old_paths import set_state
+from tokenloom._pickling import stable
 
 Column: TypeAlias = list[Any] | tuple[Any, ...] | ArrowColumn
 Splits: TypeAlias = NDArray[np.int64] | None
@@ -20,7 +22,6 @@ _NESTED = (list, tuple, np.ndarray)
 class Texts:
     """Samples of one or more segments: what the `annotate` stage gives."""
 
-    __module__ = "tokenloom"
     __slots__ = ()
 
     def __init__(self, *_: Never) -> None:
@@ -45,6 +46,7 @@ class Texts:
         return items
 
 
+@stable
 class TextColumns(Texts):
     """Every `Texts` is one of these, whose fields are for the package alone.
 
@@ -53,6 +55,7 @@ class TextColumns(Texts):
     """
 
     __slots__ = ("columns", "sample_splits", "word_splits")
+    __setstate__ = set_state
 
     def __init__(
         self, columns: tuple[Column, ...], sample_splits: Splits = None, word_splits: Splits = None
@@ -65,6 +68,9 @@ class TextColumns(Texts):
     def given_columns(self) -> tuple[Any, ...]:
         """The columns, with those on a GPU left there."""
         return self.columns
+
+
+HostTexts = TextColumns  # Its name in the pickles of release 0.1.
 
 
 class _DeviceColumns(TextColumns):
@@ -84,6 +90,7 @@ class _DeviceColumns(TextColumns):
         return self.columns
 
 
+@stable
 def annotate(source: Any) -> TextColumns:
     """A string is one sentence, a list a batch, a list of lists a batch of segmented samples."""
     if type(source) is list and source and type(source[0]) is str:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from tokenloom._arrays.batch import aligned
 from tokenloom._arrays.ragged import gather
 from tokenloom._arrays.template import NO_RULES, RowRules
+from tokenloom._old_paths import set_state
+from tokenloom._pickling import stable
 
 Ids: TypeAlias = NDArray[np.int32]
 Splits: TypeAlias = NDArray[np.int64]
@@ -18,6 +20,7 @@ Splits: TypeAlias = NDArray[np.int64]
 Alignment: TypeAlias = tuple[Ids, Ids, NDArray[np.uint8] | None]
 
 
+@stable
 class Finish(NamedTuple):
     """What only finished rows have: those with the template and truncation applied."""
 
@@ -26,6 +29,7 @@ class Finish(NamedTuple):
     source_rows: Splits | None
 
 
+@stable
 class Parts(NamedTuple):
     """The content of `Tokens`, for the rest of the package: see `parts_of` and `make_tokens`."""
 
@@ -43,13 +47,13 @@ class Tokens:
     `Tokens(ids, row_splits)` builds plain rows. Those from an encoder also carry its template.
     """
 
-    __module__ = "tokenloom"
     __slots__ = ("_ids", "_parts")
 
     # For one short string the core sets these two itself, with only the rules as `_parts`, since
     # most callers read `ids` alone. `parts_of` completes them.
     _ids: Ids
     _parts: Parts | RowRules
+    __setstate__ = set_state
 
     def __init__(self, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> None:
         flat = _integers(ids, np.int32, "ids")

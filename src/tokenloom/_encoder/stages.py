@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.texts import TextColumns, annotate, annotate_pairs, as_words, list_of_pairs
 from tokenloom._errors import InputTypeError, explained
+from tokenloom._old_paths import set_state
+from tokenloom._pickling import stable
 from tokenloom._rows.pad import Pad
 from tokenloom._runtime.calls import Call
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.vocabulary import Vocabulary
 
 
+@stable
 class Stages(NamedTuple):
     """`enc(x)` is `onehot(process(tokenize(annotate(x))))`; text is `textprocess(decode(ids))`."""
 
@@ -24,6 +27,7 @@ class Stages(NamedTuple):
     textprocess: Callable[[Any], Any]
 
 
+@stable
 def identity(batch: Any) -> Any:
     return batch
 
@@ -31,8 +35,10 @@ def identity(batch: Any) -> Any:
 @dataclass(frozen=True, repr=False)
 class _DecodingStage:
     _runtime: Runtime
+    __setstate__ = set_state
 
 
+@stable
 class Decode(_DecodingStage):
     """The built-in `decode` stage: rows of ids to the text of each token."""
 
@@ -43,6 +49,7 @@ class Decode(_DecodingStage):
         return "decode"
 
 
+@stable
 class JoinText(_DecodingStage):
     """The built-in `textprocess` stage: the texts of each row's tokens to one string."""
 

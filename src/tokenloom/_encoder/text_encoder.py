@@ -39,7 +39,6 @@ class TextEncoder:
     [[101, 1037, 102, 0], [101, 1037, 1038, 102]]
     """
 
-    __module__ = "tokenloom"
     __slots__ = (
         "__weakref__",
         "_decodes_as_built",

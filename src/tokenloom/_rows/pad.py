@@ -52,8 +52,6 @@ class Pad:
     overlap: returns every window of a long text, each sharing this many tokens with the last.
     """
 
-    __module__ = "tokenloom"
-
     max_length: int | None = None
     truncation: Truncation | None = None
     padding: Padding = "longest"

@@ -14,6 +14,7 @@ from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
 from tokenloom._formats import loom
 from tokenloom._lazy import cached_property
+from tokenloom._pickling import stable
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.settings import Settings
@@ -58,6 +59,7 @@ class Lookup:
         return self.pieces.to_dict() | self.added
 
 
+@stable
 class Compiled:
     """Whatever encoding does not need is made, or read from the file, on first use."""
 

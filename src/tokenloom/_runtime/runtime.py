@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tokenloom._arrays.template import RowRules
+from tokenloom._pickling import stable
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cpu import CpuBackend, available_threads
 from tokenloom._runtime.decoding import Decoding
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Splitter: TypeAlias = Callable[[str], Iterable[str]]
 
 
+@stable
 class Runtime:
     def __init__(
         self,

@@ -3,17 +3,21 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from tokenloom._pickling import stable
+
 Side: TypeAlias = Literal["left", "right"]
 
 ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
 
+@stable
 @dataclass(frozen=True)
 class Role:
     token: str
     id: int
 
 
+@stable
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     roles: dict[str, Role] = field(default_factory=dict)  # By the names in ROLES; known ones only.

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._pickling import stable
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Rows:
         return pa.ListArray.from_arrays(pa.array(self.row_splits, pa.int32()), self.ids)
 
 
+@stable
 @dataclass(frozen=True, kw_only=True)
 class Tokenizing:
     add_special_tokens: bool

@@ -1,5 +1,6 @@
 """Everything between tokens and a training step."""
 
+from tokenloom._pickling import publish as _publish
 from tokenloom.training._answers import Answer, answer_positions, best_answers
 from tokenloom.training._collator import Collator
 from tokenloom.training._labels import causal_labels, token_labels
@@ -21,3 +22,4 @@ __all__ = [
     "causal_labels",
     "token_labels",
 ]
+_publish(__name__)

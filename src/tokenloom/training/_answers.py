@@ -25,9 +25,6 @@ class Answer(NamedTuple):
     no_answer_score: float  # The class token's, in the window where that is lowest.
 
 
-Answer.__module__ = "tokenloom.training"
-
-
 @suggesting_options
 def answer_positions(
     enc: TextEncoder,

@@ -34,8 +34,6 @@ class Collator:
         classes. They are padded on the right to their own longest.
     """
 
-    __module__ = "tokenloom.training"
-
     @suggesting_options
     def __init__(
         self,

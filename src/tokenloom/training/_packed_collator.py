@@ -45,8 +45,6 @@ class PackedCollator:
     pad_values: as in `Collator`.
     """
 
-    __module__ = "tokenloom.training"
-
     @suggesting_options
     def __init__(
         self,

@@ -24,8 +24,6 @@ class Packing:
     seed: decides which of the rows of one length go together.
     """
 
-    __module__ = "tokenloom.training"
-
     @suggesting_options
     def __init__(self, rows: Any, *, max_length: int, seed: int = 0) -> None:
         if isinstance(rows, Mapping):

@@ -1,7 +1,7 @@
 """Batch samplers that put rows of similar length together.
 
-Both lay the rows out by group, shortest first, and cut that order into batches once. An epoch only
-reshuffles the rows within each group and the order of the steps, so the number of steps is fixed.
+Both lay the rows out by group, shortest first, and divide that order into batches once. An epoch
+reshuffles only the rows within each group and the order of the steps, so their number is fixed.
 """
 
 import heapq
@@ -13,14 +13,16 @@ import numpy as np
 
 from tokenloom._arrays.ragged import rounded_up, splits_of
 from tokenloom._errors import InputError
+from tokenloom._old_paths import set_state
 from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._bucket_widths import best_widths
 from tokenloom.training._lengths import Counts, lengths_of
 
 
 class _Sampler:
-    _groups: Counts  # Of each row. Rows of one group may change places.
-    _cuts: Counts  # Where each batch starts among the ordered rows, and where the last one ends.
+    _groups: Counts  # Each row's group. Shuffling exchanges only rows of one group.
+    _batch_splits: Counts  # Where each batch starts among the ordered rows, and the last ends.
+    __setstate__ = set_state
 
     def __init__(
         self,
@@ -52,19 +54,19 @@ class _Sampler:
         order, steps = self._plan()
         if not steps.size:
             return 0.0
-        starts, batches = self._cuts[:-1], steps.ravel()
-        cells = np.maximum.reduceat(self._widths[order], starts) * np.diff(self._cuts)
+        starts, batches = self._batch_splits[:-1], steps.ravel()
+        cells = np.maximum.reduceat(self._widths[order], starts) * np.diff(self._batch_splits)
         tokens = np.add.reduceat(self._lengths[order], starts)
         total = int(cells[batches].sum())
         return 1 - int(tokens[batches].sum()) / total if total else 0.0
 
     def __len__(self) -> int:
-        return (len(self._cuts) - 1) // self._world_size
+        return (len(self._batch_splits) - 1) // self._world_size
 
     def __iter__(self) -> Iterator[list[int]]:
         order, steps = self._plan()
-        cuts = self._cuts
-        return (order[cuts[batch] : cuts[batch + 1]].tolist() for batch in steps[:, self._rank])
+        splits = self._batch_splits
+        return (order[splits[batch] : splits[batch + 1]].tolist() for batch in steps[:, self._rank])
 
     def __repr__(self) -> str:
         return (
@@ -72,9 +74,9 @@ class _Sampler:
             f"{self.padding_waste:.1%} padding>"
         )
 
-    def _set_batches(self, groups: Counts, cuts: list[int]) -> None:
+    def _set_batches(self, groups: Counts, splits: list[int]) -> None:
         self._groups = groups
-        batches, ranks = len(cuts) - 1, self._world_size
+        batches, ranks = len(splits) - 1, self._world_size
         if 0 < len(groups) < ranks:
             raise ValueError(f"{len(groups)} rows are too few for {ranks} ranks; use fewer ranks")
         if self._drop_last and 0 < batches < ranks:
@@ -87,14 +89,14 @@ class _Sampler:
                 f"{len(groups)} rows in {batches} batches cannot give {ranks} ranks equal numbers "
                 "of steps; allow larger batches, or pass drop_last=True"
             )
-        self._cuts = np.array(_halve_largest(cuts, missing), np.int64)
+        self._batch_splits = np.array(_halve_largest(splits, missing), np.int64)
 
     def _plan(self) -> tuple[Counts, Counts]:
         """The ordered rows, and the batch for each step and rank.
 
         The batches of one step are neighbours in width, so no rank waits long for another.
         """
-        batches, kept = np.arange(len(self._cuts) - 1), len(self) * self._world_size
+        batches, kept = np.arange(len(self._batch_splits) - 1), len(self) * self._world_size
         if not self._shuffle:
             steps = batches[:kept].reshape(-1, self._world_size)
             return np.argsort(self._groups, kind="stable"), steps[::-1]
@@ -115,8 +117,6 @@ class BucketSampler(_Sampler):
     rank, world_size: this process's share. Batches are halved to give all ranks as many steps.
     drop_last: leave out up to `world_size - 1` batches an epoch instead of halving any.
     """
-
-    __module__ = "tokenloom.training"
 
     @suggesting_options
     def __init__(
@@ -152,8 +152,6 @@ class TokenBudgetSampler(_Sampler):
     max_rows: also limits the rows of a batch. The other options are those of `BucketSampler`.
     """
 
-    __module__ = "tokenloom.training"
-
     @suggesting_options
     def __init__(
         self,
@@ -179,21 +177,21 @@ class TokenBudgetSampler(_Sampler):
                 row=row,
             )
         ordered = np.sort(self._widths)
-        cuts = [len(ordered)]
-        while end := cuts[-1]:  # From the widest down: a batch's first row then fixes its size.
+        splits = [len(ordered)]
+        while end := splits[-1]:  # Widest first, since a batch's widest row limits its size.
             rows = min(max_tokens // max(int(ordered[end - 1]), 1), max_rows)
-            cuts.append(max(end - rows, 0))
-        self._set_batches(self._widths, cuts[::-1])
+            splits.append(max(end - rows, 0))
+        self._set_batches(self._widths, splits[::-1])
 
 
-def _halve_largest(cuts: list[int], times: int) -> list[int]:
+def _halve_largest(splits: list[int], times: int) -> list[int]:
     if not times:
-        return cuts
-    heap = [(start - end, start) for start, end in pairwise(cuts)]  # Sizes are negated.
+        return splits
+    heap = [(start - end, start) for start, end in pairwise(splits)]  # Sizes are negated.
     heapq.heapify(heap)
     for _ in range(times):
         negated, start = heapq.heappop(heap)
         half = -negated // 2
         heapq.heappush(heap, (-half, start))
         heapq.heappush(heap, (negated + half, start + half))
-    return sorted([cuts[-1], *(start for _, start in heap)])
+    return sorted([splits[-1], *(start for _, start in heap)])

@@ -7,7 +7,7 @@ from tokenloom._runtime.cuda.device import Device
 
 
 class LazyExtras:
-    """Reads like Extras. Copying the lengths of a million rows takes longer than making them."""
+    """Has the fields of Extras, and copies each on first use: that takes longer than making it."""
 
     def __init__(self, device: Device, on_device: Extras) -> None:
         self.on_device = on_device
@@ -25,5 +25,5 @@ class LazyExtras:
         setattr(self, name, array)
         return array
 
-    def __reduce__(self) -> tuple[type[Extras], tuple[Any, ...]]:
-        return Extras, tuple(getattr(self, name) for name in Extras._fields)
+    def __reduce__(self) -> Any:
+        return Extras(*(getattr(self, name) for name in Extras._fields)).__reduce_ex__(2)

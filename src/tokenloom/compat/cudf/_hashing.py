@@ -11,7 +11,7 @@ from tokenloom._formats.readers.hash_file.table import HashTable, Numbers, sprea
 from tokenloom._formats.readers.hash_file.text import format_table
 from tokenloom._options import suggesting_options
 from tokenloom._spec.hashed import ID_BITS, NO_KEY, token_key
-from tokenloom.compat.cudf._vocabulary import Source, load_vocabulary_file
+from tokenloom.compat.cudf._vocabulary import Source, load_vocabulary_file, path_of, tokens_of
 
 _KEYS_PER_BIN = 4
 _MOST_BINS = 2**16 - 1  # cuDF counts them in 16 bits.
@@ -30,10 +30,10 @@ def hash_vocab(
 ) -> None:
     """Write the hash file of a vocab.txt, for cuDF. tokenloom itself can read the vocab.txt."""
     vocabulary = load_vocabulary_file(vocab_path)
-    source, output = vocabulary._path, Path(output_path).expanduser()
+    source, output = path_of(vocabulary), Path(output_path).expanduser()
     if output.resolve() == source.resolve():
         raise ValueError(f"the hash file would replace {source}; give it another name")
-    tokens = vocabulary._tokens()
+    tokens = tokens_of(vocabulary)
     if len(tokens) > 2**ID_BITS:
         raise ValueError(
             f"{source} has {len(tokens)} tokens, and a hash file holds at most {2**ID_BITS}; "

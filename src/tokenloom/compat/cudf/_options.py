@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from tokenloom._options import count
+from tokenloom._pickling import stable
 from tokenloom._rows.pad import Padding
 
 _USUAL_STEP = 48
 
 
+@stable
 @dataclass(frozen=True, kw_only=True)
 class Windows:
     max_length: int

@@ -7,11 +7,13 @@ import numpy as np
 
 from tokenloom._arrays.batch import Batch, extras_of
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._pickling import stable
 from tokenloom._rows.pad import Padding
 from tokenloom.compat.cudf._columns import without_nulls
 from tokenloom.compat.cudf._options import Windows
 
 
+@stable
 class Rows(NamedTuple):
     tokens: Any
     masks: Any

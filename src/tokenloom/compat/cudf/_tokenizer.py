@@ -17,7 +17,7 @@ from tokenloom.compat.cudf._options import (
 )
 from tokenloom.compat.cudf._rows import Rows, encode_rows
 from tokenloom.compat.cudf._tensors import converter, stream_for
-from tokenloom.compat.cudf._vocabulary import Source, remembered
+from tokenloom.compat.cudf._vocabulary import Source, path_of, remembered
 
 _USUAL_LENGTH = 64
 
@@ -38,8 +38,6 @@ class SubwordTokenizer:
     A bool in second place is `do_lower_case`, which is another name for `do_lower` and is True
     by default. `max_length`, `stride`, `do_truncate` and `padding` concern only `encode`.
     """
-
-    __module__ = "tokenloom.compat.cudf"
 
     @suggesting_options
     def __init__(
@@ -104,7 +102,7 @@ class SubwordTokenizer:
         convert, encoder = converter(return_tensors), self._encoder()
         if has_special_tokens and not {"cls", "sep"} <= encoder.vocab.special_tokens.keys():
             raise ValueError(
-                f"{self._vocabulary._path} lacks [CLS] or [SEP]; pass add_special_tokens=False"
+                f"{path_of(self._vocabulary)} lacks [CLS] or [SEP]; pass add_special_tokens=False"
             )
         if not truncates:
             warn("without truncation=True, a long string takes several rows; metadata tells whose")

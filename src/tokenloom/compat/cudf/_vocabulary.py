@@ -9,10 +9,14 @@ from typing import Any, TypeAlias
 from tokenloom._encoder.loading import load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError
+from tokenloom._formats.readers.hash_file.table import HashTable
 from tokenloom._formats.vocabulary_file import VocabularyFile
+from tokenloom._pickling import stable
 from tokenloom._runtime import cuda
+from tokenloom._spec.pieces import Pieces
 
 
+@stable
 class LoadedVocabulary(VocabularyFile):
     """What `load_vocabulary_file` returns."""
 
@@ -48,8 +52,25 @@ class LoadedVocabulary(VocabularyFile):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """The process that unpickles it may have another device."""
-        return vars(self) | {"_encoders": {}, "_has_gpu": None}
+        """Plain data, and no encoders: the process that unpickles it may have another device."""
+        content = self._tokens() if self._has_strings else vars(self._content)
+        return {"_path": self._path, "_content": content}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._path, content = state["_path"], state["_content"]
+        if isinstance(content, list):
+            self._content = Pieces.in_order(content)
+        else:  # Release 0.1 stored the table as an object.
+            self._content = HashTable(**getattr(content, "__dict__", content))
+        self._encoders, self._has_gpu = {}, None
+
+
+def path_of(vocabulary: LoadedVocabulary) -> Path:
+    return vocabulary._path
+
+
+def tokens_of(vocabulary: LoadedVocabulary) -> list[str]:
+    return vocabulary._tokens()
 
 
 Source: TypeAlias = str | os.PathLike[str] | LoadedVocabulary

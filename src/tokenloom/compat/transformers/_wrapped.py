@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from tokenloom._errors import warn
+from tokenloom._pickling import VERSION, call
 from tokenloom.compat.transformers import _decoding, _encoding, _padding
 from tokenloom.compat.transformers._engine import BackendWatcher, Engine
 from tokenloom.compat.transformers._original import (
@@ -131,7 +132,7 @@ class Accelerated(TokenizersBackend):  # type: ignore[misc]
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         """Pickle cannot find this class by its name, which is the loaded class's."""
-        return _blank, (self._loaded_class,), *super().__reduce_ex__(2)[2:]
+        return call, (VERSION, "Wrapped", self._loaded_class), *super().__reduce_ex__(2)[2:]
 
 
 @functools.cache

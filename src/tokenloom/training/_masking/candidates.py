@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.template import FIXED
+from tokenloom._pickling import stable
 from tokenloom._runtime.runtime import Runtime
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -43,6 +44,7 @@ def changes(values: NDArray[Any]) -> Flags:
     return changed
 
 
+@stable
 class TokenKinds:
     """`is_text[id]` is false for control tokens. The unknown token stands for text, so it is."""
 

@@ -5,7 +5,10 @@ import multiprocessing
 from multiprocessing.context import get_spawning_popen
 from typing import Any
 
+from tokenloom._pickling import stable
 
+
+@stable
 class SharedEpoch:
     """A worker, forked or spawned, sees later changes. Any other copy has a number of its own."""
 

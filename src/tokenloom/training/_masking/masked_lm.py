@@ -50,8 +50,6 @@ class MaskedLM:
     they have: they get the template only if `add_special_tokens=True` is given here.
     """
 
-    __module__ = "tokenloom.training"
-
     def __init__(
         self,
         enc: TextEncoder,

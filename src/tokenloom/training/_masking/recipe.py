@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._options import count
+from tokenloom._pickling import stable
 from tokenloom._runtime.runtime import Runtime
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices, TokenKinds
 
 _DRAW_RANGE = 2**32
 
 
+@stable
 class Recipe:
     """`MaskedLM` describes the options."""
 

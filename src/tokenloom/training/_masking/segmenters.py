@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
+from tokenloom._pickling import stable
+
 Segmenter: TypeAlias = Callable[[str], Iterable[Any]]
 SegmenterOption: TypeAlias = Segmenter | Literal["rjieba"] | None
 
@@ -25,6 +27,7 @@ def has_han(text: str) -> bool:
     return not text.isascii() and _HAN.search(text) is not None
 
 
+@stable
 def rjieba_words(text: str) -> list[str]:
     import rjieba
 

@@ -10,6 +10,7 @@ from tokenloom._arrays.ragged import splits_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import explained
 from tokenloom._lazy import cached_property
+from tokenloom._pickling import stable
 from tokenloom.training._masking import segmenters
 from tokenloom.training._masking.candidates import Flags, Indices
 
@@ -27,6 +28,7 @@ class Located(NamedTuple):
     ends: NDArray[Any]
 
 
+@stable
 class WordFinder:
     """A word is one word id, except that:
 

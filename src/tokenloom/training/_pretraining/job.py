@@ -75,7 +75,7 @@ class Job:
 
     def __init__(self, enc: TextEncoder, options: Options) -> None:
         self._options = options
-        self._tokenizer = tokenizer = runtime_of(enc)
+        self._runtime = tokenizer = runtime_of(enc)
         self._room = _room(enc, options.max_length)
         self._layout = layout_of(Pad(), tokenizer.rules, padded=False)
         self._recipe = Recipe(
@@ -165,12 +165,12 @@ class Job:
         return pa.record_batch([*columns, pair_labels.astype(np.int32)], schema=self._schema)
 
     def _make_schema(self) -> Any:
-        has_type_ids = "token_type_ids" in self._tokenizer.rules.settings.model_inputs
+        has_type_ids = "token_type_ids" in self._runtime.rules.settings.model_inputs
         lists = ["input_ids", *["token_type_ids"] * has_type_ids, "labels"]
         description = {
             "format": "pretraining-data",
             "version": FORMAT_VERSION,
-            "tokenizer": self._tokenizer.compiled.digest(),
+            "tokenizer": self._runtime.compiled.digest(),
             "options": asdict(self._options),
         }
         fields = [(name, pa.list_(pa.int32())) for name in lists]
