@@ -11,14 +11,12 @@ from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition
 from tokenloom._spec.pieces import Strings
 
-_BLOCK = 128  # kBlockSize in native/shared/code_point_map.h.
-
 
 def partition_map(partition: Partition) -> Tree:
     """A CodePointMap. Blocks that hold a single value are stored once for each value."""
-    block_starts = np.arange(0, CODE_POINTS, _BLOCK)
+    block_starts = np.arange(0, CODE_POINTS, _core.BLOCK_SIZE)
     mixed = np.zeros(len(block_starts), bool)
-    mixed[partition.starts[partition.starts % _BLOCK != 0] // _BLOCK] = True
+    mixed[partition.starts[partition.starts % _core.BLOCK_SIZE != 0] // _core.BLOCK_SIZE] = True
     mixed[0] = True
     plain_values = partition.lookup(block_starts[~mixed])
     distinct = np.array(sorted(set(plain_values.tolist())), partition.values.dtype)
@@ -26,17 +24,22 @@ def partition_map(partition: Partition) -> Tree:
     blocks = np.empty(len(block_starts), np.uint16)
     blocks[mixed] = np.arange(mixed.sum())
     blocks[~mixed] = mixed.sum() + distinct.searchsorted(plain_values)
-    mixed_values = partition.lookup((block_starts[mixed, None] + np.arange(_BLOCK)).ravel())
-    return {"blocks": blocks, "values": np.concatenate([mixed_values, distinct.repeat(_BLOCK)])}
+    mixed_values = partition.lookup(
+        (block_starts[mixed, None] + np.arange(_core.BLOCK_SIZE)).ravel()
+    )
+    return {
+        "blocks": blocks,
+        "values": np.concatenate([mixed_values, distinct.repeat(_core.BLOCK_SIZE)]),
+    }
 
 
 def sparse_map(code_points: ArrayLike, values: NDArray[Any]) -> Tree:
     """A CodePointMap that is zero elsewhere. Of a repeated code point, the last value counts."""
-    block, place = np.divmod(np.asarray(code_points, np.int64), _BLOCK)
-    used = np.zeros(CODE_POINTS // _BLOCK, bool)
+    block, place = np.divmod(np.asarray(code_points, np.int64), _core.BLOCK_SIZE)
+    used = np.zeros(CODE_POINTS // _core.BLOCK_SIZE, bool)
     used[block] = used[0] = True
     blocks = np.where(used, used.cumsum() - 1, used.sum())
-    stored = np.zeros((used.sum() + 1, _BLOCK), values.dtype)
+    stored = np.zeros((used.sum() + 1, _core.BLOCK_SIZE), values.dtype)
     stored[blocks[block], place] = values
     return {"blocks": blocks.astype(np.uint16), "values": stored}
 

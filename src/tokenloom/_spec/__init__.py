@@ -6,4 +6,4 @@ into tuples, and its legacy spellings are resolved by the reader.
 This module imports none of them: defining their classes takes longer than loading a `.loom` file.
 """
 
-ID_LIMIT = 2**24 - 1  # Every id is below it; kIdLimit in native/base/tables.h.
+from tokenloom._core import ID_LIMIT as ID_LIMIT  # Every id is below it.

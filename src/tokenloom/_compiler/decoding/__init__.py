@@ -14,12 +14,10 @@ from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
 from tokenloom._compiler.decoding.spelling import Spelled, spell
 from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
+from tokenloom._core import TRAIT_BLANK, TRAIT_BYTE, TRAIT_SPECIAL, TRAIT_UNUSED
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.spec import Spec
-
-# Trait in native/decode/decoder.h.
-_SPECIAL, _UNUSED, _BLANK, _BYTE = 1, 2, 4, 8
 
 
 def check_decoders(spec: Spec) -> None:
@@ -40,10 +38,10 @@ def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
     spelled = spell(plan, tokens, _ids_only_added(spec, plan))
 
     traits = np.zeros(len(tokens), np.uint8)
-    traits[every.places_by_id < 0] |= _UNUSED
-    traits[[token.id for token in spec.added_tokens if token.special]] |= _SPECIAL
-    traits[spelled.blank_ids] |= _BLANK
-    traits[spelled.byte_ids] |= _BYTE
+    traits[every.places_by_id < 0] |= TRAIT_UNUSED
+    traits[[token.id for token in spec.added_tokens if token.special]] |= TRAIT_SPECIAL
+    traits[spelled.blank_ids] |= TRAIT_BLANK
+    traits[spelled.byte_ids] |= TRAIT_BYTE
 
     clean_up = TEXT_CLEAN_UP if spec.settings.clean_up_spaces else ()
     return flatten(
@@ -87,4 +85,4 @@ def _skipped_differently(
     """We know a special token by its id; the reference, by its text before normalization."""
     contents = Pieces.in_order([token.content for token in spec.added_tokens if token.special])
     by_text = contents.places_of(tokens.ranges) >= 0
-    return np.flatnonzero(by_text != (traits & _SPECIAL).astype(bool)).astype(np.int32)
+    return np.flatnonzero(by_text != (traits & TRAIT_SPECIAL).astype(bool)).astype(np.int32)

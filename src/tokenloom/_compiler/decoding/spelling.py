@@ -20,6 +20,7 @@ from tokenloom._compiler.decoding.plan import (
     treats_last_apart,
 )
 from tokenloom._compiler.decoding.regex_replace import RegexReplacer
+from tokenloom._core import CHARACTER_BREAK
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.decoders import CTC, BPEDecoder, Metaspace, Replace, Strip, WordPiece
 from tokenloom._spec.patterns import Regex
@@ -27,7 +28,6 @@ from tokenloom._spec.pieces import END, END_BYTE, Strings
 
 # UTF-8 has no byte from 0xF5 up, so in tokens the first stands for all, which frees the others.
 _IMPOSSIBLE_BYTE = 0xF5
-_CHARACTER_BREAK = 0xFE  # kCharacterBreak in native/decode/writer.cpp.
 
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
 _OUTSIDE_ALPHABET = 0xFD
@@ -145,7 +145,7 @@ def _undo_byte_fallback(joined: str, deleted: str, spelled: Spelled) -> Strings:
     count = len(tokens)
     # Byte b is put at the place count + b. Even an empty token ends a run of bytes.
     single_bytes = Strings(np.arange(256, dtype=np.uint8), np.arange(257, dtype=np.uint32))
-    places = np.where(np.diff(spellings.splits), np.arange(count), count + _CHARACTER_BREAK)
+    places = np.where(np.diff(spellings.splits), np.arange(count), count + CHARACTER_BREAK)
     sized = np.flatnonzero(np.diff(tokens.splits) == len("<0x00>"))
     for token_id in sized[tokens.data[tokens.splits[sized]] == ord("<")].tolist():
         if match := _BYTE_TOKEN.fullmatch(tokens[token_id]):

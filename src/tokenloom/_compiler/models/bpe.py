@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._compiler.cuts.junctions import Junctions
 from tokenloom._compiler.lookups import code_points, sparse_map
-from tokenloom._compiler.models.byte_fallback import NO_ID, byte_ids
+from tokenloom._compiler.models.byte_fallback import byte_ids
 from tokenloom._compiler.models.raw_bytes import BYTE_OF_CODE, RawTokens
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree, flatten
 from tokenloom._compiler.unicode import CharSet
+from tokenloom._core import NO_ID
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._spec import models
 from tokenloom._spec.pieces import Pieces
 
-_MOST_MERGES = 2**24 - 1  # kNoRank in native/models/merge_table.h.
+_MOST_MERGES = _core.NO_RANK
 
 
 @dataclass(frozen=True, eq=False)

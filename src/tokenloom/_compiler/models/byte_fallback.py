@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._core import NO_ID
 from tokenloom._spec.pieces import Pieces
 
-NO_ID = 0xFFFFFFFF  # kNoId in native/shared/portable.h.
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 

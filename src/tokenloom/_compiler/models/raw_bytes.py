@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._compiler.lookups import code_points, sparse_map
-from tokenloom._compiler.models.byte_fallback import NO_ID
 from tokenloom._compiler.tables import Tree, flatten
+from tokenloom._core import NO_ID
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.pieces import Pieces, Ranges, Strings
 

@@ -11,9 +11,10 @@ from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CODE_POINTS, CharSet, Partition
 from tokenloom._compiler.unicode.sets import sorted_distinct
+from tokenloom._core import FIRST_REPLACEMENT, SPACE_OUT
 from tokenloom._spec.byte_level import ALPHABET
 
-_SPACE_OUT, _DELETE = 1, 2  # Actions in native/normalizers/char_map.h; replacement 0 is empty.
+_DELETE = FIRST_REPLACEMENT  # The first replacement is always the empty one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class CharMap(Step):
         edges = [self.deleted.bounds, self.spaced_out.bounds, replaced, replaced + 1]
         starts = sorted_distinct(np.concatenate([[0], *edges]))
         starts = starts[starts < CODE_POINTS]
-        actions = (self.spaced_out.contains(starts) * _SPACE_OUT).astype(np.uint16)
+        actions = (self.spaced_out.contains(starts) * SPACE_OUT).astype(np.uint16)
         actions[starts.searchsorted(replaced)] = _DELETE + 1 + np.arange(len(replaced))
         actions[self.deleted.contains(starts)] = _DELETE
         return {

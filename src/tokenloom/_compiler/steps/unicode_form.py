@@ -13,14 +13,14 @@ from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet, Partition
 from tokenloom._compiler.unicode.sets import sorted_distinct
+from tokenloom._core import COMBINES_BACKWARD, MAY_CHANGE, OPENS_SEGMENT
 from tokenloom._lazy import cached_property
 
 _SYLLABLES = CharSet.ranges((0xAC00, 0xD7A3))
 _LEADING_JAMO = CharSet.ranges((0x1100, 0x1112))
 _FOLLOWING_JAMO = CharSet.ranges((0x1161, 0x1175), (0x11A8, 0x11C2))
 
-# Properties in native/normalizers/unicode_form.h.
-_MAY_CHANGE, _COMBINES_BACKWARD, _OPENS_SEGMENT, _DECOMPOSITION = 1 << 8, 2 << 8, 4 << 8, 1 << 16
+_DECOMPOSITION = 1 << 16  # A character's properties end with two bytes for its index.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,9 @@ class UnicodeForm(Step):
         values[places(decompositions)] |= _DECOMPOSITION * np.arange(
             1, len(decompositions) + 1, dtype=np.uint32
         )
-        values[self._changing().contains(starts)] |= _MAY_CHANGE
-        values[self._combining_backward.contains(starts)] |= _COMBINES_BACKWARD
-        values[~self._attached.contains(first_parts)] |= _OPENS_SEGMENT
+        values[self._changing().contains(starts)] |= MAY_CHANGE
+        values[self._combining_backward.contains(starts)] |= COMBINES_BACKWARD
+        values[~self._attached.contains(first_parts)] |= OPENS_SEGMENT
         return Partition(starts, values)
 
     def _changing(self) -> CharSet:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
-from tokenloom._errors import UnsupportedError, warn
+from tokenloom._errors import PLACE, UnsupportedError, explained, warn
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
 from tokenloom._formats.sources import read_source
@@ -120,8 +120,9 @@ class BackendWatcher:
                 engine = Engine(backend)
             except ValueError as error:
                 engine = None
-                reason = str(error).removeprefix(f"the {Snapshot.__name__} object: ")
-                warn(f"this tokenizer runs as before, as tokenloom cannot run it exactly: {reason}")
+                parts = explained(error).parts
+                reason = parts[2:] if parts[:2] == (PLACE, ": ") else parts  # No file is at fault.
+                warn("this tokenizer runs as before, as tokenloom cannot run it exactly: ", *reason)
         self._seen = fingerprint, details, engine
         self._expects_change = False
         return engine

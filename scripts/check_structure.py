@@ -1,4 +1,6 @@
-"""Fails if code in src reaches for a private name of another package.
+"""Fails if modules in src import in a circle, or reach for a private name of another package.
+
+An import counts even inside a function.
 
 A package is a folder or module directly under `tokenloom`, or under `tokenloom.compat`. Types are
 not inferred, so `thing._name` is judged by who defines `_name`. It is allowed if the same module
@@ -6,6 +8,7 @@ does, if only the same package does, or if no package does, as for another libra
 """
 
 import ast
+import graphlib
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -37,11 +40,24 @@ def attributes_defined(tree):
                 yield getattr(each, "name", None) or getattr(each, "id", None)
 
 
-def faults(source):
-    trees = {
-        path.relative_to(source).with_suffix("").parts: ast.parse(path.read_bytes())
-        for path in sorted(source.rglob("*.py"))
-    }
+def modules_imported(tree, modules):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "tokenloom":
+            home = tuple(node.module.split(".")[1:])
+            for name in (each.name for each in node.names if each.name != "_core"):
+                candidates = (*home, name), (*home, name, "__init__"), home, (*home, "__init__")
+                yield next((each for each in candidates if each in modules), home)
+
+
+def import_circles(trees):
+    graph = {module: set(modules_imported(tree, trees)) for module, tree in trees.items()}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        yield "an import circle: " + " -> ".join(map(".".join, reversed(error.args[1])))
+
+
+def private_uses(trees):
     definers = defaultdict(set)
     for module, tree in trees.items():
         for name in attributes_defined(tree):
@@ -60,6 +76,14 @@ def faults(source):
                 owners = " or ".join(sorted(map(".".join, others)))
                 for name in filter(is_private, names):
                     yield f"{'/'.join(module)}.py:{node.lineno}: {name} is private to {owners}"
+
+
+def faults(source):
+    trees = {
+        path.relative_to(source).with_suffix("").parts: ast.parse(path.read_bytes())
+        for path in sorted(source.rglob("*.py"))
+    }
+    return [*import_circles(trees), *private_uses(trees)]
 
 
 if __name__ == "__main__":
