@@ -1,7 +1,7 @@
 """A wrapped tokenizer of transformers against the plain one, as a Markdown table.
 
-    python benchmarks/drop_in.py --corpus FOLDER
-    taskset -c 0 python benchmarks/drop_in.py --corpus FOLDER --models bert --tasks tensors
+    python benchmarks/drop_in.py
+    taskset -c 0 python benchmarks/drop_in.py --models bert --tasks tensors
 
 Both run in this process and take turns. Every timed call gets texts that neither has seen, and the
 last round's results are compared. The exit status is 1 if a target is missed.
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from harness import tables
 from harness.inputs import read_corpus
+from outside_data import DATA
 
 MODELS = {
     "bert": "google-bert/bert-base-uncased",
@@ -112,7 +113,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--corpus", type=Path, required=True, help="folder with short.jsonl[.xz]")
+    parser.add_argument(
+        "--corpus", type=Path, default=DATA / "corpus", help="folder with short.jsonl[.xz]"
+    )
     parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
     parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
     parser.add_argument("--repeats", type=int, default=7, help="rounds per figure (default: 7)")

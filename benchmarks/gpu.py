@@ -1,6 +1,6 @@
 """Speed on a GPU beside the CPU path on all of this machine's cores, as a Markdown table.
 
-    python benchmarks/gpu.py --corpus FOLDER --vocabulary bert-base-uncased-vocab.txt
+    python benchmarks/gpu.py --vocabulary bert-base-uncased-vocab.txt
 
 Every figure runs from text to padded int64 ids, type ids and mask, and includes waiting for the
 GPU. Each batch is compared with the CPU's before it is timed. It needs no network.
@@ -21,6 +21,7 @@ import numpy as np
 import pyarrow as pa
 from harness import tables
 from harness.inputs import read_corpus
+from outside_data import DATA
 
 import tokenloom
 
@@ -116,7 +117,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--corpus", type=Path, required=True, help="folder with en and zh")
+    parser.add_argument(
+        "--corpus", type=Path, default=DATA / "corpus", help="folder with en and zh"
+    )
     parser.add_argument("--vocabulary", required=True, help="an uncased vocab.txt or hash file")
     parser.add_argument("--megabytes", type=float, default=256, help="of documents (default: 256)")
     parser.add_argument("--strings", type=int, default=10**6, help="short ones (default: 1000000)")

@@ -29,7 +29,7 @@ def main():
     models, cache = parse_arguments(__doc__)
     if not (DATA / "corpus").is_dir():
         sys.exit(f"the corpus is not at {DATA / 'corpus'}")
-    corpora = {name: corpus(name) for name in ("en", "zh", "multi", "short")}
+    corpora = {name: corpus(name) for name in ("en", "zh", "multi", "wide", "short")}
     corpora |= {"code": list(standard_library()), "hard": HARD_TEXTS}
     failed = False
     for model, enc in each_model(models):

@@ -3,7 +3,7 @@
     python scripts/sweep_kernels.py           # emulated on the host
     python scripts/sweep_kernels.py --real    # on a GPU
 
-It needs ../shared/data and no network, and stops at the first difference.
+It needs the outside data (docs/testing.md) and no network, and stops at the first difference.
 """
 
 import argparse

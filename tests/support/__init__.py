@@ -1,15 +1,18 @@
 """What the tests share: real tokenizers, outside data and hard texts."""
 
+import atexit
 import functools
 import json
 import lzma
+import os
+import tempfile
 from itertools import islice
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("TOKENLOOM_TEST_DATA") or ROOT.parent / "shared" / "data").absolute()
 
 HUB_MODELS = {
     "bert": "google-bert/bert-base-uncased",
@@ -37,6 +40,18 @@ DATA_MODELS = {
     "xlnet": "derived/xlnet.json",
 }
 MODELS = [*HUB_MODELS, *DATA_MODELS]
+# These take seconds to load into the reference, so only tests/parity uses them.
+LARGE_MODELS = {name: f"today/{name}.json.xz" for name in ("llama3", "gemma4", "deepseek-v4")}
+
+# Files of the outside data that the hub has too, under their repository and name.
+ON_THE_HUB = {
+    "cudf/clx/bert-base-cased-vocab.txt": (HUB_MODELS["bert-cased"], "vocab.txt"),
+    "cudf/clx/bert-base-uncased-vocab.txt": (HUB_MODELS["bert"], "vocab.txt"),
+    "tasks/bert-base-chinese-vocab.txt": (HUB_MODELS["bert-chinese"], "vocab.txt"),
+    "tokenizers/albert-base-v2/spiece.model": ("albert/albert-base-v2", "spiece.model"),
+    "tokenizers/albert-base-v2/tokenizer.json": ("albert/albert-base-v2", "tokenizer.json"),
+    "tokenizers/pythia-70m/tokenizer.json": ("EleutherAI/pythia-70m", "tokenizer.json"),
+}
 
 with (Path(__file__).parent / "hard-texts.jsonl").open(encoding="utf-8") as _lines:
     HARD_TEXTS = [json.loads(line)["text"] for line in _lines]
@@ -45,9 +60,11 @@ with (Path(__file__).parent / "hard-texts.jsonl").open(encoding="utf-8") as _lin
 def data(relative):
     """A file of the outside data; skips the test where that is absent."""
     path = DATA / relative
-    if not path.exists():
-        pytest.skip(f"needs ../shared/data/{relative}")
-    return path
+    if path.exists():
+        return path
+    if relative in ON_THE_HUB:
+        return hub_file(*ON_THE_HUB[relative])
+    pytest.skip(f"needs {relative} in $TOKENLOOM_TEST_DATA (see docs/testing.md)")
 
 
 @functools.cache
@@ -70,7 +87,18 @@ def hub_name(repo):
 def tokenizer_json(model):
     if model in HUB_MODELS:
         return hub_file(HUB_MODELS[model], "tokenizer.json")
+    if model in LARGE_MODELS:
+        return _decompressed(data(f"tokenizers/{LARGE_MODELS[model]}"))
     return data(f"tokenizers/{DATA_MODELS[model]}")
+
+
+@functools.cache
+def _decompressed(path):
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    copy = Path(folder.name) / path.stem
+    copy.write_bytes(lzma.decompress(path.read_bytes()))
+    return copy
 
 
 @functools.cache
@@ -85,6 +113,11 @@ def reference(model):
 
 
 def corpus(name, documents=None):
-    """The first documents of en, zh, multi or short, which are a fair sample."""
+    """The first documents of en, zh, multi, wide or short, which are a fair sample."""
     with lzma.open(data(f"corpus/{name}.jsonl.xz"), "rt", encoding="utf-8") as lines:
         return [json.loads(line)["text"] for line in islice(lines, documents)]
+
+
+def corpus_if_present(name, documents):
+    """For a test that has other text too, and so need not skip."""
+    return corpus(name, documents) if (DATA / "corpus").is_dir() else []

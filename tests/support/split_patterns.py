@@ -67,3 +67,43 @@ REFUSED_PATTERNS = {
     "tiny_aya_digits": r"\d{1,3}(?=(?:\d{3})*\b)",
     "superbpe_digits": r"(?=(\d{3})+(?!\d))",
 }
+
+
+def _byte_level_after(*patterns, behavior="Isolated", invert=False):
+    splits = [
+        {"type": "Split", "pattern": {"Regex": each}, "behavior": behavior, "invert": invert}
+        for each in patterns
+    ]
+    flags = {"add_prefix_space": False, "trim_offsets": True, "use_regex": False}
+    return {"type": "Sequence", "pretokenizers": [*splits, {"type": "ByteLevel", **flags}]}
+
+
+_SPACES_BY_POWERS_OF_TWO = "".join(rf"\s{{{2**power}}}(?!\S)|" for power in range(9, 1, -1))
+
+# The pre-tokenizers of recent models as tokenizer.json has them, with llama.cpp's patterns.
+RECENT_PRE_TOKENIZERS = {
+    "aya": _byte_level_after(REFUSED_PATTERNS["tiny_aya_digits"], PATTERNS["o200k"]),
+    "bloom": _byte_level_after(PATTERNS["bloom"]),
+    "exaone-moe": _byte_level_after(
+        rf"{_ANY_CASE_CONTRACTIONS}|{_LEAD}(?:\p{{L}}\p{{M}}*(?: \p{{L}}\p{{M}}*)*)+|\p{{N}}"
+        rf"|{_SYMBOLS}[\r\n/]?|\s*[\r\n]|{_SPACES}"
+    ),
+    "jais2": _byte_level_after(
+        PATTERNS["cl100k"].replace(_SPACES, _SPACES_BY_POWERS_OF_TWO + r"\s{1,2}(?!\S)|\s{1}")
+    ),
+    "kimi": _byte_level_after(PATTERNS["kimi_k2"]),
+    "laguna": _byte_level_after(r"[^\n]+|[\n]+", PATTERNS["qwen2"]),
+    "ling": _byte_level_after(
+        rf"'(?i:[sdmt]|ll|ve|re)|{_LEAD}+\p{{L}}+|\p{{N}}|{_SYMBOLS}+[\r\n]*|\s*[\r\n]|{_SPACES}"
+    ),
+    "o200k": _byte_level_after(PATTERNS["o200k"]),
+    "phi4": _byte_level_after(PATTERNS["cl100k"], behavior="Removed", invert=True),
+    "superbpe": _byte_level_after(r"\p{N}+", REFUSED_PATTERNS["superbpe_digits"]),
+    "superbpe2": _byte_level_after(r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)"),
+    "tekken": _byte_level_after(PATTERNS["tekken"]),
+    "tekken-num3": _byte_level_after(
+        _cased_words()
+        + r"|\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))|\p{N}{1,2}"
+        + rf"|{_SYMBOLS}[\r\n/]*|{_LINES}"
+    ),
+}

@@ -9,7 +9,7 @@ import numpy as np
 import tokenizers
 
 import tokenloom
-from support import MODELS, reference, tokenizer_json
+from support import LARGE_MODELS, MODELS, reference, tokenizer_json
 from support.compare import encoder, reference_tokens
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._files import replacing
@@ -18,8 +18,9 @@ _TEXTS_AT_ONCE = 2000  # The reference takes about 100 bytes a token.
 
 
 def parse_arguments(description):
+    known = [*MODELS, *LARGE_MODELS]
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)}")
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(known)}")
     parser.add_argument(
         "--reference-cache",
         type=Path,
@@ -27,9 +28,9 @@ def parse_arguments(description):
         help="keeps the reference's ids, which take most of the time, for the next run",
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.models) - set(MODELS):
-        parser.error(f"{min(unknown)} is not one of {', '.join(MODELS)}")
-    return arguments.models or MODELS, arguments.reference_cache
+    if unknown := set(arguments.models) - set(known):
+        parser.error(f"{min(unknown)} is not one of {', '.join(known)}")
+    return arguments.models or known, arguments.reference_cache
 
 
 def each_model(models):
