@@ -5,7 +5,7 @@ import random
 
 import pyarrow as pa
 import pytest
-from support import HARD_TEXTS, MODELS, corpus, reference
+from support import HARD_TEXTS, MODELS, corpus, corpus_if_present, reference
 from support.compare import (
     assert_equals_reference,
     differing_rows,
@@ -15,6 +15,7 @@ from support.compare import (
     reference_tokens,
 )
 from support.random_text import random_char, random_texts
+from support.small_tokenizers import made_up_documents
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
 
@@ -22,8 +23,9 @@ ENOUGH_FOR_TWO_THREADS = 200_000  # Characters; see kLeastWorkPerThread.
 
 
 @functools.cache
-def corpus_sample():
-    return [*corpus("en", 12), *corpus("zh", 12), *corpus("multi", 30), *corpus("short", 100)]
+def corpus_sample(read=corpus):
+    counts = {"en": 12, "zh": 12, "multi": 30, "short": 100}
+    return [text for name, count in counts.items() for text in read(name, count)]
 
 
 def random_sample(model):
@@ -33,7 +35,8 @@ def random_sample(model):
 
 
 def mixed_sample(model):
-    texts = [*HARD_TEXTS, *corpus_sample(), *random_sample(model)]
+    prose = corpus_sample(corpus_if_present) or made_up_documents(0, 60)
+    texts = [*HARD_TEXTS, *prose, *random_sample(model)]
     return texts * (ENOUGH_FOR_TWO_THREADS // sum(map(len, texts)) + 1)
 
 

@@ -5,7 +5,7 @@ import random
 from contextlib import contextmanager
 
 import pytest
-from support import HARD_TEXTS, MODELS, corpus, reference
+from support import HARD_TEXTS, MODELS, corpus_if_present, reference
 from support.compare import assert_same_row, encoder, rows_of, shift_detector
 from support.random_text import random_texts
 
@@ -27,7 +27,8 @@ def truncating(model, max_length, **options):
 
 def sample(model, count, seed=0):
     """Texts on which even the reference's offsets are right."""
-    texts = [text[:80] for text in HARD_TEXTS] + random_texts(seed, 100) + corpus("short", 50)
+    texts = [text[:80] for text in HARD_TEXTS] + random_texts(seed, 100)
+    texts += corpus_if_present("short", 50)
     random.Random(seed).shuffle(texts)
     return list(itertools.islice(itertools.filterfalse(shift_detector(model), texts), count))
 

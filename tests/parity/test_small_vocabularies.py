@@ -25,7 +25,13 @@ CHARACTERS_PER_THREAD = 100_000  # The engine starts no thread for less: see kLe
 BEST_INSTRUCTIONS = _core.instruction_sets()[0]
 ONE_OF_EACH_MODEL = ["wordpiece", "gpt2", "llama3-ignore-merges", "mistral", "unigram"]
 
-every_model = pytest.mark.parametrize("model", SMALL_MODELS)
+every_model = pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(model, marks=pytest.mark.quick) if model in ONE_OF_EACH_MODEL else model
+        for model in SMALL_MODELS
+    ],
+)
 
 
 @functools.cache
