@@ -1,8 +1,38 @@
+import gc
 import os
 
 import pytest
 
 os.environ["TOKENLOOM_COMPILED"] = "0"  # Tests and their child processes keep off the user's cache.
+
+# The files and folders of `-m quick`, beside the tests that carry the mark themselves.
+QUICK = (
+    "tests/cli/test_encode.py",
+    "tests/corpus/test_shard.py",
+    "tests/decoding/test_id_rows.py",
+    "tests/decoding/test_stream.py",
+    "tests/encoder/",
+    "tests/formats/test_tokenizer_json.py",
+    "tests/masking/test_recipe.py",
+    "tests/parity/test_bpe_shortcuts.py",
+    "tests/parity/test_random_pipelines.py",
+    "tests/regex_compiler/test_syntax.py",
+    "tests/test_public_surface.py",
+    "tests/test_stored_files.py",
+    "tests/unicode/test_sets.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(QUICK):
+            item.add_marker("quick")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from walking the imported libraries again and again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
