@@ -48,7 +48,7 @@ def test_pairs_count_the_template_of_a_pair(model, tmp_path):
     path = tmp_path / "pairs.csv"
     path.write_bytes("Text;Other\r\na;b c\r\na;\r\n".encode("utf-8-sig"))
     assert stats(model, path, "--pair-column=other")[0] == "2 rows, 10 tokens with the template"
-    with pytest.raises(ValueError, match="Pick one with --pair-column"):
+    with pytest.raises(ValueError, match="Pick one with pair_column="):
         stats(model, path, "--pair-column=second")
 
 

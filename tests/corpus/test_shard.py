@@ -148,7 +148,7 @@ def test_bad_rows_stop_the_job_or_are_listed(enc, corpus, expected):
     corpus.write_text("".join(lines))
     pq.write_table(pa.table({"text": ["", None]}), "a.parquet")
     files = [corpus, "a.parquet", corpus]
-    with pytest.raises(FormatError, match=r"corpus\.jsonl, line 100: .*--skip-bad-rows"):
+    with pytest.raises(FormatError, match=r"corpus\.jsonl, line 100: .*skip_bad_rows=True"):
         shard(enc, files, "out", shard_size=1000)
     assert not Path("out/manifest.json").exists()
 

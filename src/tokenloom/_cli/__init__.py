@@ -39,8 +39,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+_FLAGS: set[str] = set()
 for _name, _function in _COMMANDS.items():
-    app.command(_name, cls=Command)(with_shared_options(_function))
+    _FLAGS.update(app.command(_name, cls=Command)(with_shared_options(_function)).__annotations__)
 
 
 def _print_version(is_asked: bool) -> None:
@@ -64,7 +65,7 @@ def _tokenloom(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For what a terminal cannot show.
-    warnings.formatwarning = lambda text, *_, **__: f"tokenloom: warning: {explain(text)}\n"
+    warnings.formatwarning = lambda text, *_, **__: f"tokenloom: warning: {explain(text, _FLAGS)}\n"
     try:
         try:
             app(prog_name="tokenloom")
@@ -74,4 +75,4 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ImportError, MemoryError, OSError, TypeError, ValueError) as error:
-        sys.exit(f"tokenloom: {explain(error)}")
+        sys.exit(f"tokenloom: {explain(error, _FLAGS)}")

@@ -9,7 +9,6 @@ import typer
 
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._cli import inputs
-from tokenloom._cli.messages import naming_lines
 from tokenloom._encoder.text_encoder import TextEncoder
 
 
@@ -36,7 +35,7 @@ def encode(
       echo "red fox" | tokenloom encode google-bert/bert-base-uncased
     """
     for batch in inputs.read_texts(files, **reading):
-        with naming_lines(batch):
+        with batch.naming_rows():
             tokens = enc.tokenize(
                 batch.texts,
                 add_special_tokens=add_special_tokens,

@@ -46,5 +46,5 @@ def load_model(model: str, options: dict[str, Any]) -> TextEncoder:
         from tokenloom._reading.options import format_of
 
         if format_of(model) and not PurePath(model).name.startswith(("vocab", "tokenizer")):
-            raise FormatError(f"{error}\nMODEL comes first, and files of text after it.") from None
+            raise error.between("", "\nMODEL comes first, and files of text after it.") from None
         raise

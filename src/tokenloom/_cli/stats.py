@@ -7,9 +7,8 @@ import numpy as np
 import typer
 
 from tokenloom._cli import inputs
-from tokenloom._cli.messages import naming_lines
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
-from tokenloom._errors import FormatError
+from tokenloom._errors import FormatError, InputError, Option
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import Unigram
 
@@ -65,7 +64,7 @@ def stats(
         raise ValueError(f"--max-length must be more than the template's {template} tokens")
     batches = inputs.read_texts(files, keep=(pair_column,) if pair_column else (), **reading)
     for batch in _naming_pair_column(batches):
-        with naming_lines(batch):
+        with batch.naming_rows():
             tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)
         census.add(tokens.lengths + template)
         census.text_tokens += len(tokens.ids)
@@ -91,12 +90,13 @@ def _naming_pair_column(batches: Iterator["TextBatch"]) -> Iterator["TextBatch"]
     try:
         yield from batches
     except FormatError as error:
-        raise FormatError(str(error).replace("--keep", "--pair-column")) from None
+        parts = [Option("pair_column") if part == Option("keep") else part for part in error.parts]
+        raise FormatError(*parts, row=error.row, file=error.file, line=error.line) from None
 
 
 def _second_texts(batch: "TextBatch") -> Any:
     texts = batch.kept[0].to_pylist()
     for row, text in enumerate(texts):
         if not isinstance(text, str):
-            raise ValueError(f"row {row}: the pair's second text is {text!r:.60}, not a string")
+            raise InputError(f"the pair's second text is {text!r:.60}, not a string", row=row)
     return texts

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from tokenloom._cli import inputs
-from tokenloom._cli.messages import naming_lines, printable
+from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 
 _REFERENCE_VERSION = "0.23.3"
@@ -35,7 +35,7 @@ def verify(
     reference, name = _reference(enc, model)
     texts = ids = 0
     for batch in inputs.read_texts(files, **reading):
-        with naming_lines(batch):
+        with batch.naming_rows():
             ours = enc.tokenize(batch.texts, add_special_tokens=True).to_list()
         strings = batch.texts.to_pylist()
         for row, theirs in enumerate(_ids_of(reference, strings)):

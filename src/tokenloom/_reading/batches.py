@@ -1,12 +1,15 @@
 """What every format's reader gives: batches of texts that know where they came from."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from tokenloom._errors import Explained
 
 # Allocators keep some multiple of this. At 4 MiB a job's peak is about 30 MB higher, and at 1 MiB
 # it takes a tenth more processor time.
@@ -47,7 +50,7 @@ class TextBatch:
     share_read: float = 1.0  # Likewise, from 0 to 1.
 
     def where(self, row: int) -> str:
-        return self.place(int(self.positions[row]))
+        return f"{self.file}, {self.unit} {self.positions[row]}"
 
     def byte_offsets(self) -> NDArray[np.int64]:
         """Where each text starts in its buffer, and where the last one ends."""
@@ -74,8 +77,19 @@ class TextBatch:
             bad_rows=[],
         )
 
-    def place(self, position: int) -> str:
-        return f"{self.file}, {self.unit} {position}"
+    def place(self, position: int) -> dict[str, Any]:
+        """The keywords that put an error at this position."""
+        return {"file": self.file, self.unit: position}
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Move an error about a row of this batch to that row's place in the file."""
+        try:
+            yield
+        except Explained as error:
+            if error.row is None:
+                raise
+            raise error.at(**self.place(self.positions[error.row])) from None
 
 
 class Reader(Protocol):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokenloom._errors import FormatError
+from tokenloom._errors import FormatError, Option
 from tokenloom._reading.options import ReadOptions
 
 DEFAULT_COLUMN = "text"
@@ -16,7 +16,7 @@ def matching(wanted: str, names: Sequence[str]) -> list[int]:
     return exact or [index for index, name in enumerate(names) if name.strip().casefold() == folded]
 
 
-def find_column(wanted: str, names: Sequence[str], file: str, option: str = "--column") -> int:
+def find_column(wanted: str, names: Sequence[str], file: str, option: str = "column") -> int:
     found = matching(wanted, names)
     if len(found) == 1:
         return found[0]
@@ -25,11 +25,13 @@ def find_column(wanted: str, names: Sequence[str], file: str, option: str = "--c
         listed += f" and {len(names) - _MOST_LISTED} more"
     if found:
         raise FormatError(
-            f"{file}: {len(found)} columns match {wanted!r}. Its columns are: {listed}. "
-            f"Give {option} an exact name that only one of them has."
+            f"{file}: {len(found)} columns match {wanted!r}. Its columns are: {listed}. Give ",
+            Option(option),
+            " an exact name that only one of them has.",
         )
     raise FormatError(
-        f"{file} has no column {wanted!r}. Its columns are: {listed}. Pick one with {option}."
+        f"{file} has no column {wanted!r}. Its columns are: {listed}. Pick one with ",
+        Option(option),
     )
 
 
@@ -39,4 +41,4 @@ def find_columns(names: Sequence[str], options: ReadOptions, file: str) -> list[
         text = 0
     else:
         text = find_column(options.column or DEFAULT_COLUMN, names, file)
-    return [text, *(find_column(name, names, file, "--keep") for name in options.keep)]
+    return [text, *(find_column(name, names, file, "keep") for name in options.keep)]

@@ -40,4 +40,4 @@ def read_texts(sources: Iterable[Source], options: ReadOptions) -> Iterator[Text
             bad = batch.bad_rows[0]
             if good := int(np.searchsorted(batch.positions, bad.position)):
                 yield batch.slice(0, good)
-            raise FormatError(f"{batch.place(bad.position)}: {bad.reason}.")
+            raise FormatError(f"{bad.reason}.", **batch.place(bad.position))

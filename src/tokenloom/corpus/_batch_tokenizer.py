@@ -52,7 +52,7 @@ class BatchTokenizer:
                 f"not {type(batch).__name__}. Ask your engine for Arrow batches."
             )
         names = list(batch) if isinstance(batch, Mapping) else batch.column_names
-        texts = batch[names[find_column(self._column, names, "the batch", "column=")]]
+        texts = batch[names[find_column(self._column, names, "the batch")]]
         if isinstance(texts, str):
             raise TypeError("BatchTokenizer takes batches, not single rows. Pass batched=True.")
         rows = self._tokenizing.apply(self._enc, texts)

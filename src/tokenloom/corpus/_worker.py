@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import itertools
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import FormatError
+from tokenloom._errors import Explained, FormatError, Option
 from tokenloom._reading import ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
@@ -110,8 +109,10 @@ class _TaskRun:
         for bad in batch.bad_rows:
             if rejects is None:
                 raise FormatError(
-                    f"{_place(self._task.parts[number], batch, bad.position)}: {bad.reason}. "
-                    "With --skip-bad-rows the job goes on, and lists such rows in a file."
+                    f"{bad.reason}. With ",
+                    Option("skip_bad_rows", True),
+                    " the job goes on, and lists such rows in a file.",
+                    **_place(self._task.parts[number], batch, bad.position),
                 )
             reject = {"part": number, "file": batch.file, batch.unit: bad.position}
             reject |= {
@@ -158,11 +159,11 @@ class _TaskRun:
             return each
         try:
             rows = self._job.tokenizing.apply(self._job.encoder, each.batch.texts)
-        except ValueError as error:
-            if not (row := re.search(r"\brow (\d+)", str(error))):
+        except Explained as error:
+            if error.row is None:
                 raise
-            place = _place(each.part, each.batch, int(each.batch.positions[int(row[1])]))
-            raise ValueError(str(error).replace(row[0], place, 1)) from None
+            place = _place(each.part, each.batch, each.batch.positions[error.row])
+            raise error.at(**place) from None
         return dataclasses.replace(each, rows=rows)
 
     def _write(self, name: str, slices: Iterable[_Slice]) -> Json:
@@ -220,7 +221,7 @@ class _TaskRun:
         return columns
 
 
-def _place(part: Part, batch: TextBatch, position: int) -> str:
+def _place(part: Part, batch: TextBatch, position: int) -> dict[str, Any]:
     lines_before = count_lines(part.source, before=part.range.start) if batch.unit == "line" else 0
     return batch.place(lines_before + position)
 

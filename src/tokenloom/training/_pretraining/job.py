@@ -17,6 +17,7 @@ from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import FIXED
 from tokenloom._arrays.tokens import make_tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
+from tokenloom._errors import InputError, Option
 from tokenloom._files import replacing
 from tokenloom._progress import Progress
 from tokenloom._rows.pad import Pad, layout_of
@@ -75,11 +76,11 @@ class Job:
 
     def __init__(self, enc: TextEncoder, options: Options) -> None:
         self._options = options
-        self._runtime = tokenizer = runtime_of(enc)
+        self._runtime = runtime = runtime_of(enc)
         self._room = _room(enc, options.max_length)
-        self._layout = layout_of(Pad(), tokenizer.rules, padded=False)
+        self._layout = layout_of(Pad(), runtime.rules, padded=False)
         self._recipe = Recipe(
-            tokenizer,
+            runtime,
             rate=options.rate,
             max_predictions=options.max_predictions,
             spans=options.spans,
@@ -182,12 +183,9 @@ def _room(enc: TextEncoder, max_length: int) -> int:
     """How many tokens of text an example holds."""
     fixed = sum(part[0] == FIXED for part in runtime_of(enc).rules.template.pair)
     if max_length < fixed + 2:
-        raise ValueError(
-            f"max_length={max_length} cannot hold a pair and the template's {fixed} tokens; "
-            f"give at least {fixed + 2}"
-        )
+        reason = f" cannot hold a pair and the template's {fixed} tokens; give at least {fixed + 2}"
+        raise InputError(Option("max_length", max_length), reason)
     if enc.model_max_length and max_length > enc.model_max_length:
-        raise ValueError(
-            f"max_length={max_length} passes the model's limit of {enc.model_max_length}; lower it"
-        )
+        reason = f" passes the model's limit of {enc.model_max_length}; lower it"
+        raise InputError(Option("max_length", max_length), reason)
     return max_length - fixed
