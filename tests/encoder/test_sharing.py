@@ -86,8 +86,8 @@ def test_dataloader_workers(bert_file, start):
     assert [as_lists(batch) for batch in loader] == expected
 
 
-def test_import_and_a_compiled_file_need_only_numpy(bert_file):
-    heavy = "huggingface_hub jinja2 pyarrow rich rjieba tokenizers torch typer xxhash"
+def test_import_and_a_compiled_file_need_no_heavy_library(bert_file):
+    heavy = "huggingface_hub jinja2 pyarrow rich rjieba tokenizers torch typer"
     code = (
         "import sys, tokenloom; enc = tokenloom.load(sys.argv[1]); enc.decode_text(enc('a'));"
         "print(sorted(sys.modules.keys() & set(sys.argv[2:])))"

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import tokenloom
+from tokenloom import _core
 from tokenloom._encoder import opening
 from tokenloom._formats import cache, loom
 
@@ -57,10 +58,10 @@ def test_a_later_load_is_the_same_encoder(folder, model, compiles, tmp_path):
 def test_decoding_tables_join_the_entry_at_the_first_decode(folder, model):
     ids(model)
     (entry,) = folder.iterdir()
-    assert not cache.read(entry).has("decode")
+    assert not cache.read(entry).section("decode")
     for _ in range(2):
         assert tokenloom.load(model).decode_text([3, 2, 0]) == "ab a"
-        assert cache.read(entry).has("decode")
+        assert cache.read(entry).section("decode")
 
 
 def test_the_key_covers_every_file_and_keyword(folder, model, compiles):
@@ -76,23 +77,31 @@ def test_the_key_covers_every_file_and_keyword(folder, model, compiles):
     assert len(compiles) == 7
 
 
+def test_settings_share_an_entry_and_stay_out_of_it(folder, model, compiles, tmp_path):
+    tokenloom.load(model).save(tmp_path / "tokenizer.json")
+    enc = tokenloom.load(tmp_path / "tokenizer.json", pad_token="b", padding_side="left")
+    assert enc(["", "a"])["input_ids"].tolist() == [[1], [0]]
+    assert enc.decode_text([3]) == "ab"  # This writes the entry again.
+    assert tokenloom.load(tmp_path / "tokenizer.json").vocab.special_tokens == {}
+    assert tokenloom.load(tmp_path / "tokenizer.json", pad_token="ab").vocab.pad_id == 3
+    assert tokenloom.load(model, model_max_length=3).model_max_length == 3
+    assert len(compiles) == 2
+
+
 def test_the_key_covers_the_code(folder, model, compiles, monkeypatch, tmp_path):
     source = tmp_path / "package" / "_compiler" / "bpe.py"
     source.parent.mkdir(parents=True)
-    listing = cache._code
-    assert "'pipeline.py'" in repr(listing()) and "'_core." in repr(listing())
-
-    def afresh(folder=tmp_path / "package"):
-        return listing.__wrapped__(folder)
-
-    monkeypatch.setattr(cache, "_code", afresh)
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(cache, "_code", cache._code.__wrapped__)
     for edited_at in (1, 1, 2):
         source.touch()
         os.utime(source, (edited_at, edited_at))
         ids(model)
     monkeypatch.setattr(loom, "TABLES_VERSION", loom.TABLES_VERSION + 1)
     ids(model)
-    assert len(compiles) == 3
+    monkeypatch.setattr(_core, "__file__", str(source))
+    ids(model)
+    assert len(compiles) == 4
 
 
 def test_a_file_that_changes_as_it_is_read_is_not_kept(folder, model, monkeypatch):
@@ -157,7 +166,7 @@ def test_a_full_or_read_only_cache(folder, model, compiles, monkeypatch, code):
     monkeypatch.setattr(os, "fsync", fail)
     monkeypatch.setattr(os, "utime", fail)
     assert tokenloom.load(model).decode_text([3]) == "ab"
-    assert ids(model, padding_side="left") == [3, 0]
+    assert ids(model, eos_token="Ġ") == [3, 0]
     assert (len(compiles), len(list(folder.iterdir()))) == (2, 1)
 
 
@@ -168,16 +177,16 @@ def test_a_file_in_the_folders_place(folder, model):
 
 
 def test_the_least_recently_used_entries_go(folder, model, compiles, monkeypatch):
-    for length in 1, 2:
-        ids(model, model_max_length=length)
+    for role in "bos", "eos":
+        ids(model, **{f"{role}_token": "a"})
     size = max(path.stat().st_size for path in folder.iterdir())
     (folder / "mine.loom").write_bytes(bytes(9 * size))
     (folder / f".{'0' * 64}.loom.12345678.tmp").write_bytes(bytes(size))  # Of a killed process.
     for path in folder.iterdir():
         os.utime(path, (1, 1))
     monkeypatch.setattr(cache, "MOST_BYTES", 2 * size)
-    for length in 1, 3, 1, 3:
-        ids(model, model_max_length=length)
+    for role in "bos", "pad", "bos", "pad":
+        ids(model, **{f"{role}_token": "a"})
     assert len(compiles) == len(list(folder.iterdir())) == 3
     assert (folder / "mine.loom").exists()
 
@@ -204,11 +213,11 @@ def test_many_processes_at_once(folder, model):
 
         cache.MOST_BYTES = int(sys.argv[2])  # So that they evict each other's entries.
         for turn in range(12):
-            enc = tokenloom.load(sys.argv[1], model_max_length=1 + turn % 3)
-            assert enc.model_max_length == 1 + turn % 3
-            assert enc.decode_text(enc.tokenize("aba b").ids) == "aba b"
+            enc = tokenloom.load(sys.argv[1], pad_token="abĠ"[turn % 3])
+            assert enc.vocab.pad_id == turn % 3
+            assert enc.decode_text(enc.tokenize("aba b", split_special_tokens=True).ids) == "aba b"
     """
-    ids(model)
+    ids(model, pad_token="a")
     most = 5 * next(folder.iterdir()).stat().st_size // 2
     command = [sys.executable, "-c", code, model, str(most)]
     assert [each.wait() for each in [subprocess.Popen(command) for _ in range(4)]] == [0] * 4

@@ -22,8 +22,8 @@ _LONGEST_DECOMPOSITIONS = {False: 4, True: 18}  # By whether it is a compatibili
 class _Growth:
     """The most characters that one character of the input can have become.
 
-    What a replacement writes is followed apart, so that a list of replacements which do not feed
-    each other counts as its largest, not as their product.
+    The characters that a replacement writes are tracked separately. So replacements that cannot
+    match each other's output count as the largest of them, not as their product.
     """
 
     def __init__(self, subject: str) -> None:

@@ -55,7 +55,7 @@ def set_map(chars: CharSet) -> Tree:
 
 
 def dfa_tables(dfa: Dfa) -> Tree:
-    """The core names a state by where its row begins, which saves it a multiplication."""
+    """A state is stored as the offset of its row, which saves the core a multiplication."""
     width = len(dfa.starts)
     entries = dfa.transitions.astype(np.uint32)
     return {

@@ -1,14 +1,20 @@
 """From a source to a runtime. Importing the package leaves this, and every reader, for later."""
 
 import os
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokenloom import _core
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._formats import loom
+from tokenloom._formats.folders import Files
 from tokenloom._formats.options import SourceOptions
+from tokenloom._formats.settings.keywords import (
+    Keywords,
+    apply_keywords,
+    check_keywords,
+    refuse_inapplicable,
+)
+from tokenloom._formats.sources import find_files, read_source
 from tokenloom._runtime.compiled import Compiled
 from tokenloom._runtime.runtime import Runtime
 
@@ -19,55 +25,42 @@ if TYPE_CHECKING:
 def open_runtime(
     source: object, options: SourceOptions, threads: int | None, device: str
 ) -> Runtime:
+    keywords = check_keywords(options)
     if path := loom.path_of(source):
+        refuse_inapplicable(keywords, "a compiled tokenizer")
         try:
-            return Runtime(_open_loom(path, options), threads, device)
+            return Runtime(
+                _with_keywords(Compiled.of_file(loom.open_file(path)), keywords), threads, device
+            )
         except _core.TableError as error:
             raise loom.damaged(str(path), error) from None
     if isinstance(source, str | os.PathLike):
-        return Runtime(_open_files(source, options), threads, device)
-
-    from tokenloom._formats.sources import read_source
-
+        return Runtime(_open_files(*find_files(source, keywords)), threads, device)
     return Runtime(_compile(read_source(source, options), type(source).__name__), threads, device)
 
 
-def _open_loom(path: Path, options: SourceOptions) -> Compiled:
-    compiled = Compiled.of_file(loom.open_file(path))
-    if not options:
-        return compiled
-
-    from tokenloom._formats.settings.keywords import (
-        apply_keywords,
-        check_keywords,
-        refuse_inapplicable,
-    )
-
-    keywords = check_keywords(options)
-    refuse_inapplicable(keywords, "a compiled tokenizer")
-    settings = apply_keywords(compiled.settings, keywords, lambda t: compiled.lookup.id_of(t))
-    return compiled.with_settings(settings)
-
-
-def _open_files(source: str | os.PathLike[str], options: SourceOptions) -> Compiled:
+def _open_files(files: Files, keywords: Keywords) -> Compiled:
     from tokenloom._formats import cache
-    from tokenloom._formats.readers import read_files
-    from tokenloom._formats.settings.keywords import check_keywords
-    from tokenloom._formats.sources import find_files
+    from tokenloom._formats.readers import keywords_for_reader, read_files
 
-    files, keywords = find_files(source, check_keywords(options))
-    entry = cache.entry_for(files, keywords)
+    for_reader = keywords_for_reader(files, keywords)
+    entry = cache.entry_for(files, for_reader)
     if entry and (file := cache.read(entry)):
-        compiled = Compiled.of_file(file)
-        if file.has("decode"):
-            return compiled
+        plain = Compiled.of_file(file)
     else:
-        compiled = _compile(read_files(files, keywords), source)
-        if not entry or entry != cache.entry_for(files, keywords):  # A file changed as it was read.
-            return compiled
-        cache.write(entry, compiled.file_parts(with_decoding=False))
-    compiled.keep = partial(cache.write, entry)
+        plain = _compile(read_files(files, for_reader), files.main)
+        if not entry or entry != cache.entry_for(files, for_reader):  # A file changed meanwhile.
+            return _with_keywords(plain, keywords)
+        cache.write(entry, plain.file_parts(decoding={}))
+    # The decoding tables would add a fifth to a first load, so they join the entry when first used.
+    compiled = _with_keywords(plain, keywords)
+    compiled.on_decoding = lambda tables: cache.write(entry, plain.file_parts(tables))
     return compiled
+
+
+def _with_keywords(compiled: Compiled, keywords: Keywords) -> Compiled:
+    settings = apply_keywords(compiled.settings, keywords, lambda text: compiled.lookup.id_of(text))
+    return compiled.with_settings(settings)
 
 
 def _compile(spec: "Spec", origin: str | os.PathLike[str]) -> Compiled:

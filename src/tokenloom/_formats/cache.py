@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom import __version__
+from tokenloom import _core
 from tokenloom._files import replacing
 from tokenloom._formats import loom
 from tokenloom._formats.folders import Files
@@ -24,6 +24,9 @@ from tokenloom._formats.lines import check_size, read_head
 from tokenloom._formats.settings.keywords import Keywords
 
 MOST_BYTES = 1 << 30
+
+_PACKAGE = Path(__file__).parents[1]
+_CODE = ("_arrays", "_compiler", "_formats", "_runtime", "_spec")  # All that an entry comes from.
 
 # Entries, and what a killed writer leaves. The folder may hold other files, which are not ours.
 _OURS = r"[0-9a-f]{64}\.loom|\.[0-9a-f]{64}\.loom\..*"
@@ -39,7 +42,7 @@ def entry_for(files: Files, keywords: Keywords) -> Path | None:
         contents = [(path.name, _file_digest(path)) for path in files.all()]
         caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
         folder = Path(named or caches / "tokenloom" / "compiled").expanduser()
-        key = [__version__, loom.TABLES_VERSION, _code(), contents, sorted(keywords.items())]
+        key = [loom.TABLES_VERSION, _code(), contents, sorted(keywords.items())]
     except (OSError, RuntimeError, ValueError):  # RuntimeError: there is no home folder.
         return None
     return folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.loom"
@@ -88,13 +91,12 @@ def _file_digest(path: Path) -> str:
 
 
 @functools.cache
-def _code(folder: str = str(Path(__file__).parents[1])) -> list[object]:
-    """The size and time of the package's files, which any edit, rebuild or upgrade changes."""
-    entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    return [
-        _code(each.path)
-        if each.is_dir()
-        else (each.name, each.stat().st_size, each.stat().st_mtime_ns)
-        for each in entries
-        if each.name != "__pycache__"
-    ]
+def _code() -> list[object]:
+    """The size and time of each file of the code, which any edit, rebuild or upgrade changes."""
+    paths = [_core.__file__]
+    for package in _CODE:
+        for folder, _, names in os.walk(_PACKAGE / package):
+            paths += [f"{folder}/{name}" for name in names if name.endswith((".py", ".json"))]
+    stamps = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, sorted(paths))]
+    # This file holds the version, which matters where an installer gives every file one time.
+    return [*stamps, _file_digest(Path(__file__).parents[1] / "__init__.py")]

@@ -5,10 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-)
+from tokenloom._errors import PLACE, FormatError
 
 # In order of preference. The first file of each group is the one that a reader takes.
 _VOCABULARIES = (

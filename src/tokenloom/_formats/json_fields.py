@@ -5,11 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    UnsupportedError,
-)
+from tokenloom._errors import PLACE, FormatError, UnsupportedError
 from tokenloom._spec import ID_LIMIT
 
 T = TypeVar("T")

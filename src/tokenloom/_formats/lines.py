@@ -5,11 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    UnsupportedError,
-)
+from tokenloom._errors import PLACE, FormatError, UnsupportedError
 from tokenloom._formats.json_fields import decode_text
 from tokenloom._spec.pieces import Ranges, Strings
 

@@ -48,9 +48,6 @@ class Loom(NamedTuple):
     arrays: Arrays
     checksums: dict[str, Any]
 
-    def has(self, section: str) -> bool:
-        return any(name.startswith(f"{section}.") for name in self.arrays)
-
     def section(self, name: str) -> Arrays:
         prefix = f"{name}."
         arrays = {k.removeprefix(prefix): a for k, a in self.arrays.items() if k.startswith(prefix)}

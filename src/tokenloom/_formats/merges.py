@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._errors import (
-    FormatError,
-)
+from tokenloom._errors import FormatError
 from tokenloom._spec.pieces import Integers, Pieces, Ranges, Strings
 
 

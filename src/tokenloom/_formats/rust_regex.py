@@ -20,7 +20,7 @@ _REPEAT = re.compile(r"(?P<count>[*+?]|\{\d*(?P<comma>,\d*)?\})(?P<mode>[?+]?)")
 
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200C}\x{200D}"
 _ESCAPES = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
-_ANCHORS = {"^": r"\A", "$": r"\z"}  # Oniguruma's match at every line.
+_ANCHORS = {"^": r"\A", "$": r"\z"}  # In Oniguruma, ^ and $ would match at every line.
 _NO_EQUIVALENT = {r"\b", r"\B", r"\<", r"\>", r"\Z"}
 
 

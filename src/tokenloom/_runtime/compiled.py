@@ -67,8 +67,7 @@ class Compiled:
         self.tables = tables
         self.settings = settings
         self._source = source
-        # Set if the cache lacks the decoding tables. It is given the whole file once they exist.
-        self.keep: Callable[[list[bytes | memoryview]], None] | None = None
+        self.on_decoding: Callable[[Tables], None] | None = None  # Is given newly made tables.
 
     @classmethod
     def of_spec(cls, spec: Spec) -> Compiled:
@@ -91,7 +90,7 @@ class Compiled:
         return cls(tables, file.settings, file)
 
     def with_settings(self, settings: Settings) -> Compiled:
-        """Only settings that leave the tables as they are."""
+        """The new settings must be ones that no table depends on."""
         return Compiled(self.tables, settings, self._source)
 
     def with_added_tokens(self, tokens: Iterable[AddedToken]) -> Compiled:
@@ -116,7 +115,7 @@ class Compiled:
 
     @cached_property
     def lookup(self) -> Lookup:
-        """A file gives it without a spec, whose classes take longer to import than a load."""
+        """From a file this skips the spec, because importing its classes takes 30 ms."""
         file = self._source
         if not (self.has_strings and isinstance(file, loom.Loom)):
             return Lookup(self.spec.model.pieces, {t.content: t.id for t in self.spec.added_tokens})
@@ -128,11 +127,11 @@ class Compiled:
             pieces.id_of("")  # The core checks the slots when it first takes them.
         except _core.TableError as error:
             raise loom.damaged(file.origin, error) from None
-        return Lookup(pieces, dict(zip(added.texts.tolist(), added.ids.tolist(), strict=True)))
+        return Lookup(pieces, added.to_dict())
 
     @property
     def has_strings(self) -> bool:
-        """Without them, whatever asks the spec for its pieces gets an error that says so."""
+        """False for a hash file, which can give the id of a token but not the token of an id."""
         return self.tables["model.kind"].tobytes() != b"hashed_word_piece"
 
     @property
@@ -141,11 +140,7 @@ class Compiled:
         return Template(tuple(map(tuple, single.tolist())), tuple(map(tuple, pair.tolist())))
 
     def decoding_tables(self) -> Tables:
-        tables = self._decoding_tables
-        if self.keep:
-            keep, self.keep = self.keep, None
-            keep(self.file_parts(with_decoding=True))
-        return tables
+        return self._decoding_tables
 
     def digest(self) -> str:
         """The same for two tokenizers that are defined alike, wherever they were loaded from."""
@@ -155,17 +150,20 @@ class Compiled:
 
     def to_bytes(self) -> bytes:
         """The content of a `.loom` file."""
-        return b"".join(self.file_parts(with_decoding=self.has_strings))
+        return b"".join(self.file_parts(self._decoding_tables if self.has_strings else {}))
 
-    def file_parts(self, *, with_decoding: bool) -> list[bytes | memoryview]:
-        sections = {"encode": self.tables, "decode": {}, "lookup": {}, "spec": self._stored_spec}
+    def file_parts(self, decoding: Tables) -> list[bytes | memoryview]:
+        sections = {
+            "encode": self.tables,
+            "decode": decoding,
+            "spec": self._stored_spec,
+            "lookup": {},
+        }
         if isinstance(self.lookup.pieces, Pieces):
             added = self.lookup.added
             ids = np.array(list(added.values()), np.int32)
             sections["lookup"] = loom.store_pieces("added", Pieces(Strings.of(added), ids))
             sections["lookup"]["slots"] = self.lookup.pieces.index_tables()["slots"]
-        if with_decoding:
-            sections["decode"] = self._decoding_tables
         return loom.file_parts(sections, self.settings)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Compiled], tuple[bytes]]:
@@ -187,7 +185,10 @@ class Compiled:
         from tokenloom._compiler.decoding import compile_decoding
         from tokenloom._compiler.pipeline import added_forms
 
-        return compile_decoding(self.spec, added_forms(self.spec, self.tables))
+        tables = compile_decoding(self.spec, added_forms(self.spec, self.tables))
+        if self.on_decoding:
+            self.on_decoding(tables)
+        return tables
 
 
 def _unpickle(content: bytes) -> Compiled:

@@ -1,4 +1,4 @@
-"""Steps that turn tokens back into text."""
+"""Decoders, which turn tokens back into text."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

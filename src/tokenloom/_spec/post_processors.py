@@ -1,4 +1,4 @@
-"""Steps that put special tokens around a sample's segments and trim offsets."""
+"""Post-processors, which put special tokens around a sample's segments and trim offsets."""
 
 from dataclasses import dataclass
 from typing import TypeAlias

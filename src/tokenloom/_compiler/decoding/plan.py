@@ -44,7 +44,7 @@ TokenStep: TypeAlias = BPEDecoder | CTC | Metaspace | Replace | SpaceBetween | S
 
 @dataclass
 class Plan:
-    """The stages of decoding, in the order in which they run."""
+    """What decoding does, in the order in which it happens."""
 
     token_steps: list[TokenStep] = field(default_factory=list)
     bytes_from: Literal["ByteFallback", "ByteLevel"] | None = None

@@ -11,7 +11,7 @@ from tokenloom._compiler.unicode import CharSet
 
 
 def any_case_literal(text: str) -> Node:
-    """Oniguruma cuts the text from the left into the longest long folds, and never reconsiders.
+    """Oniguruma takes the longest multi-character folds from the left, and never reconsiders.
 
     So "sss" matches "ßs" but not "sß".
     """

@@ -43,9 +43,9 @@ class _Anchor:
 _Items: TypeAlias = list[Node | _Anchor | str]
 # The letters in force, of i (ignore case), m (dot matches newline) and x (free spacing).
 _Options: TypeAlias = frozenset[str]
-# Among the options inside a negative lookbehind, where Oniguruma allows no capture.
+# This option is set inside a negative lookbehind, where Oniguruma allows no capture.
 _NO_CAPTURES = "no captures"
-# Among the options inside any lookbehind, where Oniguruma allows no lookahead.
+# This option is set inside any lookbehind, where Oniguruma allows no lookahead.
 _NO_LOOKAHEAD = "no lookahead"
 
 

@@ -4,7 +4,7 @@ from tokenloom._compiler.regex.lookaround import LINE_START, NEWLINE, TEXT_START
 from tokenloom._compiler.regex.nodes import Alternation, Chars, Concat, Node, Repeat
 from tokenloom._compiler.unicode import EVERYTHING
 
-# Told from equal bracketed classes by identity, because only these two are optimized.
+# Compare these by identity: Oniguruma optimizes a dot, but not a class of the same characters.
 DOT = Chars(~NEWLINE)
 MULTILINE_DOT = Chars(EVERYTHING)
 

@@ -12,7 +12,7 @@ from tokenloom._compiler.regex.nfa import Instruction, Nfa, Op
 from tokenloom._compiler.regex.nodes import Ahead, Behind
 
 _Threads: TypeAlias = tuple[int, ...]
-_Passing: TypeAlias = frozenset[int]  # The leaves whose tests hold.
+_Passing: TypeAlias = frozenset[int]  # The indexes of the NFA's tests that pass at this position.
 
 
 class Automaton(NamedTuple):
@@ -89,7 +89,7 @@ class _Construction:
         reads = []
         matched = False
         seen = set()
-        # With each instruction goes the number of enclosing rounds that have consumed nothing.
+        # Each instruction is paired with the number of enclosing loop rounds that are still empty.
         stack = [(thread, 0) for thread in reversed(threads)]
         while stack and not matched:
             index, empty_rounds = visit = stack.pop()

@@ -39,16 +39,16 @@ class CharSet:
     def of(members: str | Iterable[int]) -> "CharSet":
         numbers = map(ord, members) if isinstance(members, str) else members
         points = sorted_distinct(np.fromiter(numbers, dtype=np.int32))
-        return CharSet._of_sorted_spans(points, points + 1)
+        return CharSet._of_sorted_ranges(points, points + 1)
 
     @staticmethod
     def ranges(*ranges: tuple[int, int]) -> "CharSet":
         """The union of (first, last) ranges, both ends included, in any order."""
-        spans = np.array(sorted(ranges), dtype=np.int32).reshape(-1, 2)
-        return CharSet._of_sorted_spans(spans[:, 0], spans[:, 1] + 1)
+        pairs = np.array(sorted(ranges), dtype=np.int32).reshape(-1, 2)
+        return CharSet._of_sorted_ranges(pairs[:, 0], pairs[:, 1] + 1)
 
     @staticmethod
-    def _of_sorted_spans(starts: Integers, ends: Integers) -> "CharSet":
+    def _of_sorted_ranges(starts: Integers, ends: Integers) -> "CharSet":
         if not len(starts):
             return CharSet()
         reach = np.maximum.accumulate(ends)
@@ -59,8 +59,8 @@ class CharSet:
         return CharSet(np.sort(bounds).astype(np.int32).tobytes())
 
     @staticmethod
-    def _of_segments(starts: NDArray[np.int32], inside: NDArray[np.bool_]) -> "CharSet":
-        """The marked segments, each of which runs up to the next start or the last code point."""
+    def _of_ranges(starts: NDArray[np.int32], inside: NDArray[np.bool_]) -> "CharSet":
+        """The marked ranges, each of which runs up to the next start or the last code point."""
         padded = np.concatenate([[False], inside, [False]])
         edges = np.append(starts, np.int32(CODE_POINTS))
         return CharSet(edges[padded[1:] != padded[:-1]].tobytes())
@@ -82,7 +82,7 @@ class CharSet:
 
     def _combine(self, other: "CharSet", keep: np.ufunc) -> "CharSet":
         starts = sorted_distinct(np.concatenate([self.bounds, other.bounds]))
-        return CharSet._of_segments(starts, keep(self.contains(starts), other.contains(starts)))
+        return CharSet._of_ranges(starts, keep(self.contains(starts), other.contains(starts)))
 
     def __or__(self, other: "CharSet") -> "CharSet":
         return self._combine(other, np.logical_or)
@@ -120,7 +120,7 @@ class Partition:
 
     @staticmethod
     def merged(starts: Integers, values: Integers) -> "Partition":
-        """A read-only partition in which neighbouring segments of one class are joined."""
+        """A read-only partition in which neighbouring ranges of one class are joined."""
         changes = _differs_from_previous(values)
         partition = Partition(starts[changes].astype(np.int32), values[changes])
         partition.starts.flags.writeable = partition.values.flags.writeable = False
@@ -135,4 +135,4 @@ class Partition:
     def where(self, classes: Iterable[int]) -> CharSet:
         """The code points whose class is one of these."""
         wanted = np.fromiter(classes, dtype=np.int64)
-        return CharSet._of_segments(self.starts, (self.values[:, None] == wanted).any(axis=1))
+        return CharSet._of_ranges(self.starts, (self.values[:, None] == wanted).any(axis=1))

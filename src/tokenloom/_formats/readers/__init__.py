@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 from tokenloom._errors import PLACE, FormatError
 from tokenloom._formats.lines import read_head
+from tokenloom._formats.settings.keywords import SETTINGS, Keywords
 
 if TYPE_CHECKING:
     from tokenloom._formats.folders import Files
     from tokenloom._formats.settings.conventions import Conventions
-    from tokenloom._formats.settings.keywords import Keywords
     from tokenloom._spec.spec import Spec
 
+# An early line holds two numbers, which no vocab.txt has, or the file ends after a few numbers.
 HASH_FILE_START = (
     rb"(?:[^\r\n]*+[\r\n]++){0,8}[ \t]*\d++[ \t]++\d++[ \t]*[\r\n]|(?:\s*+\d++){1,4}\s*\Z"
 )
@@ -30,6 +31,15 @@ _FORMATS = (
     ("hash_file.reader", HASH_FILE_START, None),
     ("vocab_txt", None, ".txt"),
 )
+
+
+def keywords_for_reader(files: Files, keywords: Keywords) -> Keywords:
+    """Those that may change the tables. `apply_keywords` can apply the others afterwards."""
+    needed = {name: value for name, value in keywords.items() if name not in SETTINGS}
+    # A bare vocabulary makes a role's token special. A tokenizer.json, which starts so, does not.
+    if needed and re.match(rb'\s*\{\s*"version"\s*:\s*"', read_head(files.main)):
+        return {name: value for name, value in needed.items() if not name.endswith("_token")}
+    return needed
 
 
 def read_files(files: Files, keywords: Keywords) -> Spec:

@@ -9,12 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    InputError,
-    Option,
-)
+from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.merges import implied_merges
 from tokenloom._formats.rust_regex import to_oniguruma
@@ -31,8 +26,8 @@ from tokenloom._spec.pieces import END_BYTE, Pieces, Ranges, Strings
 from tokenloom._spec.pre_tokenizers import ByteLevel, PreTokenizer, Split
 from tokenloom._spec.spec import Spec
 
-_BASE64 = rb"(?=[^ \t])(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]|=)=)?"
-_LINES = re.compile(rb"(?:(?:[ \t]*+" + _BASE64 + rb"[ \t]++[+-]?\d++)?" + END_BYTE + rb")*+")
+_BASE64 = rb"(?=\S)(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]|=)=)?"
+_SOUND_LINES = re.compile(rb"\A(?:(?:\s*+" + _BASE64 + rb"\s++[+-]?\d++)?" + END_BYTE + rb")*+")
 
 
 def read(path: Path, conventions: Conventions) -> Spec:
@@ -68,15 +63,12 @@ def _read_ranks(path: Path) -> Pieces:
 
     def require(is_sound: NDArray[np.bool_], problem: str) -> None:
         if not is_sound.all():
-            raise FormatError(f"{problem}", file=path, line=numbers[is_sound.argmin()])
+            raise FormatError(problem, file=path, line=numbers[is_sound.argmin()])
 
     text = lines.joined().encode(errors="surrogateescape")
-    sound = _LINES.match(text)
-    if sound and sound.end() < len(text):
-        number = text.count(END_BYTE, 0, sound.end()) + 1
-        raise FormatError(
-            "expected a token in base64, a space and its rank", file=path, line=number
-        )
+    sound_lines = _SOUND_LINES.findall(text)[0].count(END_BYTE)
+    require(numbers <= sound_lines, "expected a token in base64, a space and its rank")
+    # Each line has two fields, so four bounds: the start and end of its token, and of its rank.
     data = np.frombuffer(text.replace(END_BYTE, b" "), np.uint8)
     bounds = np.flatnonzero(np.diff(data > ord(" "), prepend=False)).reshape(-1, 4).T
     digits = Ranges(data, bounds[2], bounds[3] + 1).packed().data.tobytes()  # Each with a space.
@@ -113,17 +105,10 @@ def _pre_tokenizers(path: Path, pattern: str) -> tuple[PreTokenizer, ...]:
             return (ByteLevel(),)
         return Split(Regex(source), "Isolated"), to_bytes
     if re.fullmatch(r"[\w-]*", pattern):
-        problem = (
-            (Option("pattern", pattern), " is unknown")
-            if pattern
-            else (PLACE, " needs ", Option("pattern"))
-        )
-        raise InputError(
-            *problem,
-            f": give one of {', '.join(ENCODINGS)}, or the regular expression that tiktoken splits "
-            "text with.",
-            file=None if pattern else path,
-        )
+        remedy = f"one of {', '.join(ENCODINGS)}, or tiktoken's regular expression for the file."
+        if pattern:
+            raise InputError(Option("pattern", pattern), f" is unknown: give {remedy}")
+        raise InputError(PLACE, " needs ", Option("pattern"), f": give {remedy}", file=path)
     # tiktoken drops the text between matches.
     return Split(Regex(to_oniguruma(pattern, Option("pattern"))), "Removed", invert=True), to_bytes
 

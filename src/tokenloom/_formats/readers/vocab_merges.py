@@ -3,12 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    InputError,
-    Option,
-)
+from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._formats.folders import merges_path
 from tokenloom._formats.json_fields import Fields
 from tokenloom._formats.lines import read_lines

@@ -3,12 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    InputError,
-    Option,
-)
+from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens

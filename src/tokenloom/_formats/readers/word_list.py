@@ -2,11 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from tokenloom._errors import (
-    InputError,
-    InputTypeError,
-    Option,
-)
+from tokenloom._errors import InputError, InputTypeError, Option
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.models import WordLevel

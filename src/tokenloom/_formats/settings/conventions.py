@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from tokenloom._errors import (
-    Option,
-    UnsupportedError,
-)
+from tokenloom._errors import Option, UnsupportedError
 from tokenloom._formats.settings.configuration import Configuration, special_token
 from tokenloom._formats.settings.families import FAMILIES, Family, find_family
 from tokenloom._formats.settings.keywords import Keywords

@@ -5,13 +5,8 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from tokenloom._errors import (
-    InputError,
-    InputTypeError,
-    Option,
-)
+from tokenloom._errors import InputError, InputTypeError, Option
 from tokenloom._formats.options import SourceOptions
-from tokenloom._formats.settings.families import FAMILIES
 from tokenloom._options import refuse_unknown_options
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.settings import ROLES, Role, Settings
@@ -20,7 +15,7 @@ Keywords: TypeAlias = dict[str, Any]  # Checked, and without those that were Non
 
 MODEL_INPUTS = ("input_ids", "token_type_ids", "attention_mask")  # In transformers' order.
 
-_SETTINGS = ("padding_side", "truncation_side", "model_inputs", "model_max_length", "chat_template")
+SETTINGS = ("padding_side", "truncation_side", "model_inputs", "model_max_length", "chat_template")
 _APPLIES_TO = {
     "revision": "a name on the Hugging Face hub",
     "lowercase": (
@@ -57,7 +52,7 @@ def apply_keywords(
                     " is not in the vocabulary. Name a token that is.",
                 )
             roles[role] = Role(token, found)
-    plain = {name: keywords[name] for name in _SETTINGS if name in keywords}
+    plain = {name: keywords[name] for name in SETTINGS if name in keywords}
     return replace(settings, roles=roles, **plain)
 
 
@@ -79,8 +74,13 @@ def _checked(name: str, value: Any) -> Any:
                 raise InputError(_named(name), f' must be "left" or "right", not {value!r}')
         case _:
             _check_text(name, value)
-    if name == "model_type" and value not in FAMILIES:
-        raise InputError(_named(name), f" {value!r} is not one of {', '.join(sorted(FAMILIES))}")
+    if name == "model_type":
+        from tokenloom._formats.settings.families import FAMILIES
+
+        if value not in FAMILIES:
+            raise InputError(
+                _named(name), f" {value!r} is not one of {', '.join(sorted(FAMILIES))}"
+            )
     return value
 
 

@@ -12,14 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._errors import (
-    FormatError,
-)
+from tokenloom._errors import FormatError
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.readers.hash_file.table import HashTable, Numbers
 from tokenloom._spec.hashed import ID_BITS
-
-# One of the first lines is a bin's, which no vocabulary has, or the file stops before the bins.
 
 _FIRST_BIN_LINE = 4
 _ROLES = {"unk": "unknown", "cls": "first", "sep": "separator"}

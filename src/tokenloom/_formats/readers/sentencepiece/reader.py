@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-    UnsupportedError,
-)
+from tokenloom._errors import PLACE, FormatError, UnsupportedError
 from tokenloom._formats.lines import read_whole
 from tokenloom._formats.readers.sentencepiece import layouts
 from tokenloom._formats.settings.configuration import special_token

@@ -8,14 +8,8 @@ from numpy.typing import NDArray
 
 from tokenloom._formats.json_fields import Fields, describe, is_id
 from tokenloom._formats.merges import find_merges, split_merges
-from tokenloom._formats.readers.tokenizer_json.entries import (
-    IDS,
-    LINES,
-    PAIRS,
-    SCORED,
-    Entries,
-    scan,
-)
+from tokenloom._formats.readers.tokenizer_json import entries
+from tokenloom._formats.readers.tokenizer_json.entries import IDS, LINES, PAIRS, SCORED, Entries
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.models import BPE, Model, Unigram, WordLevel, WordPiece
 from tokenloom._spec.pieces import Pieces
@@ -58,19 +52,21 @@ def _implied_type(model: Fields) -> str:
 def _entries(model: Fields, key: str, *forms: str) -> Entries:
     """A member in one of these forms. If it is in none, the error names the entry at fault."""
     value = model.values.get(key)
+    expected = f"must be {_EXPECTED[forms[0]]}"
     if isinstance(value, Entries):
-        if value.form in forms or (IDS not in (value.form, *forms) and not value.strings):
+        are_lists = IDS not in (value.form, *forms)
+        if value.form in forms or (are_lists and not value.strings):  # An empty list has any form.
             return value
-        raise model.error(
-            key if IDS in (value.form, *forms) else f"{key}[0]", f"must be {_EXPECTED[forms[0]]}"
-        )
+        raise model.error(f"{key}[0]" if are_lists else key, expected)
     if IDS in forms:
         refuse_ids(model.child(key))
     written = [json.dumps([entry]).encode() for entry in model.get(key, list)]
+    # In the form that the first entry has, this is the first entry that does not fit.
     bad = max(
-        next((i for i, each in enumerate(written) if not scan(each, form)), 0) for form in forms
+        next((i for i, each in enumerate(written) if not entries.scan(each, form)), 0)
+        for form in forms
     )
-    raise model.error(f"{key}[{bad}]", f"must be {_EXPECTED[forms[0]]}")
+    raise model.error(f"{key}[{bad}]", expected)
 
 
 def refuse_ids(vocab: Fields) -> NoReturn:
@@ -94,9 +90,10 @@ def read_pieces(vocab: Entries, place: Fields) -> Pieces:
     """A token that is listed twice keeps its first place and takes its last id, as in a dict."""
     texts, ids = vocab.strings, vocab.numbers
     for bad in np.flatnonzero((ids < 0) | (ids >= ID_LIMIT))[:1].tolist():
-        raise place.error(
-            "", _bad_id(texts[bad], int(ids[bad]) if abs(ids[bad]) < 2**53 else ids.item(bad))
-        )
+        shown = (
+            int(ids[bad]) if abs(ids[bad]) < 2**53 else ids.item(bad)
+        )  # A larger one is rounded.
+        raise place.error("", _bad_id(texts[bad], shown))
     pieces = Pieces(texts, ids.astype(np.int32))
     last = pieces.places_of(texts.ranges)
     if (last == np.arange(len(last))).all():

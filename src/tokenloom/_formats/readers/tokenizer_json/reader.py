@@ -2,10 +2,7 @@
 
 from dataclasses import replace
 
-from tokenloom._errors import (
-    PLACE,
-    FormatError,
-)
+from tokenloom._errors import PLACE, FormatError
 from tokenloom._formats.json_fields import Fields, describe
 from tokenloom._formats.readers.tokenizer_json import steps, version2
 from tokenloom._formats.readers.tokenizer_json.entries import load_document

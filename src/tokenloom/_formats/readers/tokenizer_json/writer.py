@@ -2,7 +2,7 @@
 
 import base64
 import json
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def serialize(spec: Spec) -> str:
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": [asdict(token) for token in spec.added_tokens],
+        "added_tokens": list(map(vars, spec.added_tokens)),
         "normalizer": _section(spec.normalizers or None, "normalizers"),
         "pre_tokenizer": _section(spec.pre_tokenizers or None, "pretokenizers"),
         "post_processor": _section(spec.post_processors or None, "processors"),
