@@ -44,7 +44,7 @@ def modules_imported(tree, modules):
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "tokenloom":
             home = tuple(node.module.split(".")[1:])
-            for name in (each.name for each in node.names if each.name != "_core"):
+            for name in {each.name for each in node.names} - {"_core", "__version__"}:
                 candidates = (*home, name), (*home, name, "__init__"), home, (*home, "__init__")
                 yield next((each for each in candidates if each in modules), home)
 
