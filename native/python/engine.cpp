@@ -1,8 +1,10 @@
 // The Engine class: texts in, ragged tokens or finished rows out, each in one call.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <structmember.h>
 
 #include "engine/segments.h"
 #include "python/bindings.h"
@@ -87,29 +89,13 @@ class BoundEngine {
                           alignment);
   }
 
-  // The Tokens object of one short string. Setting up `tokenize`, or building that object
-  // in Python, would take longer than the tokenizing does.
-  nb::object tokenize_one(const nb::str& string, nb::type_object tokens_class,
-                          nb::handle rules) const {
-    static const nb::handle ids_slot = PyUnicode_InternFromString("_ids");
-    static const nb::handle parts_slot = PyUnicode_InternFromString("_parts");
-    const Source text = source_of(string.ptr(), Position::kRowStart);
+  nb::object ids_of(nb::handle string) const {
     nb::object ids;
-    try {
-      engine_.tokenize_one(text, [&](std::span<const int32_t> found) {
-        int32_t* cells;
-        ids = new_array<int32_t>({found.size()}, cells);
-        std::ranges::copy(found, cells);
-      });
-    } catch (const IndexedTextError& error) {
-      throw RowError(0, {error.what()});
-    }
-    const nb::object tokens =
-        nb::steal(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(tokens_class.ptr()), 0));
-    if (!tokens) throw nb::python_error();
-    nb::setattr(tokens, ids_slot, ids);
-    nb::setattr(tokens, parts_slot, rules);
-    return tokens;
+    engine_.tokenize_one(source_of(string.ptr(), Position::kRowStart),
+                         [&](std::span<const int32_t> found) {
+                           ids = copy_to_array<int32_t>(found, {found.size()});
+                         });
+    return ids;
   }
 
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,
@@ -150,6 +136,51 @@ class BoundEngine {
   unsigned threads_;
 };
 
+// One short string to its Tokens object. Setting up `tokenize`, building that object in Python, and
+// even nanobind's dispatch each take about as long as the tokenizing, so this uses none of them.
+struct ShortTextTokenizer {
+  static constexpr Py_ssize_t kMostChars = 4096;
+
+  const BoundEngine& engine;
+  nb::object engine_owner, tokens_class, ids_slot;
+  std::vector<std::pair<nb::object, nb::object>> fixed;  // The other slots, and their values.
+
+  // Gives None for a longer string, and after any error, which an ordinary call then reports.
+  static PyObject* call(PyObject* capsule, PyObject* text) noexcept try {
+    if (!PyUnicode_Check(text) || PyUnicode_GET_LENGTH(text) > kMostChars) Py_RETURN_NONE;
+    const auto& self = *static_cast<ShortTextTokenizer*>(PyCapsule_GetPointer(capsule, nullptr));
+    const nb::object ids = self.engine.ids_of(text);
+    auto* type = reinterpret_cast<PyTypeObject*>(self.tokens_class.ptr());
+    PyObject* tokens = type->tp_alloc(type, 0);
+    if (tokens == nullptr) return nullptr;
+    PyMemberDescr_Type.tp_descr_set(self.ids_slot.ptr(), tokens, ids.ptr());
+    for (const auto& [slot, value] : self.fixed) {
+      PyMemberDescr_Type.tp_descr_set(slot.ptr(), tokens, value.ptr());
+    }
+    return tokens;
+  } catch (const std::exception&) {
+    Py_RETURN_NONE;
+  }
+
+  static nb::object make(const BoundEngine& engine, nb::type_object tokens_class,
+                         nb::object ids_slot, decltype(fixed) fixed) {
+    static PyMethodDef definition{"tokenize_short", call, METH_O, nullptr};
+    const nb::capsule self(
+        new ShortTextTokenizer{engine, nb::find(engine), tokens_class, ids_slot, std::move(fixed)},
+        [](void* held) noexcept { delete static_cast<ShortTextTokenizer*>(held); });
+    return nb::steal(PyCFunction_New(&definition, self.ptr()));
+  }
+};
+
+// A descriptor that reads the same slot as this one, as fast, but refuses to write it.
+nb::object read_only(nb::handle slot) {
+  if (!slot.type().is(nb::handle(&PyMemberDescr_Type))) throw nb::type_error("expected a slot");
+  const auto* given = reinterpret_cast<PyMemberDescrObject*>(slot.ptr());
+  auto* member = new PyMemberDef(*given->d_member);  // It lives as long as the class: for good.
+  member->flags |= READONLY;
+  return nb::steal(PyDescr_NewMember(PyDescr_TYPE(given), member));
+}
+
 }  // namespace
 
 void bind_engine(nb::module_& module) {
@@ -161,9 +192,10 @@ void bind_engine(nb::module_& module) {
            "instruction_set"_a.none(), "threads"_a)
       .def("tokenize", &BoundEngine::tokenize, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "request"_a)
-      .def("tokenize_one", &BoundEngine::tokenize_one)
+      .def("short_text_tokenizer", ShortTextTokenizer::make)
       .def("encode", &BoundEngine::encode, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "request"_a, "format"_a);
+  module.def("read_only", read_only);
   module.def("instruction_sets", [] {
     std::vector<std::string_view> names;
     for (const InstructionSet& set : instruction_sets()) names.push_back(set.name);

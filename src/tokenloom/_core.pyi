@@ -1,6 +1,6 @@
 """The native core. Its sources are in native/python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, TypeAlias, TypeVar
 
 import numpy as np
@@ -123,7 +123,9 @@ class Engine:
     def tokenize(
         self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, request: Request
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
-    def tokenize_one(self, text: str, tokens_class: type[_T], rules: object, /) -> _T: ...
+    def short_text_tokenizer(
+        self, tokens_class: type[_T], ids_slot: object, fixed: Sequence[tuple[object, object]], /
+    ) -> Callable[[str], _T | None]: ...
     def encode(
         self,
         columns: _Columns,
@@ -136,6 +138,7 @@ class Engine:
 def instruction_sets() -> list[str]:
     """Those that this processor can run, fastest first."""
 
+def read_only(slot: object, /) -> Any: ...
 def normalize(tables: _Tables, texts: list[str], /) -> list[str]: ...
 
 class PieceIndex:

@@ -19,7 +19,6 @@ _RENAMED_FIELDS = {
     "TextColumns": {f"_{name}": name for name in ("columns", "sample_splits", "word_splits")},
     "_Sampler": {"_cuts": "_batch_splits"},
 }
-_TOKENS_FIELDS = ("_segment_splits", "_sample_splits", "_alignment", "_rules", "_finish")
 
 
 def set_state(self: object, state: Any) -> None:
@@ -30,8 +29,6 @@ def set_state(self: object, state: Any) -> None:
         if kind.__module__.startswith("tokenloom") and kind.__name__ in _RENAMED_FIELDS:
             names = _RENAMED_FIELDS[kind.__name__]
             fields = {names.get(name, name): value for name, value in fields.items()}
-    if "_segment_splits" in fields:
-        fields["_parts"] = _pickling.Parts(fields["_ids"], *map(fields.pop, _TOKENS_FIELDS))
     for name, value in fields.items():
         object.__setattr__(self, name, value)
 

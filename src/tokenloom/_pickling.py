@@ -27,7 +27,6 @@ _HOMES = {
     "Finish": "_arrays.tokens.Finish",
     "JoinText": "_encoder.stages.JoinText",
     "OneHot": "_arrays.one_hot.OneHot",
-    "Parts": "_arrays.tokens.Parts",
     "Recipe": "training._masking.recipe.Recipe",
     "Role": "_spec.settings.Role",
     "RowRules": "_arrays.template.RowRules",

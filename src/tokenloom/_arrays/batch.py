@@ -1,6 +1,6 @@
 """A padded batch."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,14 +31,14 @@ class Batch(dict[str, Any]):
     Attributes are NumPy arrays, whatever the inputs are.
     """
 
-    _extras = Extras()
+    _extras: tuple[Any, ...] = ()  # `Extras`, or only its fields until they are first read.
     _id_count: int | None = None  # The size of the vocabulary that made it.
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         """The number of tokens in each row, padding aside."""
-        if self._extras.lengths is not None:
-            return self._extras.lengths
+        if (lengths := extras_of(self).lengths) is not None:
+            return lengths
         if "attention_mask" not in self:
             raise AttributeError("a Batch without an attention_mask does not know its lengths")
         return np.array(self["attention_mask"].sum(1).tolist(), np.int64)
@@ -46,23 +46,23 @@ class Batch(dict[str, Any]):
     @property
     def source_rows(self) -> NDArray[np.int64]:
         """The input sample that each row came from. With `overlap`, several share one."""
-        rows = self._extras.source_rows
+        rows = extras_of(self).source_rows
         return np.arange(len(self["input_ids"])) if rows is None else rows
 
     @property
     def offsets(self) -> NDArray[np.int32]:
         """Each token's start and end in its text, in code points; (0, 0) if it has none."""
-        return aligned(self._extras.offsets, "offsets")
+        return aligned(extras_of(self).offsets, "offsets")
 
     @property
     def word_ids(self) -> NDArray[np.int32]:
         """Each token's word within its text, or -1."""
-        return aligned(self._extras.word_ids, "word_ids")
+        return aligned(extras_of(self).word_ids, "word_ids")
 
     @property
     def sequence_ids(self) -> NDArray[np.int32]:
         """Each token's segment within its sample, or -1."""
-        return aligned(self._extras.sequence_ids, "sequence_ids")
+        return aligned(extras_of(self).sequence_ids, "sequence_ids")
 
     @property
     def special_tokens_mask(self) -> NDArray[np.bool_]:
@@ -86,7 +86,9 @@ class Batch(dict[str, Any]):
         return f"Batch({super().__repr__()})"
 
 
-def make_batch(inputs: dict[str, Any], extras: Extras, id_count: int | None = None) -> Batch:
+def make_batch(
+    inputs: dict[str, Any], extras: tuple[Any, ...], id_count: int | None = None
+) -> Batch:
     batch = Batch(inputs)
     batch._extras = extras
     batch._id_count = id_count
@@ -94,7 +96,9 @@ def make_batch(inputs: dict[str, Any], extras: Extras, id_count: int | None = No
 
 
 def extras_of(batch: Batch) -> Extras:
-    return batch._extras
+    if type(batch._extras) is tuple:
+        batch._extras = Extras(*batch._extras)
+    return cast(Extras, batch._extras)
 
 
 def id_count_of(batch: Batch) -> int | None:

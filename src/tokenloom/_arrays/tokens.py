@@ -1,17 +1,17 @@
 """Ragged tokens."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, overload
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tokenloom import _core
 from tokenloom._arrays.batch import aligned
 from tokenloom._arrays.ragged import gather
 from tokenloom._arrays.template import NO_RULES, RowRules
-from tokenloom._old_paths import set_state
 from tokenloom._pickling import stable
 
 Ids: TypeAlias = NDArray[np.int32]
@@ -29,7 +29,6 @@ class Finish(NamedTuple):
     source_rows: Splits | None
 
 
-@stable
 class Parts(NamedTuple):
     """The content of `Tokens`, for the rest of the package: see `parts_of` and `make_tokens`."""
 
@@ -38,7 +37,7 @@ class Parts(NamedTuple):
     sample_splits: Splits | None  # Groups segments into rows; None if each is a row.
     alignment: Alignment | None
     rules: RowRules
-    finish: Finish | None
+    finish: Finish | None  # None until the template and truncation have been applied.
 
 
 class Tokens:
@@ -47,34 +46,32 @@ class Tokens:
     `Tokens(ids, row_splits)` builds plain rows. Those from an encoder also carry its template.
     """
 
-    __slots__ = ("_ids", "_parts")
+    __slots__ = ("_alignment", "_finish", "_ids", "_rules", "_sample_splits", "_segment_splits")
 
-    # For one short string the core sets these two itself, with only the rules as `_parts`, since
-    # most callers read `ids` alone. `parts_of` completes them.
     _ids: Ids
-    _parts: Parts | RowRules
-    __setstate__ = set_state
+    _segment_splits: Splits | None  # None for one short string, whose callers mostly read `ids`.
+    _sample_splits: Splits | None
+    _alignment: Alignment | None
+    _rules: RowRules
+    _finish: Finish | None
 
     def __init__(self, ids: ArrayLike = (), row_splits: ArrayLike = (0,)) -> None:
         flat = _integers(ids, np.int32, "ids")
         splits = _integers(row_splits, np.int64, "row_splits")
         if splits[:1].tolist() != [0] or splits[-1] != len(flat) or (np.diff(splits) < 0).any():
             raise ValueError(f"row_splits must rise from 0 to {len(flat)}, the number of ids")
-        self._ids, self._parts = flat, Parts(flat, splits, None, None, NO_RULES, None)
+        self._ids, self._segment_splits, self._rules = flat, splits, NO_RULES
+        self._sample_splits = self._alignment = self._finish = None
 
-    if TYPE_CHECKING:
-
-        @property
-        def ids(self) -> Ids: ...
-
-    else:  # A getter in Python would cost a twentieth of encoding a short string.
-        ids = property(operator.attrgetter("_ids"), doc="Every row's ids, end to end.")
+    @property
+    def ids(self) -> Ids:
+        """Every row's ids, end to end."""
+        return self._ids
 
     @property
     def row_splits(self) -> Splits:
-        parts = parts_of(self)
-        groups = parts.sample_splits
-        return parts.segment_splits if groups is None else parts.segment_splits[groups]
+        groups = self._sample_splits
+        return self._splits() if groups is None else self._splits()[groups]
 
     @property
     def lengths(self) -> Splits:
@@ -83,24 +80,21 @@ class Tokens:
     @property
     def offsets(self) -> Ids:
         """Each token's start and end in its text, in code points; (0, 0) if it has none."""
-        alignment = parts_of(self).alignment
-        return aligned(alignment and alignment[0], "offsets")
+        return aligned(self._alignment and self._alignment[0], "offsets")
 
     @property
     def word_ids(self) -> Ids:
         """Each token's word within its text, or -1."""
-        alignment = parts_of(self).alignment
-        return aligned(alignment and alignment[1], "word_ids")
+        return aligned(self._alignment and self._alignment[1], "word_ids")
 
     @property
     def sequence_ids(self) -> Ids:
         """Each token's segment within its sample, or -1."""
-        parts = parts_of(self)
-        if parts.finish:
-            return aligned(parts.finish.sequence_ids, "sequence_ids")
+        if self._finish:
+            return aligned(self._finish.sequence_ids, "sequence_ids")
         groups = self._groups()
         numbers = np.arange(groups[-1]) - groups[:-1].repeat(np.diff(groups))
-        return numbers.astype(np.int32).repeat(np.diff(parts.segment_splits))
+        return numbers.astype(np.int32).repeat(np.diff(self._splits()))
 
     @property
     def special_tokens_mask(self) -> NDArray[np.bool_]:
@@ -110,44 +104,42 @@ class Tokens:
     @property
     def type_ids(self) -> Ids:
         """What the model takes as `token_type_ids`."""
-        parts = parts_of(self)
-        if parts.finish:
-            return parts.finish.type_ids
+        if self._finish:
+            return self._finish.type_ids
         segments = self.sequence_ids
         counts = np.diff(self._groups()).repeat(self.lengths)
         type_ids = np.zeros_like(segments)
         for count in set(np.diff(self._groups()).tolist()) - {0}:
-            for segment, _, type_id in parts.rules.template.parts(count, special_tokens=False):
+            for segment, _, type_id in self._rules.template.parts(count, special_tokens=False):
                 type_ids[(counts == count) & (segments == segment)] = type_id
         return type_ids
 
     @property
     def source_rows(self) -> Splits:
         """The input sample that each row came from. With `overlap`, several share one."""
-        finish = parts_of(self).finish
-        rows = finish.source_rows if finish else None
+        rows = self._finish.source_rows if self._finish else None
         return np.arange(len(self)) if rows is None else rows
 
     def segment(self, index: int) -> "Tokens":
         """One side of each sample. A row that has no such segment is left empty."""
-        parts, groups = parts_of(self), self._groups()
-        if parts.finish:
+        if self._finish:
             raise ValueError("finished rows have no segments; use their sequence_ids")
+        groups = self._groups()
         if index < 0 or (len(self) and index >= np.diff(groups).max()):
             raise IndexError(f"no sample has a segment {index}; segments count from 0")
         firsts = np.minimum(groups[:-1] + index, groups[1:])
         ends = np.minimum(firsts + 1, groups[1:])
-        return self._take(*gather(parts.segment_splits[firsts], parts.segment_splits[ends]))
+        return self._take(*gather(self._splits()[firsts], self._splits()[ends]), None)
 
     def to_list(self) -> list[list[int]]:
         flat = self._ids.tolist()
-        if type(self._parts) is RowRules:
+        if self._segment_splits is None:
             return [flat]
         return [flat[start:end] for start, end in pairwise(self.row_splits.tolist())]
 
     def __len__(self) -> int:
-        parts = parts_of(self)
-        return len(parts.segment_splits if parts.sample_splits is None else parts.sample_splits) - 1
+        splits = self._segment_splits if self._sample_splits is None else self._sample_splits
+        return 1 if splits is None else len(splits) - 1
 
     def __iter__(self) -> Iterator[Ids]:
         return (self._ids[start:end] for start, end in pairwise(self.row_splits.tolist()))
@@ -162,10 +154,11 @@ class Tokens:
             return self._rows(_row_numbers(rows, len(self)))
         if isinstance(rows, str):
             raise TypeError(f"Tokens have attributes such as ids, not keys such as {rows!r:.60}")
-        ids, splits, groups, *_ = parts_of(self)
-        row = range(len(self))[operator.index(rows)]
-        first, end = (row, row + 1) if groups is None else (groups[row], groups[row + 1])
-        return ids[splits[first] : splits[end]]
+        first = range(len(self))[operator.index(rows)]
+        end = first + 1
+        if self._sample_splits is not None:
+            first, end = self._sample_splits[first], self._sample_splits[end]
+        return self._ids[self._splits()[first] : self._splits()[end]]
 
     def __getitems__(self, rows: Iterable[int]) -> "Tokens":
         """What a `DataLoader` hands its `collate_fn`. Bare ids would lose segments and template."""
@@ -174,43 +167,59 @@ class Tokens:
     def __repr__(self) -> str:
         return f"<Tokens: {len(self._ids)} ids in {len(self)} rows>"
 
+    def _splits(self) -> Splits:
+        splits = self._segment_splits
+        return np.array([0, len(self._ids)], np.int64) if splits is None else splits
+
     def _groups(self) -> Splits:
-        groups = parts_of(self).sample_splits
-        return np.arange(len(self) + 1) if groups is None else groups
+        return np.arange(len(self) + 1) if self._sample_splits is None else self._sample_splits
 
     def _rows(self, rows: Splits) -> "Tokens":
         """The time that it takes depends on the chosen rows, not on how many there are in all."""
-        _, splits, groups, _, _, finish = parts_of(self)
-        segments, groups = (
+        groups = self._sample_splits
+        segments, sample_splits = (
             (rows, None) if groups is None else gather(groups[rows], groups[rows + 1])
         )
-        cells, splits = gather(splits[segments], splits[segments + 1])
-        if finish:
-            type_ids, sequence_ids, sources = finish
-            sources = rows if sources is None else sources[rows]
-            finish = Finish(type_ids[cells], _at(sequence_ids, cells), sources)
-        return self._take(cells, splits, groups, finish)
+        cells, splits = gather(self._splits()[segments], self._splits()[segments + 1])
+        taken = self._take(cells, splits, sample_splits)
+        if self._finish:
+            type_ids, sequence_ids, sources = self._finish
+            taken._finish = Finish(
+                type_ids[cells],
+                _at(sequence_ids, cells),
+                rows if sources is None else sources[rows],
+            )
+        return taken
 
     def _take(
-        self,
-        cells: Splits,
-        splits: Splits,
-        groups: Splits | None = None,
-        finish: Finish | None = None,
+        self, cells: Splits, segment_splits: Splits, sample_splits: Splits | None
     ) -> "Tokens":
-        ids, _, _, alignment, rules, _ = parts_of(self)
-        if alignment:
-            alignment = alignment[0][cells], alignment[1][cells], _at(alignment[2], cells)
-        return make_tokens(ids[cells], splits, groups, alignment, rules, finish)
+        alignment = None
+        if self._alignment:
+            offsets, word_ids, openings = self._alignment
+            alignment = offsets[cells], word_ids[cells], _at(openings, cells)
+        return make_tokens(self._ids[cells], segment_splits, sample_splits, alignment, self._rules)
+
+
+# The same getter in native code. In Python it would add a fifth to tokenizing a short string.
+Tokens.ids = _core.read_only(vars(Tokens)["_ids"])  # type: ignore[method-assign]
+
+
+def short_text_tokenizer(engine: _core.Engine, rules: RowRules) -> Callable[[str], Tokens | None]:
+    """A native function from one short string to its `Tokens`. None asks for an ordinary call."""
+    others = dict.fromkeys(set(Tokens.__slots__) - {"_ids"}) | {"_rules": rules}
+    slots = vars(Tokens)
+    fixed = [(slots[name], value) for name, value in others.items()]
+    return engine.short_text_tokenizer(Tokens, slots["_ids"], fixed)
+
+
+def rules_of(tokens: Tokens) -> RowRules:
+    return tokens._rules
 
 
 def parts_of(tokens: Tokens) -> Parts:
-    parts = tokens._parts
-    if isinstance(parts, Parts):
-        return parts
-    splits = np.array([0, len(tokens._ids)], np.int64)
-    tokens._parts = tuple.__new__(Parts, (tokens._ids, splits, None, None, parts, None))
-    return tokens._parts
+    head = tokens._ids, tokens._splits(), tokens._sample_splits
+    return Parts(*head, tokens._alignment, tokens._rules, tokens._finish)
 
 
 def make_tokens(
@@ -224,8 +233,11 @@ def make_tokens(
     """`Tokens` from arrays that the package made itself, and so need not check."""
     tokens = object.__new__(Tokens)
     tokens._ids = ids
-    parts = ids, segment_splits, sample_splits, alignment, rules, finish
-    tokens._parts = tuple.__new__(Parts, parts)  # Twice as fast as Parts(*parts).
+    tokens._segment_splits = segment_splits
+    tokens._sample_splits = sample_splits
+    tokens._alignment = alignment
+    tokens._rules = rules
+    tokens._finish = finish
     return tokens
 
 

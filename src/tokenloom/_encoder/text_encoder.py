@@ -7,11 +7,13 @@ from typing import Any, Never, Unpack
 from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._core import Request
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.stages import Stages, annotated, token_texts
 from tokenloom._options import refuse_unknown_options, suggesting_options
 from tokenloom._rows.pad import check_width
 from tokenloom._runtime.calls import (
+    Call,
     CallOptions,
     ChatOptions,
     TokenizeOptions,
@@ -22,13 +24,12 @@ from tokenloom._runtime.calls import (
     remembered,
     stage_name,
 )
-from tokenloom._runtime.cpu import CpuBackend
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
 from tokenloom._runtime.targets import add_labels
 from tokenloom._runtime.vocabulary import Vocabulary
 
-_LONGEST_SHORT_TEXT = 4096  # In characters. A longer one gains nothing from the direct call.
+_PLAIN_TOKENIZE = Call(Request(), is_split_into_words=False, layout=None)
 
 
 class TextEncoder:
@@ -45,8 +46,8 @@ class TextEncoder:
         "_plan_call",
         "_plan_tokenize",
         "_runtime",
-        "_short",
         "_stages",
+        "_tokenize_short",
     )
 
     def __init__(self, runtime: Runtime, stages: Stages | None = None) -> None:
@@ -58,9 +59,7 @@ class TextEncoder:
         self._plan_call = remembered(plan_call, self._stages.process, runtime.rules)
         self._plan_tokenize = remembered(plan_tokenize, runtime.rules)
         self._decodes_as_built = built_in.decode_as_built(self._stages, runtime)
-        # The longest lone string that may go straight to the core; -1 if none may.
-        is_plain = self._stages.annotate is annotate and type(runtime.backend) is CpuBackend
-        self._short = _LONGEST_SHORT_TEXT if is_plain else -1
+        self._tokenize_short = runtime.tokenize_short if self._stages.annotate is annotate else None
 
     @property
     def vocab(self) -> Vocabulary:
@@ -112,10 +111,12 @@ class TextEncoder:
 
         With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
         """
+        if type(texts) is str and pairs is None and not options:
+            direct = self._tokenize_short
+            if direct and (tokens := direct(texts)) is not None:
+                return tokens
         runtime = self._runtime
-        if type(texts) is str and pairs is None and not options and len(texts) <= self._short:
-            return runtime.tokenize_one(texts, Tokens, runtime.rules)
-        call = planned(self._plan_tokenize, options)
+        call = planned(self._plan_tokenize, options) if options else _PLAIN_TOKENIZE
         samples = annotated(self._stages.annotate, texts, pairs, call)
         if call.layout:
             return runtime.backend.finish(samples, call.request, call.layout)

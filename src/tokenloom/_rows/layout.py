@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _core
-from tokenloom._arrays.batch import Batch, Extras, make_batch
+from tokenloom._arrays.batch import Batch, make_batch
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens, parts_of
 from tokenloom._errors import InputError, Option
@@ -45,11 +45,13 @@ class Layout:
         return self.native if counts.max(initial=1) <= 2 else self._native(set(counts.tolist()))
 
     def lay_out(self, tokens: Tokens) -> "_core._Rows":
-        ids, splits, groups, alignment, _, _ = parts_of(tokens)
+        ids, splits, groups, alignment, _, finish = parts_of(tokens)
+        if finish:
+            return self._pad_finished(tokens)
         native = self.native if groups is None else self.native_for(groups)
         return native.apply(ids, splits, groups, cast(Any, alignment), self.rules.threads)
 
-    def pad_finished(self, tokens: Tokens) -> "_core._Rows":
+    def _pad_finished(self, tokens: Tokens) -> "_core._Rows":
         """Finished rows are only padded: truncation would lose their template's closing tokens."""
         lengths = tokens.lengths
         if self.truncation and lengths.max(initial=0) > self.max_length:
@@ -76,8 +78,7 @@ class Layout:
         )
 
     def batch(self, rows: "_core._Rows") -> Batch:
-        extras = tuple.__new__(Extras, rows[1:])  # Twice as fast as Extras(*rows[1:]).
-        batch = make_batch(rows[0], extras, self.rules.id_count)
+        batch = make_batch(rows[0], rows[1:], self.rules.id_count)
         if self.to_tensor:
             for name, array in rows[0].items():
                 batch[name] = self.to_tensor(array)

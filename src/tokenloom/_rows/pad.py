@@ -8,7 +8,7 @@ from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tensors import TENSOR_KINDS, TensorKind, from_numpy
-from tokenloom._arrays.tokens import Tokens, parts_of
+from tokenloom._arrays.tokens import Tokens, rules_of
 from tokenloom._options import count, one_of, refuse_unknown_options
 from tokenloom._rows.layout import Layout
 from tokenloom._spec.settings import Side
@@ -70,14 +70,12 @@ class Pad:
     def __call__(self, tokens: Tokens) -> Batch:
         if not isinstance(tokens, Tokens):
             raise TypeError(f"Pad takes the Tokens of enc.tokenize, not {type(tokens).__name__}")
-        parts = parts_of(tokens)
-        layout = layout_of(self, parts.rules)
-        if to_device := parts.rules.to_device:
-            layout = replace(layout, to_tensor=partial(to_device, kind=self.return_tensors))
-        batch = layout.batch(
-            layout.pad_finished(tokens) if parts.finish else layout.lay_out(tokens)
-        )
-        check_width(batch, parts.rules)
+        rules = rules_of(tokens)
+        layout = layout_of(self, rules)
+        if rules.to_device:
+            layout = replace(layout, to_tensor=partial(rules.to_device, kind=self.return_tensors))
+        batch = layout.batch(layout.lay_out(tokens))
+        check_width(batch, rules)
         return batch
 
     def __repr__(self) -> str:

@@ -16,12 +16,11 @@ from tokenloom._rows.layout import Layout
 
 class CpuBackend:
     def __init__(self, tables: Tables, threads: int) -> None:
-        self._engine = _core.Engine(tables, _instruction_set(), threads)
-        self.tokenize_one = self._engine.tokenize_one
+        self.engine = _core.Engine(tables, _instruction_set(), threads)
 
     def tokenize(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
         columns, groups = texts.columns, texts.sample_splits
-        ids, splits, alignment = self._engine.tokenize(columns, groups, texts.word_splits, request)
+        ids, splits, alignment = self.engine.tokenize(columns, groups, texts.word_splits, request)
         if len(columns) > 1:
             groups = np.arange(0, len(splits), len(columns))
         return make_tokens(ids, splits, groups, alignment, rules)
@@ -35,7 +34,7 @@ class CpuBackend:
     def _encode(self, texts: TextColumns, request: Request, layout: Layout) -> "_core._Rows":
         groups = texts.sample_splits
         native = layout.native if groups is None else layout.native_for(groups)
-        return self._engine.encode(texts.columns, groups, texts.word_splits, request, native)
+        return self.engine.encode(texts.columns, groups, texts.word_splits, request, native)
 
 
 def available_threads() -> int:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tokenloom._arrays.template import RowRules
+from tokenloom._arrays.tokens import short_text_tokenizer
 from tokenloom._pickling import stable
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cpu import CpuBackend, available_threads
@@ -39,7 +40,6 @@ class Runtime:
         threads = threads or available_threads()
         self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab), threads)
         cpu = CpuBackend(compiled.tables, threads)
-        self.tokenize_one = cpu.tokenize_one
         backend: Backend = cpu
         self.decoding = Decoding(compiled.decoding_tables, threads)
         if device == "cuda":
@@ -50,6 +50,8 @@ class Runtime:
             self.decoding = CudaDecoding(compiled.decoding_tables, threads, backend.device)
             self.rules.to_device = backend.device.send
         self.backend = SplittingBackend(backend, split) if split else backend
+        is_direct = self.backend is cpu
+        self.tokenize_short = short_text_tokenizer(cpu.engine, self.rules) if is_direct else None
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Runtime:
         from tokenloom._formats.readers.word_list import check_tokens

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.ragged import gather, splits_of
-from tokenloom._arrays.tokens import Tokens, parts_of
+from tokenloom._arrays.tokens import Tokens, rules_of
 from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._best_fit import best_fit
 from tokenloom.training._lengths import Counts, lengths_of
@@ -40,10 +40,7 @@ class Packing:
         self._splits = splits_of(np.bincount(bins))
         self._token_count = int(sizes.sum())
         self._type_ids = None
-        if (
-            isinstance(rows, Tokens)
-            and "token_type_ids" in parts_of(rows).rules.settings.model_inputs
-        ):
+        if isinstance(rows, Tokens) and "token_type_ids" in rules_of(rows).settings.model_inputs:
             self._type_ids = Tokens(rows.type_ids, rows.row_splits)
 
     @property
