@@ -1,4 +1,4 @@
-// What each id spells, and what is then done to the joined text. Immutable.
+// The text of each id, and the edits that are then made to the joined text. Immutable.
 // tokenloom._compiler.decoding builds the tables.
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace tokenloom::decode {
 
-// The bytes of every id at one place in a row.
+// The bytes of every id, for one position in a row: the middle, first, last, or alone.
 class Spellings {
  public:
   Spellings() = default;
@@ -66,11 +66,11 @@ struct Decoder {
   std::array<Spellings, 4> places;  // Middle, first, last, and alone.
   std::vector<Slot> slots;
 
-  // If not empty: a token is dropped when it has the same kind as the one before.
+  // For CTC, else empty: a number by id. A token with the same number as the last is dropped.
   std::span<const uint32_t> repeat_kinds;
   // Whether each byte of a broken character becomes U+FFFD, or all of them become one.
   bool replaces_each_byte;
-  // A character that is deleted from the byte tokens which open a row. May be empty.
+  // A character that is deleted from byte tokens at the start of a row. May be empty.
   std::string_view opening_marker;
 
   std::vector<Edit> edits;

@@ -13,8 +13,8 @@ class Edit {
  public:
   // What an edit remembers of one text.
   struct Progress {
-    std::string held;     // The end of the text so far, whose fate depends on what follows.
-    size_t stripped = 0;  // Occurrences stripped from the start; the limit once that is over.
+    std::string held;     // The end of the text so far, if it may be the start of a match.
+    size_t stripped = 0;  // Occurrences stripped from the start. Set to the limit when done.
   };
 
   explicit Edit(const Tables& tables);
@@ -23,7 +23,8 @@ class Edit {
   void apply(std::string& part, Progress& progress, bool is_last) const;
 
  private:
-  // Each returns how many bytes at the end of `part` must go if the text ends, or wait if not.
+  // Each returns how many bytes at the end of `part` are undecided. They are dropped if the text
+  // ends there, and otherwise held for the next part.
   size_t replace(std::string& part, bool is_last) const;
   size_t strip(std::string& part, size_t& stripped) const;
 

@@ -43,7 +43,7 @@ std::string_view Writer::finish() {
   return release(/*is_last=*/true);
 }
 
-// The hot loop. Writes ids up to the first that needs care, and returns how many it wrote.
+// The hot loop. Writes ids up to the first irregular one, and returns how many it wrote.
 template <class Id>
 size_t Writer::copy_regular(std::span<const Id> ids) {
   constexpr size_t kBlockIds = 256;
@@ -92,7 +92,7 @@ void Writer::add(size_t id) {
   }
 }
 
-// Writes the rest of the newest token, now that its place is known.
+// Writes the rest of the newest token, now that it is known whether it is the last.
 void Writer::settle(std::string_view ending) {
   ending_if_followed_ = ending_if_last_ = {};
   if (ending.empty()) return;

@@ -1,6 +1,6 @@
 // Writes the text of one row of ids after another.
 //
-// A row may be fed whole or an id at a time. Both take the same route (spell, mend characters,
+// A row may be fed whole or an id at a time. Both take the same route (look up, repair UTF-8,
 // edit), so the parts of a stream join to the text of the whole.
 #pragma once
 
@@ -48,10 +48,11 @@ class Writer {
   bool is_first_ = true;
   bool is_opening_ = true;  // Whether the row has had only byte tokens.
   std::optional<uint32_t> previous_kind_;
-  // The newest token is written as far as its spellings agree. These are the two ways it can end.
+  // A token's text can depend on whether it is the last. The newest token's common prefix is
+  // written, and these are its two possible endings.
   std::string_view ending_if_followed_, ending_if_last_;
 
-  std::string text_;  // Whole characters up to mended_, then the start of one more at most.
+  std::string text_;  // Valid UTF-8 up to mended_, then at most one unfinished character.
   size_t mended_ = 0;
   std::string released_;
   std::vector<Edit::Progress> progress_;

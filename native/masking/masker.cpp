@@ -32,20 +32,20 @@ class RowDraws {
   uint64_t state_;
 };
 
-// Takes spans in random order, and of their words each one that still fits the budget.
+// Visits the phrases in random order, and chooses each of their words that still fits the budget.
 void Masker::mask(const MaskableRow& row, uint64_t key, int64_t origin, HiddenTokens& hidden) {
   if (row.ids.empty() || recipe_.rate == 0) return;
   RowDraws draws(key, row.ids);
   find_words(row);
-  tile_with_spans(row, draws);
+  divide_into_phrases(row, draws);
 
   uint32_t room = budget(row.ids.size());
-  // The first word drawn may pass the budget: else a short row's long words are never predicted.
+  // The first word may exceed the budget, or long words in short rows would never be chosen.
   uint32_t longest = std::min<uint64_t>(uint64_t{2} * room, recipe_.most_predictions);
-  for (uint32_t waiting = spans_.size(); waiting > 0 && room > 0; --waiting) {
-    Span& span = spans_[waiting - 1];
-    std::swap(span, spans_[draws.below(waiting)]);
-    for (uint32_t word = span.first_word; word < span.end_word; ++word) {
+  for (uint32_t waiting = phrases_.size(); waiting > 0 && room > 0; --waiting) {
+    Phrase& phrase = phrases_[waiting - 1];
+    std::swap(phrase, phrases_[draws.below(waiting)]);
+    for (uint32_t word = phrase.first_word; word < phrase.end_word; ++word) {
       const uint32_t start = word_splits_[word], end = word_splits_[word + 1];
       if (end - start <= longest) {
         room -= std::min(room, end - start);
@@ -71,18 +71,18 @@ void Masker::find_words(const MaskableRow& row) {
   word_splits_.resize(words + 1);
 }
 
-void Masker::tile_with_spans(const MaskableRow& row, RowDraws& draws) {
+void Masker::divide_into_phrases(const MaskableRow& row, RowDraws& draws) {
   const uint32_t words = word_splits_.size() - 1;
-  spans_.clear();
+  phrases_.clear();
   for (uint32_t first = 0, end; first < words; first = end) {
-    const uint32_t limit = first + std::min(span_length(draws), words - first);
+    const uint32_t limit = first + std::min(phrase_length(draws), words - first);
     end = first + 1;
     while (end < limit && !row.run_starts[word_splits_[end]]) ++end;
-    spans_.push_back({first, end});
+    phrases_.push_back({first, end});
   }
 }
 
-uint32_t Masker::span_length(RowDraws& draws) const {
+uint32_t Masker::phrase_length(RowDraws& draws) const {
   const auto bounds = recipe_.span_bounds;
   if (bounds.empty()) return 1;
   return 1 + (std::ranges::upper_bound(bounds, int64_t{draws.next()}) - bounds.begin());

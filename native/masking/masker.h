@@ -11,7 +11,7 @@ namespace tokenloom {
 struct MaskRecipe {
   double rate;
   uint32_t most_predictions;
-  // A draw below the first gives a span of one word, below the second of two. Empty: no spans.
+  // Cumulative weights of phrases of 1, 2, 3... words: the option `spans`. Empty for single words.
   std::span<const int64_t> span_bounds;
   int64_t masked_below;
   int64_t changed_below;  // Draws from `masked_below` up to this give a random replacement.
@@ -23,7 +23,7 @@ struct MaskRecipe {
 struct MaskableRow {
   std::span<const int64_t> ids;
   std::span<const bool> word_starts;
-  std::span<const bool> run_starts;  // No word or span reaches across one.
+  std::span<const bool> run_starts;  // After a special token. No word or phrase crosses one.
 };
 
 struct HiddenTokens {
@@ -41,19 +41,19 @@ class Masker {
   void mask(const MaskableRow& row, uint64_t key, int64_t origin, HiddenTokens& hidden);
 
  private:
-  struct Span {
+  struct Phrase {
     uint32_t first_word, end_word;
   };
 
   void find_words(const MaskableRow& row);
-  void tile_with_spans(const MaskableRow& row, RowDraws& draws);
-  uint32_t span_length(RowDraws& draws) const;
+  void divide_into_phrases(const MaskableRow& row, RowDraws& draws);
+  uint32_t phrase_length(RowDraws& draws) const;
   uint32_t budget(size_t tokens) const;
   int64_t stand_in(int64_t id, RowDraws& draws) const;
 
   MaskRecipe recipe_;
   std::vector<uint32_t> word_splits_;
-  std::vector<Span> spans_;
+  std::vector<Phrase> phrases_;
 };
 
 }  // namespace tokenloom

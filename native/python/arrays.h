@@ -17,7 +17,7 @@ namespace nb = nanobind;
 template <typename T>
 using Input = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 
-// Its elements, read as values of type `As`.
+// The array's elements, read as values of type `As`.
 template <typename As, typename T>
 std::span<const As> span_as(const Input<T>& array) {
   return {reinterpret_cast<const As*>(array.data()), array.nbytes() / sizeof(As)};

@@ -1,11 +1,10 @@
 // Decoder and DecoderStream: rows of ids to Python strings.
-#include "python/decoding.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "base/parallel.h"
 #include "decode/writer.h"
+#include "python/bindings.h"
 #include "python/gil.h"
 #include "python/held_tables.h"
 
@@ -15,9 +14,9 @@ namespace {
 using decode::Writer;
 
 constexpr size_t kShortRowIds = 2048;
-// Below this many ids, a call is shorter than handing over the GIL can be.
+// A call with fewer ids keeps the GIL, since getting it back can take longer than the call.
 constexpr int64_t kInlineIds = 1 << 14;
-// What one worker does between two turns with the GIL. Its text stays in cache and in reused pages.
+// The ids that a worker decodes before its text is turned into strings. So little stays in cache.
 constexpr int64_t kShareIds = 1 << 17;
 
 template <class T>
@@ -42,7 +41,7 @@ class Rows {
     return {ids_ + splits_[row], ids_ + splits_[row + 1]};
   }
 
-  // The end of the fewest rows from `row` on that hold `count` ids, or of all rows.
+  // Where a share that starts at `row` ends: after `count` ids in whole rows, or at the last row.
   size_t end_of_share(size_t row, int64_t count) const {
     return std::lower_bound(splits_.begin() + row, splits_.end() - 1, splits_[row] + count) -
            splits_.begin();
@@ -119,27 +118,27 @@ class HeldDecoder {
   }
 
   template <class Id>
-  nb::list pieces(Vector<Id> ids, Vector<int64_t> splits, bool skips_special) const {
+  nb::list token_texts(Vector<Id> ids, Vector<int64_t> splits, bool skips_special) const {
     const Rows<Id> rows(ids, splits);
     Writer writer(decoder_, skips_special, /*cleans_up=*/false);
-    nb::list all_pieces;
+    nb::list all_rows;
     const InterruptScope signals(check_signals);
     InterruptCheck interrupts;
     size_t work = 0;
     for (size_t row = 0; row < rows.size(); ++row) {
-      nb::list pieces;
+      nb::list texts;
       interrupts.reach(++work);
       bool has_token = false;
       for (const Id id : rows[row]) {
         interrupts.reach(++work);
         if (!writer.keeps(id)) continue;
-        if (std::exchange(has_token, true)) pieces.append(to_str(writer.take()));
+        if (std::exchange(has_token, true)) texts.append(to_str(writer.take()));
         writer.feed<Id>({&id, 1});
       }
-      if (has_token) pieces.append(to_str(writer.finish()));
-      all_pieces.append(pieces);
+      if (has_token) texts.append(to_str(writer.finish()));
+      all_rows.append(texts);
     }
-    return all_pieces;
+    return all_rows;
   }
 
  private:
@@ -183,8 +182,8 @@ void bind_decoder(nb::module_& module) {
       .def("texts", &HeldDecoder::texts<int32_t>)
       .def("texts", &HeldDecoder::texts<int64_t>)
       .def("text_of_short_list", &HeldDecoder::text_of_short_list)
-      .def("pieces", &HeldDecoder::pieces<int32_t>)
-      .def("pieces", &HeldDecoder::pieces<int64_t>)
+      .def("token_texts", &HeldDecoder::token_texts<int32_t>)
+      .def("token_texts", &HeldDecoder::token_texts<int64_t>)
       .def("stream", &HeldDecoder::writer, nb::keep_alive<0, 1>());
 }
 

@@ -2,7 +2,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 
-#include "python/decoding.h"
+#include "python/bindings.h"
 
 namespace tokenloom::python {
 namespace {
@@ -12,7 +12,7 @@ namespace nb = nanobind;
 template <class T>
 using Output = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-// The value of an int of one digit, which every id is; false for anything else.
+// Reads an int that fits one of CPython's 30-bit digits, as every id does. Otherwise returns false.
 bool read_small_int(PyObject* item, int32_t& value) {
   if (!PyLong_CheckExact(item)) return false;
   const auto* number = reinterpret_cast<PyLongObject*>(item);

@@ -106,7 +106,7 @@ class BoundEngine {
     const SegmentedTexts input{texts.texts(), texts.word_splits()};
     const TokenizeOptions how = options(request);
     std::optional<Segments> segments;
-    // A few short texts can have a billion combinations of windows.
+    // Short texts keep the GIL, yet can have a billion windows, so Ctrl-C must be checked here.
     std::optional<InterruptScope> interrupts;
     if (format.layout.overlap != Layout::kNoWindows) interrupts.emplace(check_signals);
     const RowPlan plan = without_gil(texts, [&] {

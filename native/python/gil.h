@@ -1,4 +1,4 @@
-// Long work, with or without the GIL, that still hears Ctrl-C.
+// Releases the GIL for long work, and still lets Ctrl-C interrupt it.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -16,7 +16,7 @@ inline void check_signals() {
   if (PyErr_CheckSignals() < 0) throw nanobind::python_error();
 }
 
-// Frees the GIL if the work is worth what it costs to take it back.
+// Releases the GIL, unless the work is so small that taking it back would cost more.
 class GilRelease {
  public:
   explicit GilRelease(size_t work) {

@@ -6,7 +6,6 @@
 #include "base/tables.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
-#include "python/decoding.h"
 
 namespace nb = nanobind;
 

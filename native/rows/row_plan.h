@@ -20,7 +20,7 @@ class RowPlan {
     size_t first_range;
   };
 
-  // Throws std::invalid_argument, naming the row, if a sample cannot be made to fit.
+  // Throws RowError if a sample cannot be made to fit.
   RowPlan(const Layout& layout, const Samples& samples, std::span<const TokenView> segments);
 
   const Layout& layout() const { return layout_; }
@@ -52,7 +52,7 @@ class RowPlan {
   int64_t total_ = 0;
   int64_t longest_ = 0;
 
-  // Of the sample being planned, one for each segment.
+  // For each segment of the current sample: its windows, and which one the next row takes.
   Buffer<Windows> windows_;
   Buffer<int64_t> chosen_;
 };

@@ -68,8 +68,8 @@ unsigned workers_for(int64_t cells, unsigned threads) {
   return std::clamp<int64_t>(cells / kLeastCellsPerThread, 1, threads);
 }
 
-// Padding cell by cell takes a loop of a different length for every row and array. One fill for
-// many rows is quicker, while they fit in the cache.
+// Fills several rows with padding at once, then writes their tokens over it. That is faster than
+// padding each row's end, as long as those rows fit in the cache.
 void write_padded_rows(const RowPlan& plan, size_t begin, size_t end, int64_t width,
                        const RowArrays<int64_t>& out) {
   constexpr int64_t kCellsPerFill = 1024;

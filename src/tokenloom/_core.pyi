@@ -39,7 +39,7 @@ class Decoder:
     def text_of_short_list(
         self, row: list[Any], ignored: int, skip_special: bool, /
     ) -> str | None: ...
-    def pieces(
+    def token_texts(
         self, ids: NDArray[Any], row_splits: NDArray[np.int64], skip_special: bool, /
     ) -> list[list[str]]: ...
     def stream(self, skip_special: bool, /) -> DecoderStream: ...
@@ -56,7 +56,7 @@ def flatten_id_lists(
 _Tables: TypeAlias = dict[str, NDArray[Any]]
 _Splits: TypeAlias = NDArray[np.int64] | None
 _Columns: TypeAlias = tuple[list[Any] | tuple[Any, ...] | ArrowTexts, ...]
-# Offsets, word ids, and how each span changes if its token opens a window.
+# Offsets, word ids, and for each token how its span changes if it is the first of a window.
 _Alignment: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]
 # Inputs by name; lengths if padded, else row splits; source rows; offsets; word ids; sequence ids.
 _Rows: TypeAlias = tuple[
@@ -117,7 +117,7 @@ class Request:
     def with_align(self, align: bool, /) -> Request: ...
 
 class Engine:
-    """Without an instruction set it takes the plain path: no cuts and no cache."""
+    """With `instruction_set=None`, it uses neither cuts nor the cache."""
 
     def __init__(self, tables: _Tables, instruction_set: str | None, threads: int) -> None: ...
     def tokenize(
@@ -136,7 +136,7 @@ class Engine:
     ) -> _Rows: ...
 
 def instruction_sets() -> list[str]:
-    """Those that this processor can run, fastest first."""
+    """The SIMD levels that this processor can run, fastest first."""
 
 def read_only(slot: object, /) -> Any: ...
 def normalize(tables: _Tables, texts: list[str], /) -> list[str]: ...
@@ -176,4 +176,4 @@ def mask_words(
     mask_id: int,
     replacements: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The places of the chosen ids, and what stands in for each."""
+    """The indices of the chosen ids, and the id that replaces each."""

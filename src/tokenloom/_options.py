@@ -1,7 +1,6 @@
 """Checks of the names and values of options."""
 
 import functools
-import inspect
 import operator
 from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
@@ -28,7 +27,7 @@ _OTHER_SPELLINGS = {
     "whole_word_mask": "whole_word",
 }
 
-# Options of transformers that are no options here, and for which a near spelling would mislead.
+# Options of transformers that have no counterpart among our keywords, and what to do instead.
 _ELSEWHERE = {
     "cache_dir": "Set HF_HUB_CACHE in the environment to move the hub's cache.",
     "local_files_only": "Set HF_HUB_OFFLINE=1 in the environment to keep off the network.",
@@ -57,7 +56,10 @@ def refuse_unknown_options(given: Iterable[str], known: Collection[str], *, wher
 
 def suggesting_options(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Make the TypeError for an unknown keyword suggest the right one."""
-    known = [name for name in inspect.signature(function).parameters if name != "self"]
+    code = function.__code__  # `inspect.signature` would slow down `import tokenloom`.
+    known = [
+        n for n in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if n != "self"
+    ]
     where = function.__qualname__.removesuffix(".__init__") + "()"
 
     @functools.wraps(function)

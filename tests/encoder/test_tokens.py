@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.compare import as_lists, rows_of
 
+import tokenloom
 from tokenloom import Batch, Tokens
 
 A, B, C, D = 1037, 1038, 1039, 1040
@@ -86,3 +87,32 @@ def test_results_outlive_later_calls(bert):
     del batch, tokens
     bert(["c d"] * 20_000), bert.tokenize(["c d"] * 20_000)
     assert (ids == [A, B]).all() and (flat.reshape(-1, 2) == [A, B]).all()
+
+
+@pytest.mark.parametrize("text", ["", "red fox", "café 茶 " * 50, "a" * 4097])
+def test_one_string_gives_the_same_tokens_as_a_list_of_it(bert, text):
+    lone, listed = bert.tokenize(text), bert.tokenize([text])
+    for name in ("ids", "row_splits", "lengths", "type_ids", "sequence_ids", "source_rows"):
+        assert np.array_equal(getattr(lone, name), getattr(listed, name))
+    assert (type(lone), len(lone), lone.to_list()) == (tokenloom.Tokens, 1, listed.to_list())
+    assert lone[[0, 0]].to_list() == [lone[-1].tolist()] * 2
+    assert np.array_equal(tokenloom.Pad()(lone[:1])["input_ids"], bert(text)["input_ids"])
+    with pytest.raises(AttributeError):
+        lone.ids = listed.ids
+
+
+def test_a_fault_in_one_string_names_its_row(bert):
+    with pytest.raises(ValueError, match=r"^row 0: "):
+        bert.tokenize("a\ud800")
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_pad_alone_gives_the_same_batch_on_threads(bert_file, finished):
+    texts = ["rain " * (row % 90) for row in range(6000)]
+    batches = [
+        tokenloom.Pad(padding_side="left")(
+            tokenloom.load(bert_file, threads=threads).tokenize(texts, add_special_tokens=finished)
+        )
+        for threads in (1, 4)
+    ]
+    assert all(np.array_equal(batches[0][name], batches[1][name]) for name in batches[0])

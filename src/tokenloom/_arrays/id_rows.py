@@ -171,7 +171,7 @@ def _best_ids(scores: Any) -> NDArray[Any]:
 
 
 def _looks_like_ids(values: Any) -> bool:
-    """Whole, with one too large to be the id of any of these columns. Real scores fail at once."""
+    """Whether all are whole numbers, and the largest is at least the number of columns."""
     return bool(
         max(values.shape[1], 2) <= values.max() < np.inf and (values == values.round()).all()
     )

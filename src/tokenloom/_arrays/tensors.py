@@ -22,14 +22,19 @@ def from_numpy(kind: str) -> Callable[[Any], Any] | None:
     if kind == "np":
         return None
     module, function = _MAKERS[kind]
+    maker: Callable[[Any], Any] = getattr(framework(module, kind, instead="np"), function)
+    return maker
+
+
+def framework(module: str, kind: str, *, instead: str) -> Any:
+    """The module that `return_tensors=kind` needs."""
     try:
-        maker: Callable[[Any], Any] = getattr(import_module(module), function)
+        return import_module(module)
     except ModuleNotFoundError as error:
         raise ImportError(
             f"return_tensors={kind!r} needs {module.partition('.')[0]}, which is not installed; "
-            "install it, or use return_tensors='np'"
+            f"install it, or use return_tensors={instead!r}"
         ) from error
-    return maker
 
 
 def like(model: Any, array: NDArray[Any]) -> Any:

@@ -8,7 +8,7 @@ from tokenloom._lazy import cached_property
 
 _MOST_STEPS = 10_000_000
 _MOST_CHARACTERS = 10_000_000
-_MOST_GROWTH = 16  # Of the template's data. JSON spells a character with up to 12.
+_MOST_GROWTH = 16  # Times the size of the template's input. JSON can escape one character as 12.
 _CHARACTERS_OF_AN_ITEM = 10
 _MOST_BITS = 10_000
 
@@ -26,12 +26,12 @@ class Budget:
             raise _past(self._most_steps, "steps")
 
     def write(self, characters: int) -> None:
-        """For output, repeats and padding, which add up."""
+        """Counts output, repetition and padding toward a running total."""
         self._written += max(characters, 0)
         self._check(self._written)
 
     def measure(self, value: Any) -> int:
-        """The size of one value. These do not add up, as `text = text + part` leaves only one."""
+        """Checks one value alone. A total would count `text = text + part` again each time."""
         self._check(size := _size(value, {}))
         return size
 

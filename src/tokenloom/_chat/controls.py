@@ -1,8 +1,9 @@
-"""Keeps control tokens for the template alone: in a message, their spellings stay text.
+"""Lets only the template write special tokens. If a message spells one, that stays text.
 
-Before rendering, a stand-in replaces the first character of each such spelling. Afterwards the
-characters are put back, and the stand-ins tell which control tokens the template did not write.
-The text is tokenized whole, as transformers does, and only around those tokens once more.
+Before rendering, a placeholder character replaces the first character of each such spelling. Where
+the placeholders land shows which special tokens came from a message. The original characters are
+put back and the text is tokenized whole, as transformers does. Then only the text around those
+tokens is tokenized again, with special tokens split.
 """
 
 import re
@@ -21,7 +22,7 @@ from tokenloom._spec.models import Unigram
 Ints = NDArray[np.int32]
 
 
-class StandIns:
+class Placeholders:
     """Characters that occur nowhere else in one conversation or its template."""
 
     # Rare ideographs: printable and caseless, so that `repr`, `trim` and `upper` leave them alone.
@@ -47,8 +48,8 @@ class StandIns:
         return "".join(chars)
 
     def reveal(self, text: str) -> str:
-        for char, stand_in in self.by_char.items():
-            text = text.replace(stand_in, char)
+        for char, placeholder in self.by_char.items():
+            text = text.replace(placeholder, char)
         return text
 
     def places(self, text: str) -> list[int]:
@@ -77,16 +78,17 @@ class Controls:
 
         spellings = [token.content for token in self._tokens.values()]
         self._spelling = _any_of(spellings)
-        # The next part of a message could complete one of these. A letter could be a role's.
-        self._openings = {s[:n] for s in spellings if not s[0].isalnum() for n in range(1, len(s))}
+        # A text that ends with a prefix of a special token could be completed by the next text.
+        # Prefixes that start with a letter are left out, because the end of a role could match.
+        self._prefixes = {s[:n] for s in spellings if not s[0].isalnum() for n in range(1, len(s))}
         self._longest = max(map(len, spellings), default=0)
         added = _any_of(token.content for token in spec.added_tokens if token.content.strip())
         self.closing_token = re.compile(rf"\s*(?:{added.pattern})")
 
-    def hide(self, strings: list[str], stand_ins: StandIns) -> dict[str, str]:
+    def hide(self, strings: list[str], placeholders: Placeholders) -> dict[str, str]:
         """The replacement for each string that needs one."""
         places = {text: self._spelled_places(text) for text in strings}
-        if self._normalizes:  # Then other text may turn into a spelling.
+        if self._normalizes:  # Normalizing can turn other text into a special token.
             tokens = self.tokenize(list(places), Request(align=True))
             cells = np.flatnonzero(self._is_special[tokens.ids] & (tokens.ids != self._unknown_id))
             rows = tokens.row_splits.searchsorted(cells, "right") - 1
@@ -95,7 +97,7 @@ class Controls:
                 spelling = texts[row][start:end]
                 if spelling.strip():
                     places[texts[row]].add(end - len(spelling.lstrip()))
-        return {text: stand_ins.hide(text, found) for text, found in places.items() if found}
+        return {text: placeholders.hide(text, found) for text, found in places.items() if found}
 
     def tokenize(self, texts: list[str], request: Request) -> Tokens:
         return self._backend.tokenize(TextColumns((texts,)), request, self._rules)
@@ -107,13 +109,15 @@ class Controls:
         is_text = before[:, 0] < before[:, 1]
         if not is_text.any():
             return ids, spans
-        # The model's own unknown token is part of the text around it.
-        fences = [i for i in special[~is_text].tolist() if self._is_written(text, ids[i], spans[i])]
-        spoiled = set(np.searchsorted(fences, special[is_text]).tolist())
+        # The template's tokens. An unknown token that the model produced is not one of them.
+        genuine = [
+            i for i in special[~is_text].tolist() if self._is_written(text, ids[i], spans[i])
+        ]
+        to_redo = set(np.searchsorted(genuine, special[is_text]).tolist())
 
         parts = []
-        for number, (left, right) in enumerate(pairwise([-1, *fences, len(ids)])):
-            if number in spoiled:
+        for number, (left, right) in enumerate(pairwise([-1, *genuine, len(ids)])):
+            if number in to_redo:
                 parts.append(self._between(text, ids, spans, left, right))
             else:
                 parts.append((ids[left + 1 : right], spans[left + 1 : right]))
@@ -127,7 +131,7 @@ class Controls:
             found = self._spelling.search(text, found.start() + 1)
         end = len(text.rstrip())
         starts = range(max(end - self._longest, 0), end)
-        return places | {start for start in starts if text[start:end] in self._openings}
+        return places | {start for start in starts if text[start:end] in self._prefixes}
 
     def _is_written(self, text: str, token_id: int, span: Ints) -> bool:
         spelling = self._tokens[token_id].content
@@ -139,7 +143,7 @@ class Controls:
         """Tokenize, as plain text, what lies between two tokens or a token and an end."""
         start = int(spans[left, 1]) if left >= 0 else 0
         end = int(spans[right, 0]) if right < len(ids) else len(text)
-        # Trimmed spans leave out the spaces that a token has taken.
+        # A token with lstrip or rstrip consumes white space that its span may not cover.
         if left >= 0 and self._tokens[ids[left]].rstrip:
             start = end - len(text[start:end].lstrip())
         if right < len(ids) and self._tokens[ids[right]].lstrip:

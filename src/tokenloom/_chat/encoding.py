@@ -11,7 +11,7 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.tokens import Tokens, make_tokens
-from tokenloom._chat.controls import Controls, Ints, StandIns
+from tokenloom._chat.controls import Controls, Ints, Placeholders
 from tokenloom._chat.messages import (
     Message,
     as_conversations,
@@ -23,7 +23,7 @@ from tokenloom._chat.messages import (
 from tokenloom._chat.spans import Span, inferred_spans, marked_spans
 from tokenloom._chat.template import compile_template
 from tokenloom._core import Request
-from tokenloom._errors import explained, warn
+from tokenloom._errors import InputError, Option, explained, warn
 from tokenloom._options import refuse_unknown_options
 from tokenloom._rows.pad import Pad, PadOptions, layout_of
 from tokenloom._runtime.calls import ChatOptions, plan_call, processed
@@ -60,7 +60,7 @@ def encode_chats(runtime: "Runtime", process: Any, source: Any, options: ChatOpt
 
 class Rendered(NamedTuple):
     text: str
-    hidden: list[int]  # Places in it at which no control token may lie.
+    hidden: list[int]  # Where a message spells a special token, which must stay text.
     spans: list[Span]  # What the assistant writes, if labels are wanted.
 
 
@@ -68,8 +68,9 @@ class Chat:
     def __init__(self, runtime: "Runtime") -> None:
         settings = runtime.compiled.settings
         if not settings.chat_template:
-            raise ValueError(
-                "this model has no chat template; pass one as chat_template= to tokenloom.load"
+            raise InputError(
+                "this model has no chat template; pass one as ",
+                Option("chat_template", text="chat_template= to tokenloom.load"),
             )
         self._template = compile_template(settings.chat_template)
         self._controls = Controls(runtime)
@@ -107,24 +108,24 @@ class Chat:
         return self._rows(ids), self._rows(labels) if wants_labels else None
 
     def _render(self, data: dict[str, Any], variables: dict[str, Any], labels: bool) -> Rendered:
-        """`data` is what users wrote. `variables` are the program's, and may be control tokens."""
+        """`data` is what users wrote. `variables` are the program's, and may be special tokens."""
         strings = list(strings_in(data))
         taken = "".join([*strings, *strings_in(variables), self._template.source])
         taken.encode()  # Refuses a lone surrogate while the row is known.
-        stand_ins = StandIns(taken)
-        if replacements := self._controls.hide(strings, stand_ins):
+        placeholders = Placeholders(taken)
+        if replacements := self._controls.hide(strings, placeholders):
             data = with_strings(data, replacements)
         variables = variables | data
-        unescaped = "".join(stand_ins.by_char.values())
+        unescaped = "".join(placeholders.by_char.values())
         text = self._template.render(variables, unescaped=unescaped)
 
         spans: list[Span] | None = None if labels else []
         if spans is None and self._template.marks_generation:
-            marks = stand_ins.unused() + stand_ins.unused()
+            marks = placeholders.unused() + placeholders.unused()
             marked = self._template.render(variables, unescaped=unescaped, marks=marks)
             spans = marked_spans(text, marked, marks)
         if spans is None:
-            probe = stand_ins.unused()
+            probe = placeholders.unused()
 
             def render(messages: list[Message], prompt: bool) -> str:
                 changed = {"messages": messages, "add_generation_prompt": prompt}
@@ -133,7 +134,7 @@ class Chat:
             messages, closing = data["messages"], self._controls.closing_token
             answered = render(messages, False) if variables["add_generation_prompt"] else text
             spans = inferred_spans(answered, messages, render, probe, closing)
-        return Rendered(stand_ins.reveal(text), stand_ins.places(text), spans)
+        return Rendered(placeholders.reveal(text), placeholders.places(text), spans)
 
     def _rows(self, rows: list[Ints]) -> Tokens:
         ids = np.concatenate([np.empty(0, np.int32), *rows])

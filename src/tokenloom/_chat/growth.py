@@ -1,4 +1,4 @@
-"""About how many characters a filter or a method of strings will add, told before it runs.
+"""Estimates how many characters a filter or a string method will add, before it runs.
 
 Only those whose arguments can make a result of any size are here. Each function takes the
 arguments of the one it stands for, with the same names.
@@ -15,7 +15,7 @@ _BRACE_FIELD = re.compile(r"\{[^{}:]*:([^{}]*\{?)")
 
 
 def _length(value: Any) -> int:
-    """Of something that is given as a number of spaces or as text."""
+    """A width, which a template may give as a number or as a string."""
     return value if isinstance(value, int) else len(value) if isinstance(value, Sized) else 0
 
 

@@ -11,7 +11,7 @@ from tokenloom._chat import growth as chat_growth
 from tokenloom._chat.budget import Budget, check_bits
 from tokenloom._chat.growth import Growth
 
-_STEPS_OF_A_CALL = 20  # A turn of a loop is one step.
+_STEPS_OF_A_CALL = 20  # One iteration of a loop counts as one.
 # No template can name this variable, or these filters.
 _BUDGET = "the budget"
 _COUNTED, _MEASURED, _WRITTEN = "counted loop", "measured value", "written output"
@@ -28,7 +28,7 @@ class Sandbox(sandbox.ImmutableSandboxedEnvironment):
     def limited_template(self, tree: nodes.Template) -> jinja2.Template:
         """Call it once, after adding filters. The result renders only `with_budget`."""
         self.globals.update(dict=_Dict(), namespace=_Namespace)
-        del self.globals["lipsum"]  # Any amount of filler text.
+        del self.globals["lipsum"]  # It can generate any amount of text.
         for name, function in self.filters.items():
             self.filters[name] = _limited(function, chat_growth.OF_FILTERS.get(name))
         self.filters.update({_COUNTED: _counted, _MEASURED: _measured, _WRITTEN: _written})

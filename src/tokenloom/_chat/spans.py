@@ -1,4 +1,4 @@
-"""Finds the stretches of a rendered conversation that the assistant writes."""
+"""Finds the spans of a rendered conversation that the assistant writes."""
 
 import re
 from collections.abc import Callable
@@ -12,14 +12,14 @@ Render: TypeAlias = Callable[[list[Message], bool], str]  # With or without a ge
 
 def marked_spans(text: str, marked: str, marks: str) -> list[Span] | None:
     """From the text with `marks` around each generation block; None if they have changed it."""
-    pieces = re.split(f"([{marks}])", marked)
-    if "".join(pieces[::2]) != text:
+    parts = re.split(f"([{marks}])", marked)
+    if "".join(parts[::2]) != text:
         return None
     spans, depth, start = [], 0, 0
-    for piece, mark in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+    for part, mark in zip(parts[::2], [*parts[1::2], ""], strict=True):
         if depth > 0:
-            spans.append((start, start + len(piece)))
-        start += len(piece)
+            spans.append((start, start + len(part)))
+        start += len(part)
         depth += 1 if mark == marks[0] else -1
     return spans
 
@@ -35,9 +35,11 @@ def inferred_spans(
     for number, message in enumerate(messages):
         if message["role"] != "assistant":
             continue
-        # Many templates render an earlier turn otherwise once more turns follow it.
+        # Many templates render a turn differently when later turns follow it.
         context = messages[: number + 1]
-        known = text if number == len(messages) - 1 else _opening_of(text, render, context, False)
+        known = (
+            text if number == len(messages) - 1 else _rendered_prefix(text, render, context, False)
+        )
         if known is None:
             context, known = messages, text
 
@@ -53,7 +55,7 @@ def inferred_spans(
         if not found:  # The template leaves this message out.
             continue
 
-        prompt = _opening_of(text, render, messages[:number], True)
+        prompt = _rendered_prefix(text, render, messages[:number], True)
         start = len(prompt) if prompt else _shared_length(before, known)
         closing = closing_token.match(after)
         after = after[closing.end() if closing else 0 :]
@@ -61,7 +63,9 @@ def inferred_spans(
     return spans
 
 
-def _opening_of(text: str, render: Render, messages: list[Message], prompt: bool) -> str | None:
+def _rendered_prefix(
+    text: str, render: Render, messages: list[Message], prompt: bool
+) -> str | None:
     """What these messages render to, if `text` starts with that."""
     try:
         opening = render(messages, prompt)

@@ -26,7 +26,6 @@ from tokenloom._runtime.calls import (
 )
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
-from tokenloom._runtime.targets import add_labels
 from tokenloom._runtime.vocabulary import Vocabulary
 
 _PLAIN_TOKENIZE = Call(Request(), is_split_into_words=False, layout=None)
@@ -98,6 +97,8 @@ class TextEncoder:
             tokens = runtime.backend.tokenize(samples, call.request, runtime.rules)
             batch = processed(call.process, tokens)
         if targets is not None:
+            from tokenloom._runtime.targets import add_labels
+
             limit = options.get("max_target_length")
             add_labels(batch, targets, limit, len(samples), call, runtime)
         elif options and options.get("max_target_length") is not None:

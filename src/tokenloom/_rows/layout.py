@@ -1,4 +1,4 @@
-"""A layout with every option decided, and the Batch or Tokens that the core's arrays become."""
+"""The options of a `Pad`, decided for one model, as the core and the kernels take them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from tokenloom._lazy import cached_property
 from tokenloom._rows.grid import Grid
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Layout:
     rules: RowRules
     add_special_tokens: bool
@@ -30,7 +30,7 @@ class Layout:
     round_to: int = 1
     pad_left: bool = False
     pad_id: int = 0
-    return_tensors: str | None = None  # None is the device's own kind.
+    return_tensors: str | None = None  # None means NumPy on the CPU, and CuPy on a GPU.
     to_tensor: Callable[[Any], Any] | None = None  # Turns a NumPy array into that kind.
 
     native: _core.RowFormat = field(init=False)  # For samples of one or two segments.

@@ -9,6 +9,7 @@ from tokenloom._arrays.ragged import rounded_up
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tensors import TENSOR_KINDS, TensorKind, from_numpy
 from tokenloom._arrays.tokens import Tokens, rules_of
+from tokenloom._errors import InputError, Option
 from tokenloom._options import count, one_of, refuse_unknown_options
 from tokenloom._rows.layout import Layout
 from tokenloom._spec.settings import Side
@@ -166,16 +167,17 @@ def _length(pad: Pad, rules: RowRules, needed_by: str) -> int:
 
 def _check_rounding(max_length: int, round_to: int, rules: RowRules) -> None:
     widest, limit = rounded_up(max_length, round_to), rules.settings.model_max_length
+    rounding, length = Option("round_to", round_to), Option("max_length", max_length)
     if limit and max_length <= limit < widest:
         fitting = limit // round_to * round_to
-        remedy = f"use max_length={fitting}, or " if fitting else "use "
-        raise ValueError(
-            f"round_to={round_to} rounds max_length={max_length} up to {widest}, but the model "
-            f"takes at most {limit} tokens; {remedy}a round_to that divides {limit}"
+        raise InputError(
+            *(rounding, " rounds ", length, f" up to {widest}, but the model "),
+            f"takes at most {limit} tokens; use ",
+            *((Option("max_length", fitting), ", or ") if fitting else ()),
+            f"a round_to that divides {limit}",
         )
     if widest > max_length:
-        message = (
-            f"round_to={round_to} does not divide max_length={max_length}, so the width can pass "
-            f"max_length and reach {widest}; the extra columns are padding"
+        remark = (
+            f", so the width can pass max_length and reach {widest}; the extra columns are padding"
         )
-        rules.warn_once((max_length, round_to), message)
+        rules.warn_once((max_length, round_to), rounding, " does not divide ", length, remark)

@@ -1,4 +1,4 @@
-"""Ids back to text: the built-in `decode` and `textprocess` stages, and the two fused."""
+"""Ids back to text: the built-in `decode` and `textprocess` stages, and both in one pass."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from tokenloom._runtime.stream import Stream
 
 
 class Decoding:
-    """Asks for its tables on first use. Threads that race to do so build equal decoders."""
+    """Loads its tables on first use. If two threads do so at once, either result serves."""
 
     def __init__(self, tables: Callable[[], Tables], threads: int) -> None:
         self._make_tables = tables
@@ -41,13 +41,13 @@ class Decoding:
         """The text of each kept token. A split character belongs to the token that completes it."""
         rows = as_id_rows(ids)
         try:
-            return self._native.pieces(rows.ids, rows.row_splits, bool(skip_special_tokens))
+            return self._native.token_texts(rows.ids, rows.row_splits, bool(skip_special_tokens))
         except IndexError:
             raise self._unknown_id(rows) from None
 
     def textprocess(self, rows: Iterable[Iterable[str]]) -> list[str]:
-        """Join each row's pieces, and clean up spaces if the model asks for that."""
-        texts = ["".join(pieces) for pieces in rows]
+        """Join the texts of each row's tokens, and clean up spaces if the model asks for that."""
+        texts = list(map("".join, rows))
         if self._tables["clean_up.count"][0]:
             from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
 
@@ -68,7 +68,7 @@ class Decoding:
             if (suspects := self._tables[f"unlike_reference.{case}"]).size:
                 found.update(_rows_at(rows, np.isin(rows.ids, suspects)))
         if self._tables["replaces_each_byte"][0]:
-            # Later edits could remove the U+FFFD that gives a broken run of bytes away.
+            # Invalid bytes show as U+FFFD in the text, unless a later replacement removes that.
             if self._edits_touch_replacement_character:
                 return list(range(len(texts)))
             found.update(row for row, text in enumerate(texts) if "\ufffd" in text)
@@ -106,7 +106,4 @@ class Decoding:
 
 
 def _rows_at(rows: IdRows, chosen: NDArray[np.bool_]) -> list[int]:
-    numbers: list[int] = (
-        rows.row_splits.searchsorted(np.flatnonzero(chosen), "right") - 1
-    ).tolist()
-    return numbers
+    return [*map(int, rows.row_splits.searchsorted(np.flatnonzero(chosen), "right") - 1)]

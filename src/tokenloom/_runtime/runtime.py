@@ -12,7 +12,6 @@ from tokenloom._pickling import stable
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.cpu import CpuBackend, available_threads
 from tokenloom._runtime.decoding import Decoding
-from tokenloom._runtime.splitting import SplittingBackend
 from tokenloom._runtime.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -49,9 +48,14 @@ class Runtime:
             backend = CudaBackend(compiled.spec, compiled.tables, backend)
             self.decoding = CudaDecoding(compiled.decoding_tables, threads, backend.device)
             self.rules.to_device = backend.device.send
-        self.backend = SplittingBackend(backend, split) if split else backend
-        is_direct = self.backend is cpu
-        self.tokenize_short = short_text_tokenizer(cpu.engine, self.rules) if is_direct else None
+        if split:
+            from tokenloom._runtime.splitting import SplittingBackend
+
+            backend = SplittingBackend(backend, split)
+        self.backend = backend
+        self.tokenize_short = (
+            short_text_tokenizer(cpu.engine, self.rules) if backend is cpu else None
+        )
 
     def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Runtime:
         from tokenloom._formats.readers.word_list import check_tokens

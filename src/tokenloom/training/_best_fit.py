@@ -1,7 +1,7 @@
-"""Best-fit decreasing: each piece, longest first, goes to the fullest bin that has room for it.
+"""Best-fit decreasing: each sequence, longest first, goes to the fullest bin that has room for it.
 
-Pieces of one size are placed together, and bins with the same room are kept as runs of consecutive
-numbers. The loop is therefore over distinct sizes and runs, not over pieces.
+Sequences of one size are placed together, and bins with the same room are kept as runs of
+consecutive numbers. So the loop is over distinct sizes and runs, not over sequences.
 """
 
 from bisect import bisect_left
@@ -19,16 +19,16 @@ class _Bins:
         self._rooms: list[int] = []  # The keys of _runs, sorted.
         self._runs: dict[int, list[tuple[int, int]]] = {}  # First bin and number of bins, by room.
 
-    def place(self, size: int, pieces: int) -> tuple[int, int, int]:
-        """Place some of these equal pieces. Gives the first bin, the bins, and the pieces in each.
+    def place(self, size: int, sequences: int) -> tuple[int, int, int]:
+        """Places some equal sequences. Returns the first bin, the bins and how many in each.
 
-        A bin that takes one piece is the best fit for the next too, for as long as it has room.
+        A bin that takes one sequence is the best fit for the next too, for as long as it has room.
         """
         index = bisect_left(self._rooms, size)
         is_open = index < len(self._rooms)
         room = self._rooms[index] if is_open else self._capacity
-        each = min(room // size, pieces)
-        bins = pieces // each
+        each = min(room // size, sequences)
+        bins = sequences // each
         if is_open:
             first, bins = self._take(index, bins)
         else:
@@ -55,14 +55,14 @@ class _Bins:
 
 
 def best_fit(sizes: Counts, capacity: int) -> Counts:
-    """The bin of each piece. Sizes are in falling order, and from 1 to `capacity`."""
+    """The bin of each sequence. Sizes are in falling order, and from 1 to `capacity`."""
     bins = _Bins(capacity)
     placements: list[int] = []
     distinct, counts = np.unique(sizes, return_counts=True)
-    for size, pieces in zip(distinct[::-1].tolist(), counts[::-1].tolist(), strict=True):
-        while pieces:
-            _, used, each = placement = bins.place(size, pieces)
+    for size, sequences in zip(distinct[::-1].tolist(), counts[::-1].tolist(), strict=True):
+        while sequences:
+            _, used, each = placement = bins.place(size, sequences)
             placements += placement
-            pieces -= used * each
-    firsts, bin_counts, piece_counts = np.array(placements, np.int64).reshape(-1, 3).T
-    return gather(firsts, firsts + bin_counts)[0].repeat(piece_counts.repeat(bin_counts))
+            sequences -= used * each
+    firsts, bin_counts, sequence_counts = np.array(placements, np.int64).reshape(-1, 3).T
+    return gather(firsts, firsts + bin_counts)[0].repeat(sequence_counts.repeat(bin_counts))

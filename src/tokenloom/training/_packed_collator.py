@@ -18,7 +18,7 @@ from tokenloom._rows.pad import Pad
 from tokenloom.training._fields import as_tensors, pad_value, read_fields
 from tokenloom.training._lengths import Counts
 
-# These count positions from 2, the one after their padding id.
+# These models number positions from 2: one more than their padding id.
 _POSITIONS_FROM_TWO = (
     "camembert",
     "data2vec-text",
@@ -32,15 +32,15 @@ _POSITIONS_FROM_TWO = (
 class PackedCollator:
     """Joins rows, or the items of a `Packing`, into one row; serves as a `collate_fn`.
 
-    `position_ids` restart with each piece, and `cu_seq_lens_q/k` and `max_length_q/k` give the
+    `position_ids` restart with each sequence, and `cu_seq_lens_q/k` and `max_length_q/k` give the
     boundaries to FlashAttention. The batch has `use_cache=False` and no padding mask, because with
-    either a cache or that mask transformers lets the pieces attend to one another.
+    either a cache or that mask transformers lets the sequences attend to one another.
 
-    causal: labels default to the ids, and each piece's first label is -100. Turn it off for an
+    causal: labels default to the ids, and each sequence's first label is -100. Turn it off for an
         encoder, whose labels are kept as they are.
-    block_mask: add a 4-D `attention_mask` that keeps the pieces apart. An encoder needs it unless
-        it runs FlashAttention. Its size is the square of the width.
-    round_to: pad on the right to a multiple. The padding is a piece of its own, without labels.
+    block_mask: add a 4-D `attention_mask` that keeps the sequences apart. An encoder needs it
+        unless it runs FlashAttention. Its size is the square of the width.
+    round_to: pad on the right to a multiple. The padding is its own sequence, without labels.
     first_position: 2 for the RoBERTa family and 0 for others, by default.
     pad_values: as in `Collator`.
     """
@@ -108,10 +108,10 @@ class PackedCollator:
 
 
 def _unpacked(rows: Any) -> Any:
-    """The rows, with each item of a Packing replaced by its pieces."""
+    """The rows, with each item of a Packing replaced by its sequences."""
     if isinstance(rows, Tokens | Mapping | str):
         return rows
-    return [piece for row in rows for piece in (row if _is_packed(row) else [row])]
+    return [sequence for row in rows for sequence in (row if _is_packed(row) else [row])]
 
 
 def _is_packed(row: Any) -> bool:
@@ -121,7 +121,7 @@ def _is_packed(row: Any) -> bool:
 
 
 def _with_padding(lengths: Counts, padding: int) -> Counts:
-    """Padding is cut into pieces no longer than a real one, so its positions are in range."""
+    """Padding is divided into sequences no longer than a real one, to keep positions in range."""
     if not padding:
         return lengths
     whole, rest = divmod(padding, longest := int(lengths.max()))
@@ -130,7 +130,7 @@ def _with_padding(lengths: Counts, padding: int) -> Counts:
 
 def _block_mask(lengths: Counts, causal: bool) -> NDArray[np.float32]:
     """Added to the attention scores, which is the one form that both eager and SDPA take."""
-    pieces = np.arange(len(lengths)).repeat(lengths)
-    visible = pieces == pieces[:, None]
+    sequences = np.arange(len(lengths)).repeat(lengths)
+    visible = sequences == sequences[:, None]
     visible = np.tril(visible) if causal else visible
     return np.where(visible, np.float32(0), np.finfo(np.float32).min)[None, None]

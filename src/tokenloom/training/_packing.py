@@ -17,8 +17,8 @@ from tokenloom.training._views import item_at
 class Packing:
     """A dataset whose items are lists of rows that together fit `max_length`, by best fit.
 
-    Only a row longer than `max_length` is split. Empty rows are left out. Items come longest
-    pieces first, so shuffle them, and give them to a `PackedCollator`.
+    Each row is one sequence, or several if it is longer than `max_length`. Empty rows are left
+    out. Items with the longest sequences come first, so shuffle them for a `PackedCollator`.
 
     rows: `Tokens`, shards, rows of ids or rows with `input_ids`; or plain lengths, for `spans`.
     seed: decides which of the rows of one length go together.
@@ -31,7 +31,7 @@ class Packing:
         self._rows = list(rows) if isinstance(rows, Iterator) else rows
         self._max_length = count("max_length", max_length)
         random = np.random.default_rng(checked_seed(seed))
-        self._spans = _pieces(lengths_of(self._rows), self._max_length)
+        self._spans = _sequences(lengths_of(self._rows), self._max_length)
         sizes = self._spans[:, 2] - self._spans[:, 1]
         shuffled = random.permutation(len(sizes))
         longest_first = shuffled[_stable_order(self._max_length - sizes[shuffled])]
@@ -49,21 +49,21 @@ class Packing:
         return self._token_count / (len(self) * self._max_length) if len(self) else 1.0
 
     def spans(self, index: int) -> list[tuple[int, int, int]]:
-        """The source row, first token and end of each piece of one packed row."""
+        """The source row, first token and end of each sequence of one packed row."""
         index = range(len(self))[operator.index(index)]
-        pieces = self._order[self._splits[index] : self._splits[index + 1]]
-        return [(row, start, end) for row, start, end in self._spans[pieces].tolist()]
+        sequences = self._order[self._splits[index] : self._splits[index + 1]]
+        return [(row, start, end) for row, start, end in self._spans[sequences].tolist()]
 
     def __len__(self) -> int:
         return len(self._splits) - 1
 
     def __getitem__(self, index: int) -> list[Any]:
-        return [self._piece(*span) for span in self.spans(index)]
+        return [self._sequence(*span) for span in self.spans(index)]
 
     def __repr__(self) -> str:
         return f"<Packing: {len(self)} rows of {self._max_length}, {self.fill:.1%} full>"
 
-    def _piece(self, number: int, start: int, end: int) -> Any:
+    def _sequence(self, number: int, start: int, end: int) -> Any:
         row = item_at(self._rows, number)
         if isinstance(row, Mapping):
             length = len(row["input_ids"])
@@ -86,8 +86,8 @@ def _has_length(values: Any, length: int) -> bool:
     return is_sequence and len(values) == length
 
 
-def _pieces(lengths: Counts, max_length: int) -> Counts:
-    """The row, start and end of each piece."""
+def _sequences(lengths: Counts, max_length: int) -> Counts:
+    """The row, start and end of each sequence."""
     counts = -(-lengths // max_length)
     rows = np.arange(len(lengths)).repeat(counts)
     starts = gather(np.zeros_like(counts), counts)[0] * max_length

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tokenloom._arrays.ragged import rounded_up, splits_of
-from tokenloom._errors import InputError
+from tokenloom._errors import InputError, Option
 from tokenloom._old_paths import set_state
 from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom.training._bucket_widths import best_widths
@@ -172,8 +172,9 @@ class TokenBudgetSampler(_Sampler):
         if self._widths.max(initial=0) > max_tokens:
             row = self._lengths.argmax()
             raise InputError(
-                f"its {self._lengths[row]} tokens need a width of {self._widths[row]}, "
-                f"past max_tokens={max_tokens}; raise max_tokens, or tokenize with a max_length",
+                f"its {self._lengths[row]} tokens need a width of {self._widths[row]}, past ",
+                Option("max_tokens", max_tokens),
+                "; raise max_tokens, or tokenize with a max_length",
                 row=row,
             )
         ordered = np.sort(self._widths)

@@ -42,7 +42,7 @@ class CudaBackend:
             return self._cpu.tokenize(texts, request, rules)
 
     def finish(self, texts: TextColumns, request: Request, layout: Layout) -> Tokens:
-        """Tokens live on the host, so their template is added there rather than copied."""
+        """The result is on the host, so the template is added there and less has to be copied."""
         with self.device.current():
             with suppress(NeedsCpu):
                 tokens = _on_host(self._columns(texts, request), texts.sample_splits, layout.rules)
@@ -98,7 +98,7 @@ class CudaBackend:
 
 
 def _segments_per_sample(sample_splits: NDArray[np.int64] | None) -> int:
-    """Of one column. The kernels lay out batches of single texts, and batches of pairs."""
+    """Within one column. The kernels take only batches of all single texts, or of all pairs."""
     if sample_splits is None:
         return 1
     counts = np.diff(sample_splits)

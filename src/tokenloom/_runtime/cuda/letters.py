@@ -1,6 +1,8 @@
 """Folds the normalizer and the splitter into one entry for each character: gpu/letters.h.
 
-The images come from running the CPU's own normalizer, so there is no second set of Unicode rules.
+A character's image is what the normalizer makes of it. A hard character is one that the kernels
+leave to the CPU. The images come from running the CPU's own normalizer, so there is no
+second set of Unicode rules.
 """
 
 from typing import Any, NamedTuple
@@ -144,7 +146,7 @@ def _without_spaces(images: _Images) -> tuple[_Images, Flags]:
 
 
 def _image_kinds(images: _Images, kinds: NDArray[np.uint8], spaced: Flags) -> NDArray[np.int64]:
-    """An image that the splitter would take apart is hard."""
+    """The kind of each image. It is hard if the pre-tokenizer would split it."""
     parts = kinds[images.codes]
     chars, firsts = images.ends - images.starts, parts[images.starts]
     differs_from_next = parts != np.roll(parts, -1)

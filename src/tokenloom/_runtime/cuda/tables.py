@@ -81,7 +81,7 @@ _MODELS = {"word_piece": _trie_model, "hashed_word_piece": _hashed_model}
 
 
 def _added_tokens(finder: Tables, spaced_ids: list[int]) -> Fields:
-    """Stripping takes only white space, which yields no tokens, so it shows only in offsets."""
+    """lstrip and rstrip change only offsets here, since white space gives no tokens."""
     if not finder:
         return NO_TOKENS
     tokens = finder["tokens"].reshape(-1, 2)

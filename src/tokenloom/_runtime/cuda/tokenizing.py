@@ -9,8 +9,8 @@ from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, NeedsCpu
 from tokenloom._runtime.cuda.tables import DeviceTables, Fields, survey_mode
 
-# A slot depends on its word's start, that on the letter before, and that on an added token.
-# Each is at most a reach and a character away from the last.
+# A tile's margin, in units of `reach_bytes`. A token depends on its word's start, which depends on
+# the character before it, which may be in an added token. Each link spans a reach and a character.
 _MARGIN_REACHES = 4
 _BITMAPS = 5  # Of Tile. The first three can be counted: tokens, words and characters.
 
@@ -31,7 +31,7 @@ class Ragged(NamedTuple):
 def tokenize_column(
     tables: DeviceTables, column: TextColumn, request: Request
 ) -> tuple[Ragged, Array | None]:
-    """The tokens, and the rows in which they are wrong because only the CPU can do them."""
+    """The tokens, and the "hard" rows: those that the kernels gave up on, for the CPU to redo."""
     cupy, step = tables.device.cupy, tables.device.geometry.tile_bytes
     run = _Run(tables, column, request)
     starts = range(column.begin, max(column.end, column.begin + 1), step)
@@ -66,7 +66,9 @@ class _Run:
         text = column.bytes_between(device, origin, min(end + _MARGIN_REACHES * reach, column.end))
         size = len(text)
         stripes = -(-size // device.geometry.stripe_bytes)
-        bitmaps = cupy.zeros((_BITMAPS, stripes + 1), np.uint32)  # The end has a rank too.
+        bitmaps = cupy.zeros(
+            (_BITMAPS, stripes + 1), np.uint32
+        )  # One more, to count up to the end.
         tile = (
             (text, size, origin, begin - origin, end - origin, reach, column.offsets, len(column)),
             tuple(bitmaps[i] for i in range(_BITMAPS)),

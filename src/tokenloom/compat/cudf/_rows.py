@@ -17,7 +17,9 @@ from tokenloom.compat.cudf._options import Windows
 class Rows(NamedTuple):
     tokens: Any
     masks: Any
-    metadata: Any  # For each row, its string and the first and last column that it owns.
+    metadata: (
+        Any  # For each row: its string's index, and its first and last column without overlap.
+    )
 
 
 def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Padding) -> Rows:
@@ -34,7 +36,7 @@ def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Pa
 
 
 def _metadata(batch: Batch, windows: Windows) -> Any:
-    """Neighbouring rows split their overlap, so that each token has exactly one owner."""
+    """Neighbouring rows split their overlap, so that each token is counted in one row."""
     xp: Any = np if isinstance(batch["input_ids"], np.ndarray) else import_module("cupy")
     extras = extras_of(batch)
     extras = getattr(extras, "on_device", extras)  # A Batch would copy them to the host.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from tokenloom._arrays.tensors import framework
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 
 
@@ -24,10 +24,10 @@ def converter(kind: str) -> Callable[[Any], Any]:
         case "np":
             return lambda array: array if isinstance(array, np.ndarray) else array.get()
         case "pt":
-            torch = _framework("torch", kind)
+            torch = framework("torch", kind, instead="cp")
             return lambda array: torch.from_dlpack(array.view(np.int32))
         case "tf":
-            tensorflow = _framework("tensorflow", kind)
+            tensorflow = framework("tensorflow", kind, instead="cp")
             return lambda array: _to_tensorflow(tensorflow, array.view(np.int32))
     raise NotImplementedError(f"return_tensors must be 'cp', 'np', 'pt' or 'tf', not {kind!r:.80}")
 
@@ -36,13 +36,3 @@ def _to_tensorflow(tensorflow: Any, array: Any) -> Any:
     if isinstance(array, np.ndarray):
         return tensorflow.convert_to_tensor(array)
     return tensorflow.experimental.dlpack.from_dlpack(array.__dlpack__())
-
-
-def _framework(name: str, kind: str) -> Any:
-    try:
-        return import_module(name)
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            f"return_tensors={kind!r} needs {name}, which is not installed; "
-            "install it, or use return_tensors='cp'"
-        ) from error

@@ -1,4 +1,4 @@
-"""The `Encoding` of each row, which few callers read and so is made only for those who do.
+"""The `Encoding` of each row. Few callers read it, so it is made on first use.
 
 Ids, tokens, offsets, word ids and sequence ids come from our engine. For all else, and wherever the
 original has a quirk, the original encodes the batch as it would have at the time of the call.
@@ -95,7 +95,9 @@ class Encoding:
 
     @property
     def sequence_ids(self) -> Any:
-        if self._call.processing.post_processor is None:  # Then it counts padding as text.
+        if (
+            self._call.processing.post_processor is None
+        ):  # The original then gives padding a sequence.
             return self._original.sequence_ids
         return self._optional(self._call.aligned.rows.sequence_ids)
 

@@ -13,6 +13,7 @@ from tokenloom._formats.sources import read_source
 from tokenloom._lazy import cached_property
 from tokenloom._runtime.compiled import Compiled
 from tokenloom._runtime.runtime import Runtime
+from tokenloom._runtime.vocabulary import Vocabulary
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Unigram
 from tokenloom._spec.settings import Settings
@@ -58,7 +59,7 @@ class Engine:
             raise UnsupportedError("its added tokens would have other ids if it were saved")
         self.runtime = Runtime(Compiled.of_spec(self.spec))
         self._processing = lru_cache(_MOST_POST_PROCESSORS)(
-            partial(_read_processing, self.spec, self.runtime.compiled)
+            partial(_read_processing, self.spec, self.runtime.vocab)
         )
 
     def processing(self, post_processor: Any) -> PostProcessing:
@@ -78,10 +79,10 @@ class Engine:
         return frozenset(ids)
 
 
-def _read_processing(spec: Spec, compiled: Compiled, state: bytes) -> PostProcessing:
+def _read_processing(spec: Spec, vocab: Vocabulary, state: bytes) -> PostProcessing:
     document = load_document(b'{"step": %b}' % state, "the post-processor")
     processors = steps.read_steps(document, "step", "processors", steps.read_post_processor)
-    spelled = [compiled.pieces[i : i + 1] == [token] for token, i in _spellings(processors)]
+    spelled = [vocab.id_to_token(i) == token for token, i in _spellings(processors)]
     return PostProcessing(
         post_processor=post_processor_from(state),
         template=template_of(replace(spec, post_processors=processors)),

@@ -29,7 +29,7 @@ __all__ = [
 
 
 def share_unigram(model: Any, copied: Any) -> None:
-    """A copy goes through JSON, whose reader can be off by one bit in a score, and so in a tie."""
+    """Copying goes through JSON, which can change a score's last bit and so how a tie breaks."""
     if isinstance(model, models.Unigram):
         copied.model = model
 
@@ -59,7 +59,7 @@ class Snapshot:
     def __init__(self, backend: Any) -> None:
         self._description: bytes = backend.to_str().encode()
         self._model = backend.model
-        self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy one held.
+        self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held one.
 
     def to_str(self) -> str:
         return self._description.decode()

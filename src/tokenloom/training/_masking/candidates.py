@@ -1,4 +1,4 @@
-"""The tokens that may be hidden, and those that may stand in for them."""
+"""The tokens that may be masked, and those that may replace them at random."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +14,7 @@ Indices: TypeAlias = NDArray[np.int64]
 
 
 class Candidates(NamedTuple):
-    """Tokens of text, in order. A run is a stretch of them with nothing else in between."""
+    """The tokens that may be masked. A run is consecutive ones, with no special token between."""
 
     cells: Indices  # Where each is, among all the rows' tokens laid end to end.
     ids: Indices
@@ -46,7 +46,7 @@ def changes(values: NDArray[Any]) -> Flags:
 
 @stable
 class TokenKinds:
-    """`is_text[id]` is false for control tokens. The unknown token stands for text, so it is."""
+    """`is_text[id]` is false for special tokens, except the unknown one, which stands for text."""
 
     def __init__(self, runtime: Runtime) -> None:
         template, roles = runtime.rules.template, runtime.rules.settings.roles

@@ -10,7 +10,7 @@ from tokenloom._pickling import stable
 
 @stable
 class SharedEpoch:
-    """A worker, forked or spawned, sees later changes. Any other copy has a number of its own."""
+    """A worker, forked or spawned, sees later changes. Any other copy is independent."""
 
     def __init__(self, value: int = 0, cell: Any = None) -> None:
         self.cell = multiprocessing.RawValue(ctypes.c_int64, value) if cell is None else cell

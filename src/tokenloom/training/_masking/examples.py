@@ -12,7 +12,7 @@ Row = Mapping[str, Any]
 class TextExamples(NamedTuple):
     texts: Any
     pairs: Any = None
-    words: list[Any] | None = None  # Each text's, if it comes segmented.
+    words: list[Any] | None = None  # The words of each text, if the dataset gives them.
     rows: list[Row] | None = None  # The dataset rows that held the texts.
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._errors import InputError, InputTypeError, Option
 from tokenloom._options import count
 from tokenloom._pickling import stable
 from tokenloom._runtime.runtime import Runtime
@@ -62,7 +63,7 @@ class Recipe:
 
         Without `word_starts`, each token is a word.
         """
-        chosen, stand_ins = _core.mask_words(
+        chosen, new_ids = _core.mask_words(
             candidates.ids,
             candidates.row_splits,
             np.ones(len(candidates.ids), bool) if word_starts is None else word_starts,
@@ -79,7 +80,7 @@ class Recipe:
         cells = candidates.cells[chosen]
         labels = np.full_like(ids, IGNORED_LABEL)
         labels[cells] = ids[cells]
-        ids[cells] = stand_ins
+        ids[cells] = new_ids
         return labels
 
 
@@ -89,15 +90,16 @@ def epoch_key(seed: int, epoch: int) -> int:
 
 
 def _share(name: str, value: Any) -> float:
+    option = Option(name, text=name)
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number from 0 to 1, not {value!r:.80}")
+        raise InputTypeError(option, f" must be a number from 0 to 1, not {value!r:.80}")
     if not 0 <= float(value) <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, such as 0.15 for 15%; got {value}")
+        raise InputError(option, f" must be from 0 to 1, such as 0.15 for 15%; got {value}")
     return float(value)
 
 
 def _span_bounds(spans: Any) -> Indices:
-    """A draw below the first bound gives a span of one word, below the second of two, and so on."""
+    """Cumulative weights: a random draw below the i-th bound, and no earlier one, masks i words."""
     weights: list[Any] = list(spans) if isinstance(spans, Iterable) else [None]
     are_weights = all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in weights)
     if not are_weights or not sum(weights) or isinstance(spans, dict | set):

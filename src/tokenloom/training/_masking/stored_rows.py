@@ -14,9 +14,9 @@ from tokenloom.training._fields import read_fields
 from tokenloom.training._masking.candidates import Flags, Indices
 from tokenloom.training._masking.examples import Row, column
 
-# Rows are laid end to end in one array, which has a line for each of these.
+# One 2-D array holds these fields, each as one line with all the rows end to end.
 _FIELDS = ("input_ids", "token_type_ids", "word_ids", "special_tokens_mask")
-_IDS, _TYPES, _WORDS, _SPECIAL = range(len(_FIELDS))
+_IDS, _TYPES = 0, 1
 
 _Lines = NDArray[np.int64]
 
@@ -86,7 +86,10 @@ class StoredRows:
         return make_tokens(ids, splits, None, alignment, layout.rules, finish)
 
     def _fitted(self, lines: _Lines, splits: Indices) -> tuple[_Lines, Indices]:
-        """A row becomes three ranges: the template's opening, the text that fits, its close."""
+        """Adds the template and truncates rows that, unlike the core's, may hold some of it.
+
+        Each row is rebuilt from three ranges: leading special tokens, text, and trailing ones.
+        """
         layout, opening, closing = self._layout, self._opening[_IDS], self._closing[_IDS]
         pool = np.concatenate([lines, self._opening, self._closing], axis=1)
         ids, starts, ends = pool[_IDS], splits[:-1], splits[1:]
@@ -139,7 +142,7 @@ def _lines_of(fixed: list[Part]) -> _Lines:
 
 
 def _holds(ids: Indices, edge: Indices, places: Indices, starts: Indices, ends: Indices) -> Flags:
-    """Whether each row, from its start to its end, has these ids at its place."""
+    """Whether each row has the ids of `edge` at its place, within its start and end."""
     found = ids.take(places[:, None] + np.arange(len(edge)), mode="clip")
     holds: Flags = (places >= starts) & (places + len(edge) <= ends) & (found == edge).all(axis=1)
     return holds

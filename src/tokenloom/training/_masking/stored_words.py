@@ -19,20 +19,21 @@ _CONTINUATION_BYTES = range(0x80, 0xC0)
 
 
 class StoredWords:
-    """Where the vocabulary marks words, as `##` does, the marks decide.
+    """If the pieces show where words start, as with WordPiece's `##`, that decides.
 
     Otherwise each run is decoded, and the tokenizer says where the words of that text are.
     """
 
     def __init__(self, finder: WordFinder) -> None:
-        self._enc = enc = finder.enc
+        self._enc = finder.enc
+        self._runtime = runtime = runtime_of(finder.enc)
         self._finder = finder
-        self._pieces = [piece or "" for piece in runtime_of(enc).compiled.pieces]
-        self._model = model = runtime_of(enc).compiled.spec.model
+        self._pieces = [piece or "" for piece in runtime.compiled.pieces]
+        self._model = model = runtime.compiled.spec.model
         self._prefix: str = getattr(model, "continuing_subword_prefix", "")
         self._suffix: str = getattr(model, "end_of_word_suffix", "")
         self._is_marked = bool(self._prefix or self._suffix) or isinstance(model, models.WordLevel)
-        unknown = runtime_of(enc).rules.settings.roles.get("unk")
+        unknown = runtime.rules.settings.roles.get("unk")
         self._unk_id = unknown.id if unknown else -1
 
     def word_starts(self, candidates: Candidates, new_word_id: Flags | None) -> Flags:
@@ -46,9 +47,9 @@ class StoredWords:
             return new_word_id | run_starts
 
         splits = np.append(np.flatnonzero(run_starts), len(ids))
-        pieces = self._spelled(ids, splits)
-        texts = ["".join(pieces[start:end]) for start, end in pairwise(splits.tolist())]
-        bounds, runs = splits_of(map(len, pieces)), run_starts.cumsum() - 1
+        token_texts = self._spelled(ids, splits)
+        texts = ["".join(token_texts[start:end]) for start, end in pairwise(splits.tolist())]
+        bounds, runs = splits_of(map(len, token_texts)), run_starts.cumsum() - 1
         origins = bounds[splits[runs]]
         located = Located(runs, bounds[:-1] - origins, bounds[1:] - origins)
         if new_word_id is None:
@@ -61,7 +62,7 @@ class StoredWords:
             lambda run: int(candidates.row_splits.searchsorted(splits[run], "right")) - 1,
         )
         starts &= ~self._starts_inside_character[ids]
-        starts[1:] &= bounds[1:-1] > bounds[:-2]  # A token that spells nothing joins the next.
+        starts[1:] &= bounds[1:-1] > bounds[:-2]  # A token with no text joins the next word.
         return starts | run_starts
 
     def _needs_text(self, ids: Indices) -> bool:
@@ -78,22 +79,22 @@ class StoredWords:
         """The text of each token."""
         if self._prefix:
             # Decoding would put spaces between Han characters, and inside "3.5".
-            pieces = list(map(self._bare_pieces.__getitem__, ids.tolist()))
+            token_texts = list(map(self._bare_pieces.__getitem__, ids.tolist()))
             is_ascii_word = self._is_ascii_word[ids]
             spaced = self._opens_word[ids[1:]] & is_ascii_word[1:] & is_ascii_word[:-1]
             for at in (np.flatnonzero(spaced) + 1).tolist():
-                pieces[at] = " " + pieces[at]
+                token_texts[at] = " " + token_texts[at]
         else:
-            rows = runtime_of(self._enc).decoding.decode(IdRows(ids, splits, is_single=False))
-            pieces = list(chain.from_iterable(rows))
+            rows = self._runtime.decoding.decode(IdRows(ids, splits, is_single=False))
+            token_texts = list(chain.from_iterable(rows))
         if self._suffix:
-            pieces = [piece.replace(self._suffix, " ") for piece in pieces]
+            token_texts = [text.replace(self._suffix, " ") for text in token_texts]
         for at in np.flatnonzero(ids == self._unk_id).tolist():
-            pieces[at] = _UNKNOWN
-        return pieces
+            token_texts[at] = _UNKNOWN
+        return token_texts
 
     def _word_id_changes(self, texts: list[str], located: Located) -> Flags:
-        """Give each token the word of the first fresh token that ends after its start."""
+        """Tokenizes the texts again. A token takes the word id of the new token at its start."""
         fresh = self._enc.tokenize(texts, align=True, split_special_tokens=True)
         origins = splits_of(len(text) + 1 for text in texts)
         fresh_ends = np.maximum.accumulate(origins[:-1].repeat(fresh.lengths) + fresh.offsets[:, 1])
@@ -131,5 +132,5 @@ class StoredWords:
             spellings = {f"<0x{byte:02X}>" for byte in _CONTINUATION_BYTES}
             return np.array([piece in spellings for piece in self._pieces])
         spellings = {byte_level.ALPHABET[byte] for byte in _CONTINUATION_BYTES}
-        is_byte_level = Plain("ByteLevel") in (runtime_of(self._enc).compiled.spec.decoders or ())
+        is_byte_level = Plain("ByteLevel") in (self._runtime.compiled.spec.decoders or ())
         return np.array([is_byte_level and piece[:1] in spellings for piece in self._pieces])

@@ -14,7 +14,7 @@ from tokenloom._pickling import stable
 from tokenloom.training._masking import segmenters
 from tokenloom.training._masking.candidates import Flags, Indices
 
-_IS_HAN = np.zeros(segmenters.HAN_RANGES[-1][1] + 2, bool)  # The last stands for all above it.
+_IS_HAN = np.zeros(segmenters.HAN_RANGES[-1][1] + 2, bool)  # Higher code points clip to the last.
 for _low, _high in segmenters.HAN_RANGES:
     _IS_HAN[_low : _high + 1] = True
 _SPACES = np.array([ord(char) for char in map(chr, range(0x3001)) if char.isspace()], np.uint32)
@@ -103,7 +103,7 @@ class WordFinder:
         given_words: Sequence[Any] | None,
         row_of_text: Callable[[int], int],
     ) -> Indices:
-        """Of all the texts, each followed by one separator."""
+        """The length of every word of every text, with a 1 after each text for its separator."""
         lengths: list[int] = []
         for number, text in enumerate(texts):
             if given_words is not None:
