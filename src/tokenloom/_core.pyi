@@ -103,6 +103,9 @@ class RowFormat:
 class Request:
     """How one call wants its texts tokenized. Every backend takes one."""
 
+    align: Final[bool]
+    split_special_tokens: Final[bool]
+
     def __init__(
         self,
         *,
@@ -110,10 +113,6 @@ class Request:
         split_special_tokens: bool = False,
         follows_token: bool = False,
     ) -> None: ...
-    @property
-    def align(self) -> bool: ...
-    @property
-    def split_special_tokens(self) -> bool: ...
     def with_align(self, align: bool, /) -> Request: ...
 
 class Engine:
