@@ -19,7 +19,7 @@ def store_spec(spec: Spec) -> Arrays:
     return arrays | _as_json(replace(spec, model=model))
 
 
-def digest(spec: Spec) -> str:
+def digest(spec: Spec) -> bytes:
     """Shards and pretraining data record this, so it must never change for a given tokenizer.
 
     It covers the arrays of format version 1, whose tokenizer.json held the whole vocabulary.
@@ -29,7 +29,7 @@ def digest(spec: Spec) -> str:
     arrays = store_spec(spec) if isinstance(spec.model, HashedWordPiece) else _as_json(spec)
     if isinstance(spec.model, Unigram):
         arrays["scores"] = spec.model.scores
-    return hashlib.sha256(b"".join(arrays[name].data for name in sorted(arrays))).hexdigest()
+    return hashlib.sha256(b"".join(arrays[name].data for name in sorted(arrays))).digest()
 
 
 def restore_spec(stored: Arrays, settings: Settings, origin: str) -> Spec:

@@ -144,19 +144,18 @@ class Compiled:
 
     def digest(self) -> str:
         """The same for two tokenizers that are defined alike, wherever they were loaded from."""
-        from tokenloom._formats.stored_spec import digest
-
-        return digest(self.spec)
+        return self._digest.tobytes().hex()
 
     def to_bytes(self) -> bytes:
         """The content of a `.loom` file."""
-        return b"".join(self.file_parts(self._decoding_tables if self.has_strings else {}))
+        decoding = self._decoding_tables if self.has_strings else {}
+        return b"".join(self.file_parts(decoding, digest=self._digest))
 
-    def file_parts(self, decoding: Tables) -> list[bytes | memoryview]:
+    def file_parts(self, decoding: Tables, **with_spec: NDArray[Any]) -> list[bytes | memoryview]:
         sections = {
             "encode": self.tables,
             "decode": decoding,
-            "spec": self._stored_spec,
+            "spec": self._stored_spec | with_spec,
             "lookup": {},
         }
         if isinstance(self.lookup.pieces, Pieces):
@@ -168,6 +167,15 @@ class Compiled:
 
     def __reduce__(self) -> tuple[Callable[[bytes], Compiled], tuple[bytes]]:
         return _unpickle, (self.to_bytes(),)
+
+    @cached_property
+    def _digest(self) -> NDArray[np.uint8]:
+        """A saved file holds it, because making it means writing the vocabulary as JSON."""
+        if isinstance(self._source, loom.Loom) and "digest" in self._stored_spec:
+            return self._stored_spec["digest"]
+        from tokenloom._formats.stored_spec import digest
+
+        return np.frombuffer(digest(self.spec), np.uint8)
 
     @cached_property
     def _stored_spec(self) -> Tables:
