@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tokens import short_text_tokenizer
 from tokenloom._pickling import stable
-from tokenloom._runtime.backend import Backend
-from tokenloom._runtime.cpu import CpuBackend, available_threads
-from tokenloom._runtime.decoding import Decoding
 from tokenloom._runtime.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from tokenloom._runtime.backend import Backend
     from tokenloom._runtime.compiled import Compiled
 
 Splitter: TypeAlias = Callable[[str], Iterable[str]]
@@ -30,6 +28,9 @@ class Runtime:
         split: Splitter | None = None,
     ) -> None:
         """With `threads=None`, each process that unpickles it counts its own processors."""
+        from tokenloom._runtime.cpu import CpuBackend, available_threads
+        from tokenloom._runtime.decoding import Decoding
+
         self.compiled = compiled
         self.threads = threads
         self.device = device
