@@ -181,6 +181,7 @@ def _settings(stored: str) -> Settings:
     roles, length = settings.roles.values(), settings.model_max_length
     numbers = [settings.pad_type_id, *(role.id for role in roles)]
     texts = [settings.model_type, settings.chat_template, *(role.token for role in roles)]
+    texts += [role.source for role in roles]
     if not (
         all(type(number) is int and 0 <= number < 2**31 for number in numbers)
         and all(isinstance(text, str | None) for text in [*texts, *settings.model_inputs])

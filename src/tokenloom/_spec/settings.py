@@ -15,6 +15,8 @@ ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 class Role:
     token: str
     id: int
+    # What named the token, to follow the word "from": "the configuration files". None if unknown.
+    source: str | None = field(default=None, compare=False)
 
 
 @stable

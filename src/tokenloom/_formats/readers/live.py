@@ -57,7 +57,7 @@ def _attributes(tokenizer: Any, spec: Spec) -> Settings:
     named, template = tokenizer.special_tokens_map, tokenizer.chat_template
     stated = {role: str(token) for role in ROLES if (token := named.get(f"{role}_token"))}
     return Settings(
-        roles=find_roles(spec, stated),
+        roles=find_roles(spec, stated, lambda _: "the object"),
         padding_side=tokenizer.padding_side,
         truncation_side=tokenizer.truncation_side,
         pad_type_id=tokenizer.pad_token_type_id,

@@ -65,6 +65,13 @@ class Conventions:
             return token.content if token else None
         return self.family.roles.get(role) if self.family else None
 
+    def source_of(self, role: str) -> str:
+        """Where `role` finds its answer."""
+        if f"{role}_token" in self.keywords:
+            return "a keyword"
+        is_configured = role in self.configuration.roles
+        return "the configuration files" if is_configured else "the model's family"
+
     def roles(self) -> dict[str, str]:
         return {role: token for role in ROLES if (token := self.role(role))}
 

@@ -51,7 +51,7 @@ def apply_keywords(
                     Option(f"{role}_token", token),
                     " is not in the vocabulary. Name a token that is.",
                 )
-            roles[role] = Role(token, found)
+            roles[role] = Role(token, found, "a keyword")
     plain = {name: keywords[name] for name in SETTINGS if name in keywords}
     return replace(settings, roles=roles, **plain)
 

@@ -33,7 +33,7 @@ def with_settings(spec: Spec, conventions: Conventions) -> Spec:
     has_type_ids = family.has_type_ids if family else _template_has_type_ids(spec)
     usual_inputs = [name for name in MODEL_INPUTS if has_type_ids or name != "token_type_ids"]
     settings = Settings(
-        roles=find_roles(spec, conventions.roles()),
+        roles=find_roles(spec, conventions.roles(), conventions.source_of),
         padding_side=fields.choice(
             "padding_side", _SIDES, (family.padding_side if family else None) or stored.padding_side
         ),
@@ -48,21 +48,23 @@ def with_settings(spec: Spec, conventions: Conventions) -> Spec:
     return replace(spec, settings=apply_keywords(settings, conventions.keywords, spec.token_id))
 
 
-def find_roles(spec: Spec, stated: dict[str, str]) -> dict[str, Role]:
+def find_roles(
+    spec: Spec, stated: dict[str, str], source_of: Callable[[str], str]
+) -> dict[str, Role]:
     """For each role, the first token that exists: as stated, as stored, or by its spelling."""
     special = {token.content for token in spec.added_tokens if token.special}
     roles = {}
     for role in ROLES:
         stored = spec.settings.roles.get(role)
         candidates = [
-            stated.get(role),
-            stored.token if stored else None,
-            _unknown_token(spec) if role == "unk" else None,
-            *(spelling for spelling in _SPELLINGS.get(role, ()) if spelling in special),
+            (stated.get(role), source_of(role)),
+            (stored and stored.token, (stored and stored.source) or "the tokenizer's file"),
+            (_unknown_token(spec) if role == "unk" else None, "the tokenizer's file"),
+            *((text, "its spelling") for text in _SPELLINGS.get(role, ()) if text in special),
         ]
-        for token in filter(None, candidates):
-            if (token_id := spec.token_id(token)) is not None:
-                roles[role] = Role(token, token_id)
+        for token, source in candidates:
+            if token and (token_id := spec.token_id(token)) is not None:
+                roles[role] = Role(token, token_id, source)
                 break
     return roles
 
