@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from outside_data import DATA
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -13,7 +15,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     options.add_argument(
         "--corpus",
         type=Path,
-        required=True,
+        default=DATA / "corpus",
         help='folder with en, short, zh and multi as .jsonl or .jsonl.xz, one {"text": ...} a line',
     )
     options.add_argument(

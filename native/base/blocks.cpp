@@ -88,6 +88,15 @@ Block reallocate(Block block, size_t bytes, [[maybe_unused]] size_t kept) {
   return {data, bytes};
 }
 
+Block allocate_zeros(size_t bytes) {
+  const Block block = reallocate({}, bytes, 0);
+#ifdef TOKENLOOM_HUGE_PAGES
+  if (block.bytes >= kHugePage) return block;  // A new mapping is zeros already.
+#endif
+  std::memset(block.data, 0, block.bytes);
+  return block;
+}
+
 void prefault([[maybe_unused]] Block block, [[maybe_unused]] size_t begin,
               [[maybe_unused]] size_t end) noexcept {
 #ifdef TOKENLOOM_HUGE_PAGES

@@ -17,6 +17,9 @@ struct Block {
 // Throws std::bad_alloc and leaves `block` as it was.
 Block reallocate(Block block, size_t bytes, size_t kept);
 
+// Throws std::bad_alloc.
+Block allocate_zeros(size_t bytes);
+
 // A hint that bytes [begin, end) are about to be written for the first time. It serves each huge
 // page that starts among them. Threads may call it at once.
 void prefault(Block block, size_t begin, size_t end) noexcept;

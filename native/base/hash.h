@@ -22,6 +22,16 @@ void store(void* to, T value) {
   std::memcpy(to, &value, sizeof value);
 }
 
+// Copies a fixed number of bytes, of which only the first few count. The others may belong to
+// something that another thread is writing, so ThreadSanitizer is not shown the read.
+template <size_t kBytes>
+[[gnu::no_sanitize("thread")]] inline void copy_past_end(void* to, const void* from) {
+  using Vector [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint8_t;
+  for (size_t i = 0; i < kBytes / sizeof(Vector); ++i) {
+    static_cast<Vector*>(to)[i] = static_cast<const Vector*>(from)[i];
+  }
+}
+
 // One to one, and every input bit reaches the high half.
 inline uint64_t mix(uint64_t value) {
   value *= kOddA;

@@ -1,10 +1,13 @@
 // Builders of the tables that are as large as a vocabulary. The compiler calls them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/lookups.h"
+#include "engine/seed_table.h"
 #include "models/merge_table.h"
+#include "models/neighbours.h"
 #include "models/whole_chars.h"
 #include "models/word_index.h"
 
@@ -34,12 +37,20 @@ struct MergeParts {
 std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
                                       std::span<const MergeParts> merges, size_t prefix_bytes);
 
+// The fields of a MergeTable, but for its ids.
 struct BuiltMerges {
-  std::vector<uint16_t> pilots;
   std::vector<MergeTable::Slot> slots;
+  uint32_t id_count;
+  uint32_t homes;
+  uint32_t multiplier;
 };
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules);
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count);
+
+// Word i is symbols[splits[i], splits[i + 1]). Returns them as Merger leaves them. A symbol that
+// is not below the table's id_count merges with nothing.
+std::vector<uint32_t> merge_words(const MergeTable& merges, std::span<const uint32_t> symbols,
+                                  std::span<const uint32_t> splits);
 
 struct BuiltWholeChars {
   std::vector<WholeChar> chars;  // One for each code point that was given.
@@ -60,5 +71,19 @@ BuiltWholeChars build_whole_chars(const MergeTable& merges, std::span<const Merg
 
 // Adds the characters that stand side by side in some token.
 void add_neighbours(const Strings& tokens, Neighbours& neighbours);
+
+// The slots of a SeedTable (engine/seed_table.h), from running the pipeline of `tables` on each
+// candidate. Where two want the same slot, the earlier gets it.
+std::vector<SeedTable::Slot> build_seeds(const Tables& tables, const Strings& candidates);
+
+// The tables of a FusedSplitter (pipeline/fused_splitter.h).
+struct BuiltSplitter {
+  std::vector<uint8_t> classes;
+  std::vector<uint16_t> transitions;
+  size_t width;
+};
+
+// Nothing, if the pipeline of `tables` does more than split even a plain lowercase word.
+std::optional<BuiltSplitter> build_splitter(const Tables& tables);
 
 }  // namespace tokenloom

@@ -1,63 +1,31 @@
-#include <numeric>
-
 #include "builders/builders.h"
+#include "models/merging.h"
 
 namespace tokenloom {
 namespace {
 
-constexpr size_t kPairsPerBucket = 3;
+constexpr size_t kHomesPerMerge = 2;
 
-using Bucket = std::span<MergeTable::Slot>;
-
-// Groups `merges` by bucket, fullest first, keeping of each pair only its last merge.
-std::vector<Bucket> fill_buckets(const MergeTable& table, std::span<const MergeRule> rules,
-                                 std::vector<MergeTable::Slot>& merges) {
-  const auto pair_of = [](const MergeRule& rule) {
-    return MergeTable::pair(rule.left, rule.right);
-  };
-  std::vector<uint32_t> starts(table.pilots.size() + 1);
-  for (const MergeRule& rule : rules) ++starts[table.bucket(MergeTable::hash(pair_of(rule))) + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-
-  merges.resize(rules.size());
-  std::vector<Bucket> buckets;
-  for (size_t i = 0; i < table.pilots.size(); ++i)
-    buckets.emplace_back(merges.data() + starts[i], 0);
-  for (uint32_t rank = 0; rank < rules.size(); ++rank) {
-    const uint64_t pair = pair_of(rules[rank]);
-    Bucket& bucket = buckets[table.bucket(MergeTable::hash(pair))];
-    const size_t at = std::ranges::find(bucket, pair, &MergeTable::Slot::pair) - bucket.begin();
-    bucket = {bucket.data(), std::max(bucket.size(), at + 1)};
-    bucket[at] = {pair, {rank, rules[rank].merged}};
-  }
-  std::ranges::stable_sort(buckets, std::greater{}, &Bucket::size);
-  return buckets;
-}
-
-// Takes a free slot for every pair of the bucket, or none.
-bool try_pilot(const MergeTable& table, Bucket bucket, uint16_t pilot, std::vector<bool>& taken) {
-  const auto slot = [&](size_t i) { return table.slot(MergeTable::hash(bucket[i].pair), pilot); };
-  size_t placed = 0;
-  for (; placed < bucket.size() && !taken[slot(placed)]; ++placed) taken[slot(placed)] = true;
-  if (placed == bucket.size()) return true;
-  while (placed > 0) taken[slot(--placed)] = false;
-  return false;
-}
-
+// False if some merge finds no slot near enough to its home.
 bool try_build(std::span<const MergeRule> rules, BuiltMerges& built) {
-  const MergeTable table{built.pilots, built.slots};
-  std::vector<MergeTable::Slot> merges;
-  std::vector<bool> taken(built.slots.size());
-  for (const Bucket bucket : fill_buckets(table, rules, merges)) {
-    uint16_t pilot = 0;
-    while (!try_pilot(table, bucket, pilot, taken)) {
-      if (++pilot == 0) return false;
-    }
-    for (const MergeTable::Slot& merge : bucket) {
-      const uint64_t hash = MergeTable::hash(merge.pair);
-      built.pilots[table.bucket(hash)] = pilot;
-      built.slots[table.slot(hash, pilot)] = merge;
-    }
+  constexpr size_t kAhead = 16;
+  const MergeTable table{{}, {}, built.id_count, built.homes, built.multiplier};
+  std::vector<MergeTable::Address> addresses(rules.size() + kAhead);
+  uint32_t last_home = 0;
+  for (size_t rank = 0; rank < rules.size(); ++rank) {
+    addresses[rank] = table.unbounded_address(rules[rank].left, rules[rank].right);
+    last_home = std::max(last_home, addresses[rank].home);
+  }
+  built.slots.assign(last_home + 2 * MergeTable::kMostProbes, {});
+  for (uint32_t rank = 0; rank < rules.size(); ++rank) {
+    __builtin_prefetch(&built.slots[addresses[rank + kAhead].home]);
+    const auto [home, tag] = addresses[rank];
+    const std::span probes(&built.slots[home], MergeTable::kMostProbes);
+    const auto slot = std::ranges::find_if(
+        probes, [tag](MergeTable::Slot each) { return each.rank() == kNoRank || each.tag == tag; });
+    if (slot == probes.end()) return false;
+    *slot = {tag, (slot->rank_and_filter & ~kNoRank) | rank};
+    if (slot != probes.begin()) probes[0].rank_and_filter |= MergeTable::Slot::filter_bit(tag);
   }
   return true;
 }
@@ -79,13 +47,37 @@ std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
   return rules;
 }
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules) {
-  size_t buckets = rules.size() / kPairsPerBucket + 1;
-  size_t slots = rules.size() + rules.size() / 8 + 8;
-  for (;; buckets += buckets / 2 + 1, slots += slots / 2) {
-    BuiltMerges built{std::vector<uint16_t>(buckets), std::vector(slots, MergeTable::kFree)};
-    if (try_build(rules, built)) return built;
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count) {
+  BuiltMerges built{{}, id_count, uint32_t(kHomesPerMerge * rules.size()), kOddA >> 32};
+  while (!try_build(rules, built)) {
+    built.homes += built.homes / 8;
+    built.multiplier = mix(built.multiplier) >> 32 | 1;
   }
+  return built;
+}
+
+std::vector<uint32_t> merge_words(const MergeTable& merges, std::span<const uint32_t> symbols,
+                                  std::span<const uint32_t> splits) {
+  constexpr size_t kWordsAtOnce = 512;
+  std::vector<uint32_t> merged;
+  merged.reserve(symbols.size());
+  Merger merger;
+  for (size_t first = 0; first + 1 < splits.size(); first += kWordsAtOnce) {
+    const size_t end = std::min(first + kWordsAtOnce, splits.size() - 1);
+    merger.clear();
+    {
+      Merger::Writer out(merger, splits[end] - splits[first]);
+      for (size_t word = first; word < end; ++word) {
+        for (size_t at = splits[word]; at < splits[word + 1]; ++at) {
+          out.add(symbols[at],
+                  at != splits[word] && std::max(symbols[at - 1], symbols[at]) < merges.id_count);
+        }
+      }
+    }
+    merger.merge_all(merges);
+    merged.insert(merged.end(), merger.symbols().begin(), merger.symbols().end());
+  }
+  return merged;
 }
 
 }  // namespace tokenloom

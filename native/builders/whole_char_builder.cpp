@@ -45,11 +45,11 @@ class WholeCharBuilder {
     };
     uint32_t last_rank = 0;
     while (parts.size() > 1) {
-      const auto [at, merge] = first_merge(parts);
-      if (merge.rank == kNoRank) return {};
-      note_crossings(merge.rank);
-      last_rank = std::max(last_rank, merge.rank);
-      parts[at] = merge.id;
+      const auto [rank, at] = first_merge(parts);
+      if (rank == kNoRank) return {};
+      note_crossings(rank);
+      last_rank = std::max(last_rank, rank);
+      parts[at] = merges_.ids[rank];
       parts.erase(parts.begin() + at + 1);
     }
     note_crossings(last_rank);  // These would run too early if it were whole from the start.
@@ -60,11 +60,11 @@ class WholeCharBuilder {
   std::vector<ByteSet> sets() const { return sets_; }
 
  private:
-  std::pair<size_t, Merge> first_merge(const std::vector<uint32_t>& parts) const {
-    std::pair<size_t, Merge> best{0, {kNoRank, 0}};
+  // Its rank and its place.
+  std::pair<uint32_t, size_t> first_merge(const std::vector<uint32_t>& parts) const {
+    std::pair<uint32_t, size_t> best{kNoRank, 0};
     for (size_t at = 0; at + 1 < parts.size(); ++at) {
-      const Merge merge = merges_.find(parts[at], parts[at + 1]);
-      if (merge.rank < best.second.rank) best = {at, merge};
+      best = std::min(best, {merges_.rank(parts[at], parts[at + 1]), at});
     }
     return best;
   }

@@ -20,7 +20,7 @@ class Collector {
     out.resize(out.ids.capacity(), task.aligned);
   }
 
-  // Takes a job's tokens, and leaves in their place empty arrays to use for the next.
+  // Takes a job's tokens, and leaves in their place arrays to reuse for the next.
   void submit(size_t job, TokenArrays& tokens, Extent extent) {
     std::vector<Output> placed = park({job, std::move(tokens), extent});
     for (const Output& output : placed) {
@@ -28,7 +28,6 @@ class Collector {
       copy(output);
     }
     if (!placed.empty()) tokens = std::move(placed.back().tokens);
-    tokens.resize(0, task_.aligned);
   }
 
   void finish() { out_.resize(placed_tokens_, task_.aligned); }

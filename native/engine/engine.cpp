@@ -8,8 +8,8 @@ namespace {
 
 // Work is measured in units of text, plus a little for each row.
 constexpr size_t kRowWork = 8;
-// Starting a thread costs about as much as tokenizing a quarter of this.
-constexpr size_t kLeastWorkPerThread = 96 << 10;
+// Waking a thread of the pool takes about as long as tokenizing this much.
+constexpr size_t kLeastWorkPerThread = 12 << 10;
 // Small enough that a job's tokens are still in the cache when they are copied.
 constexpr size_t kLargestJob = 128 << 10;
 constexpr size_t kJobsPerThread = 4;
@@ -17,9 +17,7 @@ constexpr size_t kJobsPerThread = 4;
 }  // namespace
 
 Engine::Engine(const Tables& tables, const InstructionSet* instructions) : pipeline_(tables) {
-  if (instructions == nullptr) return;
-  cuts_.emplace(tables.scope("cuts"), instructions->find_cuts);
-  make_keys_ = instructions->make_keys;
+  if (instructions != nullptr) fast_path_.emplace(tables, *instructions);
 }
 
 Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& options) const {
@@ -47,7 +45,7 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   if (has_several_jobs) {
     scan_in_parallel(task, bounds, shared, result.tokens);
   } else {
-    const WorkspacePool::Lease workspace(workspaces_, 0);
+    const WorkspaceLease workspace;
     scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);
   }
   return result;
@@ -80,12 +78,14 @@ void Engine::scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& b
   Collector collector(task, bounds, out);
   std::atomic<size_t> next_job = 0;
   std::vector<std::exception_ptr> failures(jobs);
-  run_workers(std::min<size_t>(options.threads, jobs), [&](unsigned worker) {
-    const WorkspacePool::Lease workspace(workspaces_, worker);
-    TokenArrays tokens;
+  run_workers(std::min<size_t>(options.threads, jobs), [&](unsigned) {
+    if (next_job >= jobs) return;
+    const WorkspaceLease workspace;
+    TokenArrays& tokens = (*workspace).tokens;
     for (size_t job; (job = next_job++) < jobs;) {
       try {
         check_interrupt();
+        tokens.resize(0, task.aligned);
         const Extent extent = scan(task, bounds[job], bounds[job + 1], *workspace, tokens);
         collector.submit(job, tokens, extent);
       } catch (const IndexedTextError&) {

@@ -1,7 +1,6 @@
 // Tokenizes many texts, on as many threads as pay. It may be shared between threads.
 #pragma once
 
-#include "engine/instruction_sets.h"
 #include "engine/scanner.h"
 
 namespace tokenloom {
@@ -34,7 +33,7 @@ class Engine {
   // Calls `use` with the ids of a short text, which it must copy. Nothing is allocated.
   template <typename Use>
   void tokenize_one(const Source& text, Use use) const {
-    const WorkspacePool::Lease lease(workspaces_, 0);
+    const WorkspaceLease lease;
     Workspace& workspace = *lease;
     int64_t end;
     workspace.tokens.resize(0, false);
@@ -43,22 +42,21 @@ class Engine {
   }
 
   uint32_t next_certain_cut(const Source& text, size_t from) const {
-    return cuts_ ? cuts_->next_certain(text, from) : text.size;
+    return fast_path_ ? fast_path_->cuts.next_certain(text, from) : text.size;
   }
 
-  bool hwith_space_fixs() const { return pipeline_.hwith_space_fixs(); }
+  bool has_space_fixes() const { return pipeline_.has_space_fixes(); }
 
  private:
   ScanTask task_for(std::span<const Source> texts, const TokenizeOptions& options,
                     int64_t* row_ends, size_t bytes) const {
     return {.pipeline = pipeline_,
-            .cuts = cuts_ ? &*cuts_ : nullptr,
-            .make_keys = make_keys_,
+            .fast_path = fast_path_ ? &*fast_path_ : nullptr,
             .rows = texts,
             .aligned = options.aligned,
             .split_special = options.split_special,
             .row_ends = row_ends,
-            .bytes_per_thread = bytes / options.threads};
+            .call_bytes = bytes};
   }
 
   std::vector<Cursor> plan_jobs(std::span<const Source> texts, size_t job_size) const;
@@ -66,9 +64,7 @@ class Engine {
                         const TokenizeOptions& options, TokenArrays& out) const;
 
   Pipeline pipeline_;
-  std::optional<Cuts> cuts_;
-  KeyMaker* make_keys_ = nullptr;
-  mutable WorkspacePool workspaces_;
+  std::optional<FastPath> fast_path_;
 };
 
 }  // namespace tokenloom

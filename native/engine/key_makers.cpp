@@ -7,38 +7,41 @@
 namespace tokenloom {
 namespace {
 
+constexpr size_t kLongestShort = FragmentKey::kLongestShort;
+constexpr uint64_t kNeverStored = FragmentKey::kNeverStored;
+
 inline void make_each(const uint8_t* text, const uint32_t* bounds, size_t first, size_t last,
-                      const KeyRecipe recipe, KeyBlock& out) {
-  size_t begin = bounds[first];
+                      int shift, KeyBlock& out) {
   for (size_t i = first; i < last; ++i) {
-    const size_t end = bounds[i + 1];
-    const FragmentKey key = FragmentKey::shape_of(end - begin, recipe.shapes).key_of(text + begin);
+    const size_t size = bounds[i + 1] - bounds[i];
+    const bool is_short = size <= kLongestShort;
+    FragmentKey key = FragmentKey::of_short(text + bounds[i], size * is_short, 0);
+    key.high |= kNeverStored * !is_short;
     out.lows[i] = key.low;
     out.highs[i] = key.high;
-    out.places[i] = recipe.places.of(key.hash());
-    begin = end;
+    out.slots[i] = key.hash() >> shift;
   }
 }
 
 }  // namespace
 
-void make_keys_scalar(const uint8_t* text, const uint32_t* bounds, size_t count,
-                      const KeyRecipe& recipe, KeyBlock& out) {
-  make_each(text, bounds, 0, count, recipe, out);
+void make_keys_scalar(const uint8_t* text, const uint32_t* bounds, size_t count, int shift,
+                      KeyBlock& out) {
+  make_each(text, bounds, 0, count, shift, out);
 }
 
 #if defined(__x86_64__)
 namespace {
 
-// Stores a vector of keys from fragment `i` on, with their places.
+// Stores a vector of keys from fragment `i` on, with their slots.
 template <typename Vector>
-[[gnu::always_inline]] inline void put(const Vector& lows, const Vector& highs, KeyPlaces recipe,
+[[gnu::always_inline]] inline void put(const Vector& lows, const Vector& highs, int shift,
                                        KeyBlock& out, size_t i) {
   const Vector hashes = (lows + highs * kOddB) * kOddA;  // As FragmentKey::hash.
-  const Vector places = hashes >> recipe.shift & recipe.mask;
+  const Vector slots = hashes >> shift;
   std::memcpy(out.lows + i, &lows, sizeof lows);
   std::memcpy(out.highs + i, &highs, sizeof highs);
-  std::memcpy(out.places + i, &places, sizeof places);
+  std::memcpy(out.slots + i, &slots, sizeof slots);
 }
 
 #define TOKENLOOM_AVX2 gnu::target("avx2")
@@ -84,49 +87,45 @@ using Lanes [[gnu::vector_size(64)]] = uint64_t;  // One for each of eight fragm
 }  // namespace
 
 [[TOKENLOOM_AVX2]] void make_keys_avx2(const uint8_t* text, const uint32_t* bounds, size_t count,
-                                       const KeyRecipe& given, KeyBlock& out) {
+                                       int shift, KeyBlock& out) {
   using Signed [[gnu::vector_size(32)]] = int64_t;  // AVX2 compares only these.
-  const KeyRecipe recipe = given;
-  const uint64_t tag = recipe.shapes.front().size_and_tag;
-  const uint64_t never_stored = recipe.shapes.back().size_and_tag;
   size_t i = 0;
   for (; i + 4 <= count; i += 4) {
     const Quad sizes = widen_four(bounds + i + 1) - widen_four(bounds + i);
-    const auto is_long = Signed(sizes) > int64_t{FragmentKey::kLongestShort};
+    const auto is_long = Signed(sizes) > int64_t{kLongestShort};
     const Quad bits = (sizes << 3) & ~Quad(is_long);
     const Quad high_bits = Quad(_mm256_subs_epu8(__m256i(bits), _mm256_set1_epi64x(64)));
     const __m256i even = load_two(text + bounds[i], text + bounds[i + 2]);
     const __m256i odd = load_two(text + bounds[i + 1], text + bounds[i + 3]);
     const Quad lows = Quad(_mm256_unpacklo_epi64(even, odd)) & low_bits(bits);
-    const Quad highs = (Quad(_mm256_unpackhi_epi64(even, odd)) & low_bits(high_bits)) |
-                       (is_long ? never_stored : sizes << FragmentKey::kSizeShift | tag);
-    put(lows, highs, recipe.places, out, i);
+    const Quad highs = (Quad(_mm256_unpackhi_epi64(even, odd)) & low_bits(high_bits))
+                           << FragmentKey::kHeaderBits |
+                       (is_long ? kNeverStored : sizes);
+    put(lows, highs, shift, out, i);
   }
-  make_each(text, bounds, i, count, recipe, out);
+  make_each(text, bounds, i, count, shift, out);
 }
 
 // Eight fragments mostly lie within 128 bytes, from which two permutes pick all their keys.
 [[TOKENLOOM_AVX512]] void make_keys_avx512(const uint8_t* text, const uint32_t* bounds,
-                                           size_t count, const KeyRecipe& given, KeyBlock& out) {
+                                           size_t count, int shift, KeyBlock& out) {
   constexpr uint32_t kLastStart = 128 - sizeof(FragmentKey);
-  const KeyRecipe recipe = given;
-  const uint64_t tag = recipe.shapes.front().size_and_tag;
-  const uint64_t never_stored = recipe.shapes.back().size_and_tag;
   size_t i = 0;
   for (; i + 8 <= count; i += 8) {
     if (bounds[i + 7] - bounds[i] > kLastStart) [[unlikely]] {
-      make_each(text, bounds, i, i + 8, recipe, out);
+      make_each(text, bounds, i, i + 8, shift, out);
       continue;
     }
     const Lanes begins = widen(bounds + i), sizes = widen(bounds + i + 1) - begins;
-    const auto is_short = sizes <= FragmentKey::kLongestShort;
+    const auto is_short = sizes <= kLongestShort;
     const __m512i starts = spread(begins - bounds[i]), kept = spread(is_short ? sizes : 0);
     const Lanes lows = pick(text + bounds[i], starts, kept, 0x0706050403020100);
-    const Lanes highs = pick(text + bounds[i], starts, kept, 0x0F0E0D0C0B0A0908) |
-                        (is_short ? sizes << FragmentKey::kSizeShift | tag : never_stored);
-    put(lows, highs, recipe.places, out, i);
+    const Lanes highs = pick(text + bounds[i], starts, kept, 0x0F0E0D0C0B0A0908)
+                            << FragmentKey::kHeaderBits |
+                        (is_short ? sizes : kNeverStored);
+    put(lows, highs, shift, out, i);
   }
-  make_each(text, bounds, i, count, recipe, out);
+  make_each(text, bounds, i, count, shift, out);
 }
 #endif
 

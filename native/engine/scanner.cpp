@@ -3,38 +3,48 @@
 namespace tokenloom {
 namespace {
 
-// A tile is taken in rounds. A round finds its hits, then its misses, and splices the two.
 template <bool Aligned>
 class Scanner {
  public:
   Scanner(const ScanTask& task, Workspace& workspace, TokenArrays& out)
       : task_(task),
+        fast_path_(task.fast_path),
+        workspace_(workspace),
         tile_(workspace.tile),
-        cache_(workspace.lookups<Aligned>().cache),
-        hits_(workspace.lookups<Aligned>().hits),
-        batch_(task.pipeline, task.split_special, workspace.survey, workspace.batch),
-        misses_(tile_, cache_, batch_, workspace.lookups<Aligned>().misses, task.split_special),
+        batch_(task.pipeline, fast_path_ && fast_path_->splitter ? &*fast_path_->splitter : nullptr,
+               task.split_special, workspace.batch),
         out_(out) {}
 
   Extent run(Cursor at, Cursor end) {
-    while (at < end) {
-      at = tile_.fill(task_.rows, at, end, task_.cuts);
-      if (task_.cuts == nullptr) {
-        scan_plainly();
-      } else {
-        scan_fragments();
-      }
-      interrupts_.reach(work_ += tile_.size() + tile_.parts().size());
+    if (fast_path_ == nullptr) return for_each_tile(at, end, [&] { scan_plainly(); });
+    const bool has_seeds = !Aligned && fast_path_->seeds && !task_.split_special;
+    Lookups<Aligned> lookups({has_seeds ? &*fast_path_->seeds : nullptr, fast_path_->make_keys,
+                              std::get<FragmentCache<Aligned>>(fast_path_->caches),
+                              task_.call_bytes, task_.split_special},
+                             looked_up(), batch_,
+                             std::get<LookupScratch<Aligned>>(workspace_.lookups));
+    return for_each_tile(at, end, [&] { scan_fragments(lookups); });
+  }
+
+ private:
+  bool is_by_word() const { return !Aligned && fast_path_->by_word; }
+  const Tile& looked_up() const { return is_by_word() ? workspace_.words : tile_; }
+
+  template <typename Scan>
+  Extent for_each_tile(Cursor at, Cursor end, Scan scan_tile) {
+    InterruptCheck interrupts;
+    for (size_t work = 0; at < end; interrupts.reach(work += tile_.size() + tile_.parts().size())) {
+      at = tile_.fill(task_.rows, at, end, fast_path_ ? &fast_path_->cuts : nullptr);
+      scan_tile();
     }
     return extent_;
   }
 
- private:
   void scan_plainly() {
     uint32_t begin = 0;
     for (const Tile::Part& part : tile_.parts()) {
-      if (part.end > begin) emit(run_alone({tile_.text() + begin, part.end - begin}, part));
-      if (part.ends_row) end_row(part, out_.size());
+      if (part.end > begin) append(run_alone({tile_.text() + begin, part.end - begin}, part));
+      end_part(part);
       begin = part.end;
     }
   }
@@ -50,106 +60,144 @@ class Scanner {
     }
   }
 
-  void scan_fragments() {
-    tile_.cut(*task_.cuts);
-    cache_.expect(tile_.size(), task_.bytes_per_thread);
-    fragment_ = 0;
-    part_ = tile_.parts().data();
+  void scan_fragments(Lookups<Aligned>& lookups) {
+    tile_.cut(fast_path_->cuts, task_.pipeline.positional);
+    if constexpr (!Aligned) {
+      if (is_by_word()) naming_the_row([&] { workspace_.words.split(tile_, batch_); });
+    }
+    const Tile& tile = looked_up();
+    InterruptCheck interrupts;
+    const Round<Aligned>* round = nullptr;
+    uint32_t fragment = 0, round_end = 0;
+    for (const Tile::Part& part : tile.parts()) {
+      while (fragment < part.end_fragment) {
+        if (fragment == round_end) {
+          interrupts.reach(tile.bounds()[fragment]);
+          naming_the_row([&] { round = &lookups.find(fragment); });
+          prefault(2 * round->size);
+          place_ = 0;
+          round_end = fragment + round->size;
+        }
+        const uint32_t end = std::min(round_end, part.end_fragment);
+        write(*round, fragment - round->first, end - round->first);
+        fragment = end;
+      }
+      end_part(part);
+    }
+  }
+
+  // After a fault, the plain path meets the first one of the tile, and knows its row.
+  template <typename Work>
+  void naming_the_row(Work work) {
     try {
-      for (InterruptCheck interrupts; fragment_ < tile_.fragment_count();
-           interrupts.reach(tile_.bounds()[fragment_])) {
-        take_round(std::min(tile_.fragment_count(), fragment_ + kRoundFragments));
-      }
-    } catch (const TextError&) {
-      scan_plainly();  // It meets the first fault of the tile, and knows its row.
-      throw;
-    }
-    for (; has_part(); ++part_) {
-      if (part_->ends_row) end_row(*part_, out_.size());
+      work();
+    } catch (const TextError& error) {
+      scan_plainly();
+      throw IndexedTextError(tile_.parts().back().row, error.what());  // A limit of the fast path.
     }
   }
 
-  bool has_part() const { return part_ != tile_.parts().data() + tile_.parts().size(); }
-
-  void take_round(uint32_t end) {
-    hits_.find(tile_, fragment_, end, cache_, task_.split_special, task_.make_keys);
-    list_misses(end);
-    for (const Miss<Aligned>& miss : misses_.resolve()) {
-      take_hits(miss.fragment);
-      emit(misses_.tokens_of(miss));
-      fragment_ = miss.end_fragment;
-    }
-    if (fragment_ < end) take_hits(end);
-    misses_.teach_cache();
+  void prefault(size_t tokens) {
+    const size_t end = std::min(out_.size() + tokens, out_.ids.capacity());
+    if (end <= prefaulted_) return;
+    out_.each_array(Aligned, [&](auto& array) { array.prefault(prefaulted_, end); });
+    prefaulted_ = end;
   }
 
-  // The hot loop takes every fragment to be inside its row, so a row's first may have to be redone.
-  void list_misses(uint32_t end) {
-    misses_.clear();
-    auto missed = hits_.missed().begin();
-    const auto is_before = [&](uint32_t fragment) {
-      return missed != hits_.missed().end() && *missed < fragment;
+  // Copies the seeded ids before each unseeded fragment, and then that fragment's. Each copy has a
+  // fixed size, whatever the count, so that it rarely branches.
+  void write(const Round<false>& round, uint32_t fragment, uint32_t end) {
+    const auto room_for = [&](size_t ids) {
+      return ids + PackedIds::kMost * (end - fragment) + kIdSlack;
     };
-    uint32_t first = part_ == tile_.parts().data() ? 0 : part_[-1].end_fragment;
-    for (const Tile::Part* part = part_; first < end; first = part++->end_fragment) {
-      if (task_.pipeline.positional && part->position != Position::kInside && first >= fragment_ &&
-          first < part->end_fragment) {
-        misses_.add(first, part->end_fragment, part->position);
-        missed += is_before(first + 1);
+    const int32_t* const seeded = round.seeded_ids.data();
+    const uint32_t* unseeded = round.unseeded.data() + place_;
+    const PackedIds* tokens = round.tokens.data() + place_;
+    int32_t* out = out_.ids.room(room_for(0));
+    for (; *unseeded < end; ++tokens) {
+      const uint32_t next = *unseeded++;
+      out = copy_with_slack(seeded + fragment, next - fragment, out);
+      fragment = next + 1;
+      if (const uint32_t count = tokens->count(); count != PackedIds::kIndirect) [[likely]] {
+        tokens->unpack(out);
+        out += count;
+      } else {
+        out_.ids.set_end(out);
+        out = out_.ids.room(room_for(tokens->indirect_count()));
+        out = copy_with_slack(tokens->target<int32_t>(), tokens->indirect_count(), out);
       }
-      while (is_before(part->end_fragment))
-        misses_.add(*missed++, part->end_fragment, Position::kInside);
+    }
+    out_.ids.set_end(copy_with_slack(seeded + fragment, end - fragment, out));
+    place_ = tokens - round.tokens.data();
+  }
+
+  // With alignment no fragment is seeded.
+  void write(const Round<true>& round, uint32_t fragment, uint32_t end) {
+    const PackedAlignment* const tokens = round.tokens.data();
+    while (fragment < end) {
+      size_t at = out_.size();
+      out_.reserve(at + PackedIds::kMost * (end - fragment), true);
+      int32_t *const ids = out_.ids.data(), *const words = out_.words.data();
+      Span* const spans = out_.spans.data();
+      uint8_t* const space_fixes = out_.space_fixes.data();
+      Extent extent = extent_;
+      for (; fragment < end && !tokens[fragment].is_indirect(); ++fragment) {
+        const uint32_t count = tokens[fragment].count();
+        tokens[fragment].unpack(ids + at, spans + at, words + at, space_fixes + at, extent);
+        at += count;
+      }
+      extent_ = extent;
+      out_.resize(at, true);
+      if (fragment < end) append(*tokens[fragment++].target<TextTokens>());
     }
   }
 
-  // Takes the hits up to fragment `end`, and ends the rows on the way.
-  void take_hits(uint32_t end) {
-    for (; has_part() && part_->end_fragment <= end; ++part_) {
-      if (!part_->ends_row) continue;
-      if (Aligned) copy_hits(part_->end_fragment);
-      end_row(*part_, out_.size() + hits_.tokens(fragment_, part_->end_fragment).size);
+  // Reads and writes up to kIdSlack ids too many. Returns the end of those that count.
+  static int32_t* copy_with_slack(const int32_t* ids, size_t count, int32_t* out) {
+    constexpr size_t kBytes = kIdSlack * sizeof *ids;
+    if (count > InterruptCheck::kStride) [[unlikely]] {
+      interruptible_copy(ids, count, out);
+      return out + count;
     }
-    copy_hits(end);
+    size_t done = 0;
+    do copy_past_end<kBytes>(out + done, ids + done);
+    while ((done += kIdSlack) < count);
+    return out + count;
   }
 
-  void copy_hits(uint32_t end) {
-    const Extent skipped = hits_.extent_before(fragment_);
-    append(hits_.tokens(fragment_, end), extent_ - skipped);
-    extent_ += hits_.extent_before(end) - skipped;
-    fragment_ = end;
-  }
-
-  void emit(const TextTokens& text) {
-    append(text.tokens, extent_);
+  void append(const TextTokens& text) {
+    const size_t at = out_.size();
+    out_.resize(at + text.tokens.size, Aligned);
+    text.tokens.copy_to(out_, at, extent_);
     if (Aligned) extent_ += text.extent;
   }
 
-  void append(const TokenView& tokens, Extent before) {
-    const size_t at = out_.size();
-    out_.resize(at + tokens.size, Aligned);
-    tokens.copy_to(out_, at, before);
-  }
-
-  void end_row(const Tile::Part& part, size_t tokens) {
-    task_.row_ends[part.row] = static_cast<int64_t>(tokens);
+  void end_part(const Tile::Part& part) {
+    if (!part.ends_row) return;
+    task_.row_ends[part.row] = static_cast<int64_t>(out_.size());
     extent_ = {};
   }
 
   const ScanTask& task_;
+  const FastPath* const fast_path_;
+  Workspace& workspace_;
   Tile& tile_;
-  FragmentCache<Aligned>& cache_;
-  Hits<Aligned>& hits_;
   TextBatch<Aligned> batch_;
-  Misses<Aligned> misses_;
   TokenArrays& out_;
-  Extent extent_;                     // Of the current row, so far.
-  uint32_t fragment_ = 0;             // The first whose tokens are not in `out_`.
-  const Tile::Part* part_ = nullptr;  // The first that has not been ended.
-  InterruptCheck interrupts_;
-  size_t work_ = 0;
+  size_t place_ = 0;  // The first of the round's unseeded fragments that has not been written.
+  size_t prefaulted_ = out_.size();  // Of `out_`.
+  Extent extent_;                    // Of the current row, so far.
 };
 
 }  // namespace
+
+FastPath::FastPath(const Tables& tables, const InstructionSet& instructions)
+    : cuts(tables.scope("cuts"), instructions.find_cuts),
+      by_word(tables.flag("cuts.by_word")),
+      make_keys(instructions.make_keys) {
+  if (tables.has("seeds")) seeds.emplace(tables);
+  if (tables.has("splitter")) splitter.emplace(tables.scope("splitter"));
+}
 
 Extent scan(const ScanTask& task, Cursor begin, Cursor end, Workspace& workspace,
             TokenArrays& out) {

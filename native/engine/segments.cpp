@@ -24,7 +24,7 @@ void settle_space_fixes(Ragged& ragged) {
 Ragged tokenize_rows(const Engine& engine, std::span<const Source> texts,
                      const TokenizeOptions& options) {
   Ragged ragged = engine.tokenize(texts, options);
-  if (options.aligned && engine.hwith_space_fixs()) settle_space_fixes(ragged);
+  if (options.aligned && engine.has_space_fixes()) settle_space_fixes(ragged);
   return ragged;
 }
 

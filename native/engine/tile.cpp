@@ -6,7 +6,7 @@
 namespace tokenloom {
 namespace {
 
-constexpr size_t kTileBytes = 16 << 10;
+constexpr size_t kTileBytes = 64 << 10;
 constexpr size_t kTileRows = 2048;
 
 }  // namespace
@@ -30,11 +30,52 @@ Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, const Cut
     parts_.push_back({at.row, uint32_t(text_.size()), 0, part.position, ends_row});
     at = ends_row ? Cursor{at.row + 1, 0} : Cursor{at.row, stop};
   }
-  std::memset(text_.room(2 * kCutBlock), 0, 2 * kCutBlock);
+  pad_text();
   return at;
 }
 
-void Tile::cut(const Cuts& cuts) {
+void Tile::split(const Tile& text, TextBatch<false>& batch) {
+  holds_words_ = true;
+  parts_.clear();
+  batch.clear();
+  InterruptCheck interrupts;
+  uint32_t fragment = 0;
+  for (Part part : text.parts()) {
+    while (fragment < part.end_fragment) {
+      interrupts.reach(text.bounds()[fragment]);
+      fragment = text.add_to(batch, fragment).end;
+    }
+    part.end_fragment = batch.words().words.size();
+    parts_.push_back(part);
+  }
+  const WordList& list = batch.words();
+  if (list.text.size() > kLongestText / 2)
+    throw TextError("1 GiB of the text has no place to cut it; split it");
+  text_.clear();
+  bounds_.clear();
+  bounds_.push_back(0);
+  for (const Word& word : list.words) {
+    if (word.is_added()) {
+      store(text_.extend(sizeof word.added_id), word.added_id << 8 | kAddedToken);
+    } else {
+      text_.append(&list.text[word.bytes.begin], word.size());
+    }
+    bounds_.push_back(text_.size());
+  }
+  pad_text();
+  mark_all_inside();
+  openers_.push_back(UINT32_MAX);
+}
+
+void Tile::pad_text() { std::memset(text_.room(2 * kCutBlock), 0, 2 * kCutBlock); }
+
+void Tile::mark_all_inside() {
+  positions_.resize(fragment_count());
+  std::ranges::fill(positions_, Position::kInside);
+  openers_.clear();
+}
+
+void Tile::cut(const Cuts& cuts, bool positional) {
   const size_t size = text_.size();
   part_ends_.resize(size / 64 + 1);
   std::ranges::fill(part_ends_, 0);
@@ -45,8 +86,18 @@ void Tile::cut(const Cuts& cuts) {
   bounds_.push_back(0);
   uint32_t* const ends = bounds_.room(size + kCutBlock);
   bounds_.set_end(ends + cuts.find(text_.data(), size, part_ends_.data(), ends));
-  for (Part& part : parts_)
+
+  mark_all_inside();
+  uint32_t first = 0;
+  for (Part& part : parts_) {
     part.end_fragment = part.end == size ? fragment_count() : fragment_at(part.end);
+    if (positional && part.position != Position::kInside && first < part.end_fragment) {
+      positions_[first] = part.position;
+      openers_.push_back(first);
+    }
+    first = part.end_fragment;
+  }
+  openers_.push_back(UINT32_MAX);
 }
 
 // A binary search whose steps do not branch, so that those of several parts overlap.

@@ -8,14 +8,14 @@ class Bpe::Symbols {
  public:
   Symbols(Scratch& scratch, uint32_t unknown) : scratch_(scratch), unknown_(unknown) {}
 
-  void add(uint32_t id, ByteRange cover) {
+  void add(uint32_t id, ByteRange cover, bool may_join = true) {
     release_unknown();
-    add_before_unknown(id, cover);
+    add_before_unknown(id, cover, may_join);
   }
 
   // The reference puts fallback bytes ahead of a held unknown, and ids must follow it.
-  void add_before_unknown(uint32_t id, ByteRange cover) {
-    scratch_.merger.add(id);
+  void add_before_unknown(uint32_t id, ByteRange cover, bool may_join = true) {
+    Merger::Writer(scratch_.merger, 1).add(id, may_join && scratch_.merger.size() != first_);
     if constexpr (Aligned) scratch_.covers.push_back(cover);
   }
 
@@ -32,13 +32,13 @@ class Bpe::Symbols {
 
  private:
   Scratch& scratch_;
+  const size_t first_ = scratch_.merger.size();
   uint32_t unknown_;
   ByteRange held_{};
 };
 
 Bpe::Bpe(const Tables& tables)
     : merges_(MergeTable::take(tables.scope("merges"))),
-      filter_(merges_),
       units_are_bytes_(tables.flag("units_are_bytes")),
       fallback_(tables),
       prefix_(tables.array<uint8_t>("prefix")),
@@ -53,45 +53,128 @@ Bpe::Bpe(const Tables& tables)
                                        tables, "units." + std::to_string(form),
                                        [](uint32_t e) { return e <= kIdLimit; });
   }
-  if (prefix_.empty() && suffix_.empty()) ascii_.emplace(merges_, units_[0]);
+  if (prefix_.empty() && suffix_.empty()) {
+    ascii_ranks_.resize(kAscii * kAscii);
+    for (size_t pair = 0; pair < ascii_ranks_.size(); ++pair) {
+      ascii_ranks_[pair] = merges_.rank(units_[0][pair / kAscii] - 1, units_[0][pair % kAscii] - 1);
+    }
+  }
   if (tables.has("whole_words")) whole_words_ = WordIndex::take(tables.scope("whole_words"));
+  for (size_t i = 0; whole_words_ && i < whole_words_->words.size(); ++i) {
+    if (!whole_words_->words[i].empty())
+      whole_word_sketches_[sketch_of(whole_words_->words[i])] = true;
+  }
+  if (tables.has("neighbours")) neighbours_ = tables.array<Neighbours>("neighbours", 1).data();
   if (tables.has("whole_chars")) whole_chars_.emplace(tables.scope("whole_chars"));
+  tables.require(neighbours_ || !whole_chars_, "neighbours");
+}
+
+// A hash of the size and four of the bytes, which takes no branch.
+inline size_t Bpe::sketch_of(Bytes word) {
+  const size_t size = word.size();
+  const uint64_t sample = size << 32 | uint32_t{word[size / 4]} << 24 | word[size / 2] << 16 |
+                          word[size * 3 / 4] << 8 | word.back();
+  return reduce(sample * kOddA >> 32, kSketches);
 }
 
 template <bool Aligned>
 void Bpe::search(const Words& words, Scratch& scratch) const {
   Merger& merger = scratch.merger;
   merger.clear();
-  scratch.firsts.resize(words.size());
-  if (whole_words_) whole_words_->find_all(words, scratch.lookups);
+  scratch.covers.clear();
+  scratch.firsts.resize(words.size() + 1);
+  scratch.firsts[0] = 0;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words.is_added(i)) continue;
-    scratch.firsts[i] = merger.size();
-    add_word<Aligned>(words[i], whole_words_ ? scratch.lookups[i].id : kNoId, scratch);
+    uint32_t id = words.added_id(i);
+    if (id == kNoId && whole_words_ && whole_word_sketches_[sketch_of(words[i])])
+      id = whole_words_->find(words[i]);
+    if (id == kNoId) [[likely]] {
+      add_word<Aligned>(words[i], scratch);
+    } else {
+      Symbols<Aligned>(scratch, unknown_).add(id, {0, words[i].size()});
+    }
     if (merger.size() > INT32_MAX) throw TextError("a word has more than 2**31 symbols; split it");
+    scratch.firsts[i + 1] = merger.size();
   }
-  merger.merge_all(merges_, filter_.view());
+  merger.merge_all(merges_);
+}
+
+void Bpe::write_all(Buffer<int32_t>& ids, size_t* word_ends, Scratch& scratch) const {
+  const std::span<const uint32_t> symbols = scratch.merger.symbols();
+  const size_t earlier = ids.size();
+  int32_t* const out = ids.room(symbols.size());
+  scratch.tokens_before.resize(symbols.size() + 1);
+  uint32_t* const tokens_before = scratch.tokens_before.data();
+  uint32_t count = 0;
+  in_interruptible_parts(symbols.size(), [&](size_t begin, size_t size) {
+    for (size_t at = begin; at < begin + size; ++at) {
+      const uint32_t symbol = symbols[at];
+      tokens_before[at] = count;
+      out[count] = symbol;
+      count += symbol < Merger::kMergedAway;
+    }
+  });
+  tokens_before[symbols.size()] = count;
+  ids.set_end(out + count);
+  for (const uint32_t end : std::span(scratch.firsts).subspan(1)) {
+    *word_ends++ = earlier + tokens_before[end];
+  }
+}
+
+void Bpe::write(const Words&, size_t word, WordTokens<true>& out, Scratch& scratch) const {
+  const std::span<const uint32_t> symbols = scratch.merger.symbols();
+  InterruptCheck interrupts;
+  for (size_t at = scratch.firsts[word], end = scratch.firsts[word + 1]; at < end;) {
+    const uint32_t id = symbols[at];
+    ByteRange cover = scratch.covers[at];
+    while (++at < end && symbols[at] >= Merger::kMergedAway) {
+      cover.begin = std::min(cover.begin, scratch.covers[at].begin);
+      cover.end = std::max(cover.end, scratch.covers[at].end);
+    }
+    out.add(id, cover.begin, cover.end);
+    interrupts.reach(at);
+  }
 }
 
 // In the quickest way that fits the word.
 template <bool Aligned>
-inline void Bpe::add_word(Bytes word, uint32_t whole_id, Scratch& scratch) const {
-  Merger& merger = scratch.merger;
-  const size_t first = merger.size();
-  if constexpr (Aligned) scratch.covers.resize(first);
-  Symbols<Aligned> symbols(scratch, unknown_);
-  if (whole_id != kNoId) {
-    symbols.add(whole_id, {0, word.size()});
-  } else if (ascii_ && merger.add_ascii_word(*ascii_, word)) {
-    for (size_t at = 0; Aligned && at < word.size(); ++at) scratch.covers.push_back({at, at + 1});
-    return;
-  } else if (!whole_chars_ || !add_whole_chars<Aligned>(word, scratch)) {
-    merger.drop_word(first);
+inline void Bpe::add_word(Bytes word, Scratch& scratch) const {
+  const size_t first = scratch.merger.size();
+  if (add_ascii<Aligned>(word, scratch)) return;
+  if (whole_chars_) {
+    if (add_whole_chars<Aligned>(word, scratch)) return;
+    scratch.merger.drop_from(first);
     if constexpr (Aligned) scratch.covers.resize(first);
-    add_units(word, symbols);
-    symbols.release_unknown();
   }
-  merger.end_word();
+  add_units<Aligned>(word, scratch);
+}
+
+// For a short word whose bytes are all ASCII and have tokens. Its first pairs need no hashing.
+template <bool Aligned>
+inline bool Bpe::add_ascii(Bytes word, Scratch& scratch) const {
+  constexpr size_t kLongest = 256;
+  if (ascii_ranks_.empty() || word.size() > kLongest || word.back() >= kAscii) return false;
+  const size_t first = scratch.merger.size();
+  const uint32_t* const units = units_[0].values;
+  const uint32_t* const ranks = ascii_ranks_.data();
+  uint32_t all_bytes = 0, all_ids = units[word.back()] - 1;
+  {
+    Merger::Writer out(scratch.merger, word.size());
+    out.end_run_if(true);
+    for (size_t at = 0; at + 1 < word.size(); ++at) {
+      const size_t left = word[at] % kAscii, right = word[at + 1] % kAscii;
+      all_bytes |= word[at];
+      all_ids |= units[left] - 1;
+      out.add_ranked(units[left] - 1, ranks[left * kAscii + right]);
+    }
+    out.add_ranked(units[word.back()] - 1, kNoRank);
+  }
+  if (all_bytes >= kAscii || all_ids == kNoId) [[unlikely]] {
+    scratch.merger.drop_from(first);
+    return false;
+  }
+  for (size_t at = 0; Aligned && at < word.size(); ++at) scratch.covers.push_back({at, at + 1});
+  return true;
 }
 
 // Gives up, with false, at a byte that has no token.
@@ -99,6 +182,7 @@ template <bool Aligned>
 [[gnu::noinline]] bool Bpe::add_whole_chars(Bytes word, Scratch& scratch) const {
   constexpr size_t kLongestChar = 4;
   const WholeChars chars = *whole_chars_;
+  const Neighbours& neighbours = *neighbours_;
   const uint8_t* const bytes = word.data();
   uint8_t before = WholeChars::kNothingBefore;
   uint32_t whole_before = kNoId;  // The code of the character before, if that is whole.
@@ -109,15 +193,21 @@ template <bool Aligned>
       const utf8::Char next = utf8::read(bytes + at);
       const size_t end = at + next.bytes;
       if (const uint32_t id = chars.find(before, next.code, bytes[end]); id != kNoId) [[likely]] {
-        if (whole_before != kNoId) out.end_run_if(!chars.may_join(whole_before, next.code));
-        out.add(id);
+        out.add(id, whole_before != kNoId ? neighbours.may_have(whole_before, next.code)
+                                          : (at != 0) & chars.may_join(before, bytes[at]));
         if constexpr (Aligned) scratch.covers.push_back({at, end});
         whole_before = next.code;
+      } else if (next.bytes == LoneChars::kBytes &&
+                 !((at != 0) & chars.may_join(before, bytes[at])) &&
+                 !((end != word.size()) & chars.may_join(bytes[end - 1], bytes[end])) &&
+                 lone_chars_.add(next.code, merges_, units_[0], out)) {
+        for (; Aligned && at < end; ++at) scratch.covers.push_back({at, at + 1});
+        whole_before = kNoId;
       } else {
-        for (; at < end; ++at) {
+        for (; at < end; before = bytes[at++]) {
           const uint32_t entry = units_[0].at(bytes[at]);
           if (entry == 0) return false;
-          out.add(entry - 1);
+          out.add(entry - 1, (at != 0) & chars.may_join(before, bytes[at]));
           if constexpr (Aligned) scratch.covers.push_back({at, at + 1});
         }
         whole_before = kNoId;
@@ -130,18 +220,25 @@ template <bool Aligned>
 }
 
 template <bool Aligned>
-void Bpe::add_units(Bytes word, Symbols<Aligned>& symbols) const {
+[[gnu::noinline]] void Bpe::add_units(Bytes word, Scratch& scratch) const {
+  Symbols<Aligned> symbols(scratch, unknown_);
+  const Neighbours* const neighbours = units_are_bytes_ ? nullptr : neighbours_;
+  uint32_t known_before = kNoId;  // The code of the unit before, if that has a token.
   InterruptCheck interrupts;
   for (size_t at = 0, end; at < word.size(); at = end) {
     interrupts.reach(at);
     const auto unit = units_are_bytes_ ? utf8::Char{word[at], 1} : utf8::read(word.data() + at);
     end = at + unit.bytes;
     if (const uint32_t entry = units_[(at > 0) | (end == word.size()) << 1][unit.code]) [[likely]] {
-      symbols.add(entry - 1, {at, end});
+      const bool is_sure = neighbours != nullptr && known_before != kNoId;
+      symbols.add(entry - 1, {at, end}, !is_sure || neighbours->may_have(known_before, unit.code));
+      known_before = unit.code;
     } else {
       add_missing(word, {at, end}, symbols);
+      known_before = kNoId;
     }
   }
+  symbols.release_unknown();
 }
 
 template <bool Aligned>

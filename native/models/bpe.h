@@ -2,10 +2,13 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <optional>
 
 #include "models/byte_fallback.h"
+#include "models/lone_chars.h"
 #include "models/merging.h"
+#include "models/neighbours.h"
 #include "models/whole_chars.h"
 #include "models/word_index.h"
 #include "models/word_tokens.h"
@@ -17,9 +20,9 @@ class Bpe {
  public:
   struct Scratch {
     Merger merger;
-    Buffer<uint32_t> firsts;  // Each word's first symbol.
-    Buffer<WordIndex::Lookup> lookups;
-    Buffer<ByteRange> covers;  // Of each symbol, when aligning.
+    Buffer<uint32_t> firsts;         // Each word's first symbol, and then the number of symbols.
+    Buffer<uint32_t> tokens_before;  // For each symbol.
+    Buffer<ByteRange> covers;        // Of each symbol, when aligning.
   };
 
   explicit Bpe(const Tables& tables);
@@ -27,42 +30,41 @@ class Bpe {
   template <bool Aligned>
   void search(const Words& words, Scratch& scratch) const;
 
-  template <bool Aligned>
-  void write(const Words&, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
-    const Symbol* const symbols = scratch.merger.symbols();
-    InterruptCheck interrupts;
-    for (uint32_t at = scratch.firsts[i]; symbols[at].id != kNoId; at = symbols[at].next) {
-      ByteRange cover = Aligned ? scratch.covers[at] : ByteRange{};
-      for (size_t part = at + 1; Aligned && part < symbols[at].next; ++part) {
-        cover.begin = std::min(cover.begin, scratch.covers[part].begin);
-        cover.end = std::max(cover.end, scratch.covers[part].end);
-      }
-      out.add(symbols[at].id, cover.begin, cover.end);
-      interrupts.reach(at);
-    }
-  }
+  // Appends the ids of all the words, added tokens included, and notes where each word's ids end.
+  void write_all(Buffer<int32_t>& ids, size_t* word_ends, Scratch& scratch) const;
+
+  void write(const Words&, size_t word, WordTokens<true>& out, Scratch& scratch) const;
 
  private:
   template <bool Aligned>
   class Symbols;
 
   template <bool Aligned>
-  void add_word(Bytes word, uint32_t whole_id, Scratch& scratch) const;
+  void add_word(Bytes word, Scratch& scratch) const;
+  template <bool Aligned>
+  bool add_ascii(Bytes word, Scratch& scratch) const;
   template <bool Aligned>
   bool add_whole_chars(Bytes word, Scratch& scratch) const;
   template <bool Aligned>
-  void add_units(Bytes word, Symbols<Aligned>& symbols) const;
+  void add_units(Bytes word, Scratch& scratch) const;
   template <bool Aligned>
   void add_missing(Bytes word, ByteRange unit, Symbols<Aligned>& symbols) const;
 
+  static constexpr size_t kAscii = 128;
+  static constexpr size_t kSketches = 1 << 15;
+
+  static size_t sketch_of(Bytes word);
+
   MergeTable merges_;
-  PairFilter filter_;
   // One more than each unit's id, by whether it follows another (1) and whether it is last (2).
   std::array<CodePointMap<uint32_t>, 4> units_;
   bool units_are_bytes_;
-  std::optional<AsciiPairs> ascii_;
-  std::optional<WordIndex> whole_words_;
+  std::vector<uint32_t> ascii_ranks_;  // By left and right character. Empty if there are affixes.
+  std::optional<WordIndex> whole_words_;  // These words are one token, whatever the merges say.
+  std::bitset<kSketches> whole_word_sketches_;  // Spares nearly every word a lookup in those.
+  const Neighbours* neighbours_ = nullptr;
   std::optional<WholeChars> whole_chars_;
+  LoneChars lone_chars_;
 
   ByteFallback fallback_;
   Bytes prefix_;

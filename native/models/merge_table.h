@@ -1,64 +1,86 @@
-// BPE's merges in a perfect hash table. Built by builders/merge_builder.cpp.
+// BPE's merges in a hash table. Built by builders/merge_builder.cpp.
 //
-// About half of all lookups find nothing, in no pattern, so a lookup has no branch: a pair has
-// exactly one possible slot, chosen with the help of its bucket's pilot.
+// The table is larger than the processor's cache, so a lookup reads one slot, whose address follows
+// from the pair alone and can be prefetched. Collisions are resolved by linear probing. The merges
+// were inserted in order of rank, so the common ones are in their home slots, and each home slot
+// has a small Bloom filter of the pairs that were displaced from it.
 #pragma once
+
+#include <algorithm>
 
 #include "base/hash.h"
 #include "base/tables.h"
 
 namespace tokenloom {
 
-struct Merge {
-  uint32_t rank;
-  uint32_t id;
-};
-
 inline constexpr uint32_t kNoRank = (1u << 24) - 1;  // Above every real rank.
 
 struct MergeTable {
-  struct Slot {
-    uint64_t pair;
-    Merge merge;
-  };
-  static constexpr Slot kFree{UINT64_MAX, {kNoRank, 0}};
+  static constexpr uint32_t kMostProbes = 64;
 
-  std::span<const uint16_t> pilots;
-  std::span<const Slot> slots;
+  struct Slot {
+    uint32_t tag = 0;
+    uint32_t rank_and_filter = kNoRank;  // The top byte is the filter.
+
+    uint32_t rank() const { return rank_and_filter & kNoRank; }
+    static uint32_t filter_bit(uint32_t tag) { return 1u << 24 << tag % 8; }
+  };
+
+  // These two identify a pair exactly. The tag is a one-to-one hash of the low half of the pair's
+  // number, and the high half moves the home by a whole probe sequence.
+  struct Address {
+    uint32_t home;
+    uint32_t tag;
+  };
+
+  std::span<const Slot> slots;    // The last kMostProbes are free.
+  std::span<const uint32_t> ids;  // By rank, the id that the merge gives.
+  uint32_t id_count;              // Above every id that is looked up.
+  uint32_t homes;
+  uint32_t multiplier;  // Odd.
 
   static MergeTable take(const Tables& tables) {
-    const MergeTable table{tables.array<uint16_t>("pilots"), tables.array<Slot>("slots")};
-    tables.require(!table.pilots.empty(), "pilots");
-    bool sound = !table.slots.empty();
-    for (const Slot& slot : table.slots) {
-      const bool joins_ids = (slot.pair >> 32 | uint32_t(slot.pair)) <= kIdLimit;
-      sound &= (slot.merge.rank == kNoRank) | (joins_ids & (slot.merge.rank < kNoRank));
-      sound &= slot.merge.id < kIdLimit;
-    }
-    tables.require(sound, "slots");
+    const MergeTable table{tables.array<Slot>("slots"), tables.array<uint32_t>("ids"),
+                           uint32_t(tables.integer("id_count", 0, kIdLimit)),
+                           uint32_t(tables.integer("homes", 0, UINT32_MAX)),
+                           uint32_t(tables.integer("multiplier", 0, UINT32_MAX))};
+    uint32_t ranks = 0, ids = 0;  // One more than the largest of each.
+    for (const Slot& slot : table.slots) ranks = std::max(ranks, (slot.rank() + 1) & kNoRank);
+    for (const uint32_t id : table.ids) ids = std::max(ids, std::min(id, kIdLimit) + 1);
+    tables.require(table.slots.size() >= kMostProbes && ranks <= table.ids.size(), "slots");
+    tables.require(ids <= kIdLimit, "ids");
     return table;
   }
 
-  static uint64_t pair(uint32_t left, uint32_t right) { return uint64_t{left} << 32 | right; }
-  static uint64_t hash(uint64_t pair) { return (pair ^ pair >> 27) * kOddA; }
-  size_t bucket(uint64_t hash) const { return reduce(hash >> 32, pilots.size()); }
-  size_t slot(uint64_t hash, uint16_t pilot) const {
-    return reduce((hash ^ pilot * kOddA) * kOddB >> 32, slots.size());
+  // As if the table were long enough for any pair.
+  Address unbounded_address(uint32_t left, uint32_t right) const {
+    const uint64_t number = uint64_t{left} * id_count + right;
+    const uint32_t tag = uint32_t(number) * multiplier;
+    return {reduce(tag, homes) + uint32_t(number >> 32) * kMostProbes, tag};
   }
 
-  size_t slot_of(uint64_t pair) const {
-    const uint64_t hashed = hash(pair);
-    return slot(hashed, pilots[bucket(hashed)]);
+  Address address(uint32_t left, uint32_t right) const {
+    const Address found = unbounded_address(left, right);
+    return {std::min(found.home, uint32_t(slots.size() - kMostProbes)), found.tag};
   }
 
-  // The rank is kNoRank if the two do not merge.
-  Merge read(size_t slot, uint64_t pair) const {
-    const Slot& found = slots[slot];
-    return {found.merge.rank | (-uint32_t{found.pair != pair} & kNoRank), found.merge.id};
+  // kNoRank if the two do not merge. Whether they do is unpredictable, so that takes no branch.
+  uint32_t rank_at(Address at) const {
+    const Slot slot = slots[at.home];
+    const uint32_t differs = -uint32_t{slot.tag != at.tag};
+    if (slot.rank_and_filter & Slot::filter_bit(at.tag) & differs) [[unlikely]]
+      return displaced_rank(&slots[at.home], at.tag);
+    return (slot.rank_and_filter | differs) & kNoRank;
   }
 
-  Merge find(uint32_t left, uint32_t right) const {
-    return read(slot_of(pair(left, right)), pair(left, right));
+  uint32_t rank(uint32_t left, uint32_t right) const { return rank_at(address(left, right)); }
+
+ private:
+  static uint32_t displaced_rank(const Slot* home, uint32_t tag) {
+    for (const Slot& slot : std::span(home + 1, kMostProbes - 1)) {
+      if (slot.tag == tag || slot.rank() == kNoRank) return slot.rank();
+    }
+    return kNoRank;
   }
 };
 

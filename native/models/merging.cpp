@@ -1,39 +1,19 @@
 #include "models/merging.h"
 
-#include <bit>
-
 #include "base/interrupt.h"
-#include "shared/portable.h"
 
 namespace tokenloom {
 namespace {
 
-constexpr int kPlaceBits = 6;
-constexpr uint32_t kPlaceMask = (1 << kPlaceBits) - 1;
-// With this added, keys read as floats are normal, finite and in the same order. Every processor
-// has a vector minimum for floats, but baseline x86-64 has none for integers.
-constexpr uint32_t kKeyBias = 1 << 29;
-
-constexpr size_t kMostPlaces = kPlaceMask + 1;
-// Few enough that their symbols stay cached from turn to turn.
-constexpr size_t kRunsAtOnce = 2048;
-
-constexpr uint32_t key_of(uint32_t rank) { return kKeyBias + (rank << kPlaceBits); }
-
-constexpr uint32_t kNoKey = key_of(kNoRank);
-
-// The window that starts `count` before the middle lifts all but `count` keys to kNoKey.
-constexpr auto kFloors = [] {
-  std::array<uint32_t, 2 * kMostPlaces> floors{};
-  std::fill(floors.begin() + kMostPlaces, floors.end(), kNoKey);
-  return floors;
-}();
+// Few enough that their symbols, and the slots that they prefetch, stay cached between rounds.
+constexpr size_t kRunsAtOnce = 256;
 
 using Floats [[gnu::vector_size(16)]] = float;
 using Ints [[gnu::vector_size(16)]] = uint32_t;
 
 Floats lesser(Floats a, Floats b) { return a < b ? a : b; }
 
+// Each key is first raised to its floor, and gets its place in its low bits.
 template <uint32_t kFrom, uint32_t kCount>
 Floats least_by_lane(const uint32_t* keys, const uint32_t* floors) {
   if constexpr (kCount == 4) {
@@ -46,13 +26,22 @@ Floats least_by_lane(const uint32_t* keys, const uint32_t* floors) {
   }
 }
 
-// The least of the first `count` keys, with its place in the low bits. Reads kWidth keys.
 template <uint32_t kWidth>
-uint32_t least(const uint32_t* keys, size_t count) {
-  Floats lanes = least_by_lane<0, kWidth>(keys, kFloors.data() + kMostPlaces - count);
+uint32_t least(const uint32_t* keys, const uint32_t* floors) {
+  Floats lanes = least_by_lane<0, kWidth>(keys, floors);
   lanes = lesser(lanes, __builtin_shufflevector(lanes, lanes, 2, 3, 0, 1));
   lanes = lesser(lanes, __builtin_shufflevector(lanes, lanes, 1, 0, 3, 2));
   return std::bit_cast<uint32_t>(lanes[0]);
+}
+
+// Both give 0 if no bit is set.
+uint32_t highest_bit(uint64_t bits) { return 63 - std::countl_zero(bits | 1); }
+uint32_t lowest_bit(uint64_t bits) { return highest_bit(bits & -bits); }
+
+MergeTable::Address prefetched_address(const MergeTable& merges, uint32_t left, uint32_t right) {
+  const MergeTable::Address address = merges.address(left, right);
+  __builtin_prefetch(&merges.slots[address.home]);
+  return address;
 }
 
 // A tournament: node n holds the lesser of nodes 2n and 2n + 1, and the leaves are places.
@@ -94,183 +83,150 @@ class RankTree {
 
 void Merger::clear() {
   symbols_.clear();
+  keys_.clear();
+  unranked_.clear();
+  runs_.clear();
   open_run_ = 0;
-  waiting_.clear();
-  questions_.clear();
-  for (Buffer<Run>& runs : unfinished_) runs.clear();
-  end_word();  // So that the first word, too, follows a kNoId.
 }
 
-void Merger::drop_word(uint32_t first) {
+void Merger::drop_from(uint32_t first) {
+  Writer(*this, 0).end_run_if(true);
   symbols_.resize(first);
+  keys_.resize(first);
+  while (!unranked_.empty() && unranked_.back() >= first) unranked_.resize(unranked_.size() - 1);
+  while (!runs_.empty() && runs_.back().first >= first) runs_.resize(runs_.size() - 1);
   open_run_ = first;
-  while (!waiting_.empty() && waiting_.back().first >= first) waiting_.resize(waiting_.size() - 1);
 }
 
-bool Merger::add_ascii_word(const AsciiPairs& pairs, Bytes word) {
-  if (word.size() > kMostPlaces || word.back() >= 0x80) return false;
-  const uint32_t first = symbols_.size();
-  const uint32_t count = word.size();
-  Symbol* const added = symbols_.room(count + 1);
-  keys_.resize(first + count);
-  uint32_t* const keys = &keys_[first];
-  uint32_t all_ids = 0;
-  const uint8_t* const bytes = word.data();
-  for (size_t place = 0, right = bytes[0]; place < count; ++place) {
-    const size_t left = std::exchange(right, bytes[place + 1]);  // At last, a separator.
-    const Merge merge = pairs.merge(left, right);
-    const uint32_t at = first + place;
-    all_ids |= pairs.id(left);
-    added[place] = {pairs.id(left), merge.id, at + 1, at - 1};
-    keys[place] = key_of(merge.rank);
-  }
-  if (all_ids == kNoId) return false;
-  keys[count - 1] = kNoKey;
-  added[count] = Symbol::between_words(first + count);
-  symbols_.set_end(added + count + 1);
-  open_run_ = symbols_.size();
-  unfinished_[kind_of(count)].push_back({first, count});
-  return true;
-}
-
-void Merger::merge_all(const MergeTable& merges, PairFilter::View filter) {
-  keys_.resize(symbols_.size() + kMostPlaces);
-  std::span<const Run> rest = waiting_;
-  for (;; check_interrupt()) {
-    const std::span<const Run> runs = rest.first(std::min(rest.size(), kRunsAtOnce));
-    merge_couples(merges, runs);
-    for (const Run run : longer_) start(merges, filter, run);
-    take_turns(merges, filter);
-    rest = rest.subspan(runs.size());
-    if (rest.empty()) return;
+void Merger::merge_all(const MergeTable& merges) {
+  Writer(*this, 0).end_run_if(true);
+  keys_.reserve(keys_.size() + kMostPlaces);
+  look_up_first_pairs(merges);
+  for (size_t done = 0; done < runs_.size(); done += kRunsAtOnce) {
+    if (done != 0 && done % (16 * kRunsAtOnce) == 0) check_interrupt();
+    merge_round_robin(merges, {&runs_[done], std::min(kRunsAtOnce, runs_.size() - done)});
   }
 }
 
-// Finishes the runs of two symbols, which need one lookup, and leaves the others in `longer_`.
-void Merger::merge_couples(const MergeTable& merges, std::span<const Run> runs) {
-  longer_.clear();
-  if (runs.empty()) return;
-  Run* longer = longer_.room(runs.size());
-  Question* out = questions_.room(runs.size());
-  Symbol* const symbols = symbols_.data();
-  for (const Run run : runs) {
-    const uint64_t pair = MergeTable::pair(symbols[run.first].id, symbols[run.first + 1].id);
-    *out = {.pair = pair, .slot = 0, .left = run.first};
-    out += run.count == 2;
-    *longer = run;
-    longer += run.count != 2;
-  }
-  longer_.set_end(longer);
-  questions_.set_end(out);
-  answer(merges, [&](uint32_t left, Merge merge) {
-    const bool joins = merge.rank != kNoRank;
-    symbols[left].id ^= (symbols[left].id ^ merge.id) & -uint32_t{joins};
-    symbols[left].next += joins;
-  });
-}
-
-inline void Merger::start(const MergeTable& merges, PairFilter::View filter, Run run) {
-  if (run.count > kMostPlaces) return merge_long_run(merges, run);
-  const uint32_t last = run.first + run.count - 1;
-  Question* out = questions_.room(run.count);
-  const Symbol* const symbols = symbols_.data();
-  uint32_t* const keys = keys_.data();
-  for (uint32_t at = run.first; at < last; ++at) {
-    const uint64_t pair = MergeTable::pair(symbols[at].id, symbols[at + 1].id);
-    keys[at] = kNoKey;
-    *out = {.pair = pair, .slot = 0, .left = at};
-    out += filter.may_have(pair);
-  }
-  keys[last] = kNoKey;
-  questions_.set_end(out);
-  unfinished_[kind_of(run.count)].push_back(run);
-}
-
-void Merger::take_turns(const MergeTable& merges, PairFilter::View filter) {
-  const auto is_empty = [](const Buffer<Run>& runs) { return runs.empty(); };
-  Symbol* const symbols = symbols_.data();
-  uint32_t* const keys = keys_.data();
-  while (!std::ranges::all_of(unfinished_, is_empty)) {
-    answer(merges, [&](uint32_t left, Merge merge) {
-      symbols[left].merged = merge.id;
-      keys[left] = key_of(merge.rank);
-    });
-    merge_once<0>(filter);
-    merge_once<1>(filter);
-    merge_once<2>(filter);
-    merge_once<3>(filter);
-  }
-}
-
-// Asks about two neighbours, if they may merge.
-inline Merger::Question* Merger::ask(PairFilter::View filter, uint32_t left, uint32_t right,
-                                     Question* out) const {
-  const uint32_t left_id = symbols_[left].id;
-  const uint32_t right_id = symbols_[right].id;
-  const uint64_t pair = MergeTable::pair(left_id, right_id);
-  *out = {.pair = pair, .slot = 0, .left = left};
-  return out + filter.may_have(pair);
-}
-
-template <typename Use>
-[[gnu::noinline]] void Merger::answer(const MergeTable& table, Use use) {
+void Merger::look_up_first_pairs(const MergeTable& table) {
   const MergeTable merges = table;  // A copy, which no store can alias.
-  for (Question& question : questions_) {
-    question.slot = merges.slot_of(question.pair);
-    __builtin_prefetch(&merges.slots[question.slot]);
+  const uint32_t* const symbols = symbols_.data();
+  InterruptCheck interrupts;
+  for (size_t done = 0; done < unranked_.size(); interrupts.reach(done += kRunsAtOnce)) {
+    lookups_.resize(std::min(kRunsAtOnce, unranked_.size() - done));
+    const uint32_t* left = &unranked_[done];
+    for (PairLookup& lookup : lookups_) {
+      lookup = {prefetched_address(merges, symbols[*left], symbols[*left + 1]), *left};
+      ++left;
+    }
+    resolve_lookups(merges);
   }
-  for (const Question question : questions_) {
-    use(question.left, merges.read(question.slot, question.pair));
-  }
-  questions_.clear();
 }
 
-template <size_t kKind>
-inline void Merger::merge_once(PairFilter::View filter) {
-  Buffer<Run>& runs = unfinished_[kKind];
-  if (runs.empty()) return;
-  Question* out = questions_.room(2 * runs.size());
-  Run* kept = runs.data();
+void Merger::merge_round_robin(const MergeTable& merges, std::span<const Run> runs) {
+  for (Buffer<ActiveRun>& active : active_) active.clear();
   for (const Run run : runs) {
-    const uint32_t key = least<width(kKind)>(&keys_[run.first], run.count);
-    if (key >= kNoKey) continue;
-    const uint32_t left = run.first + (key & kPlaceMask);
-    keys_[left] = keys_[symbols_[left].next] = kNoKey;
-    const Symbol joined = join(left);
-    keys_[joined.previous] = kNoKey;
-    out = ask(filter, joined.previous, left, out);
-    out = ask(filter, left, joined.next, out);
-    *kept++ = run;
+    if (run.count > kMostPlaces) [[unlikely]] {
+      merge_long_run(merges, run);
+    } else {
+      const uint64_t standing = UINT64_MAX >> (kMostPlaces - run.count);
+      active_[highest_bit((run.count - 1) / 4)].push_back({standing, run.first, 0});
+    }
+  }
+  for (;;) {
+    choose_merges<8>(merges, active_[0]);
+    choose_merges<16>(merges, active_[1]);
+    choose_merges<32>(merges, active_[2]);
+    choose_merges<64>(merges, active_[3]);
+    if (std::ranges::all_of(active_, &Buffer<ActiveRun>::empty)) return;
+    lookups_.clear();
+    for (Buffer<ActiveRun>& active : active_) {
+      if (!active.empty()) make_merges(merges, active);
+    }
+    resolve_lookups(merges);
+  }
+}
+
+// Finds each run's least key, and keeps only the runs that have one.
+template <uint32_t kWidth>
+void Merger::choose_merges(const MergeTable& merges, Buffer<ActiveRun>& runs) {
+  // Read from `count` before its middle, this raises all but the first `count` keys to kNoKey.
+  static constexpr auto kFloors = [] {
+    std::array<uint32_t, 2 * kWidth> floors{};
+    std::fill(floors.begin() + kWidth, floors.end(), kNoKey);
+    return floors;
+  }();
+  const uint32_t* const keys = keys_.data();
+  const uintptr_t ids = reinterpret_cast<uintptr_t>(merges.ids.data());
+  ActiveRun* kept = runs.data();
+  for (const ActiveRun run : runs) {
+    const uint32_t key =
+        least<kWidth>(keys + run.first, &kFloors[kWidth - highest_bit(run.standing)]);
+    const bool has_merge = key < kNoKey;
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(ids + sizeof(uint32_t) * rank_of(key) * has_merge));
+    *kept = {run.standing, run.first, key};
+    kept += has_merge;
   }
   runs.set_end(kept);
-  questions_.set_end(out);
+}
+
+// Makes each run's merge, and queues a lookup for each neighbour that the new symbol has.
+void Merger::make_merges(const MergeTable& table, std::span<ActiveRun> runs) {
+  const MergeTable merges = table;
+  uint32_t* const symbols = symbols_.data();
+  uint32_t* const keys = keys_.data();
+  PairLookup* queued = lookups_.room(2 * runs.size());
+  for (ActiveRun& run : runs) {
+    const uint32_t rank = rank_of(run.least_key), place = run.least_key % kMostPlaces;
+    const uint64_t before = run.standing & ((uint64_t{1} << place) - 1);
+    const uint64_t from_right = run.standing & ~uint64_t{1} << place;
+    const uint64_t after = from_right & (from_right - 1);
+    run.standing ^= from_right ^ after;
+
+    const uint32_t left = run.first + place, right = run.first + lowest_bit(from_right);
+    const uint32_t previous = run.first + highest_bit(before), next = run.first + lowest_bit(after);
+    const uint32_t id = merges.ids[rank];
+    // Where there is no neighbour, all ones give one fixed address, which stays cached.
+    const uint32_t previous_id = symbols[previous] | -uint32_t{before == 0};
+    const uint32_t next_id = symbols[next] | -uint32_t{after == 0};
+    symbols[left] = id;
+    symbols[right] = kMergedAway | rank;
+    keys[left] = keys[right] = kNoKey;
+    *queued = {prefetched_address(merges, previous_id, id), previous};
+    queued += before != 0;
+    *queued = {prefetched_address(merges, id | -uint32_t{after == 0}, next_id), left};
+    queued += after != 0;
+  }
+  lookups_.set_end(queued);
+}
+
+void Merger::resolve_lookups(const MergeTable& table) {
+  const MergeTable merges = table;
+  uint32_t* const keys = keys_.data();
+  for (const PairLookup lookup : lookups_)
+    keys[lookup.left] = key_of(merges.rank_at(lookup.address));
 }
 
 void Merger::merge_long_run(const MergeTable& merges, Run run) {
-  const uint32_t first = run.first, end = first + run.count;
-  const auto rank_at = [&](uint32_t place) {
-    Symbol& left = symbols_[first + place];
-    const Merge merge = merges.find(left.id, symbols_[left.next].id);
-    left.merged = merge.id;
-    return left.next == end ? kNoRank : merge.rank;
-  };
-  RankTree tree(run.count, tree_, rank_at);
+  uint32_t* const symbols = &symbols_[run.first];
+  links_.resize(run.count);
+  RankTree tree(run.count, tree_, [&](uint32_t place) {
+    links_[place] = {place - 1, place + 1};
+    return rank_of(keys_[run.first + place]);
+  });
   InterruptCheck interrupts;
   for (size_t done = 0; tree.least_rank() != kNoRank; interrupts.reach(++done)) {
-    const uint32_t place = tree.least_place();
-    tree.set(symbols_[first + place].next - first, kNoRank);
-    const uint32_t previous = join(first + place).previous;
-    if (previous >= first) tree.set(previous - first, rank_at(previous - first));
-    tree.set(place, rank_at(place));
+    const uint32_t rank = tree.least_rank(), left = tree.least_place();
+    const uint32_t right = links_[left].next, previous = links_[left].previous;
+    const uint32_t next = links_[left].next = links_[right].next;
+    symbols[left] = merges.ids[rank];
+    symbols[right] = kMergedAway | rank;
+    tree.set(right, kNoRank);
+    if (left != 0) tree.set(previous, merges.rank(symbols[previous], symbols[left]));
+    if (next != run.count) links_[next].previous = left;
+    tree.set(left, next != run.count ? merges.rank(symbols[left], symbols[next]) : kNoRank);
   }
-}
-
-inline Symbol& Merger::join(uint32_t left) {
-  Symbol& symbol = symbols_[left];
-  symbol.id = symbol.merged;
-  symbol.next = symbols_[symbol.next].next;
-  symbols_[symbol.next].previous = left;
-  return symbol;
 }
 
 }  // namespace tokenloom

@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "base/lookups.h"
-#include "models/words.h"
 
 namespace tokenloom {
 
@@ -11,12 +10,6 @@ struct WordIndex {
   struct Slot {
     uint32_t tag;    // The low half of the word's hash.
     uint32_t entry;  // One more than the word's place in `words`; 0 in a free slot.
-  };
-
-  struct Lookup {
-    uint64_t hash;
-    uint32_t entry;  // Of the first slot that has its tag or is free.
-    uint32_t id;
   };
 
   Strings words;
@@ -36,20 +29,13 @@ struct WordIndex {
     return index;
   }
 
-  size_t home(uint64_t hash) const { return reduce(hash >> 32, slots.size()); }
-
-  // The first slot that is free, or has the hash's tag and an entry that is accepted.
-  template <typename Accepts>
-  size_t probe(uint64_t hash, Accepts accepts) const {
-    for (size_t at = home(hash);; at = at + 1 == slots.size() ? 0 : at + 1) {
-      const Slot slot = slots[at];
-      if (slot.entry == 0 || (slot.tag == uint32_t(hash) && accepts(slot.entry))) return at;
-    }
-  }
-
   // The slot that holds `word`, or the free one where it belongs.
   size_t locate(Bytes word, uint64_t hash) const {
-    return probe(hash, [&](uint32_t entry) { return std::ranges::equal(words[entry - 1], word); });
+    for (size_t at = reduce(hash >> 32, slots.size());; at = at + 1 == slots.size() ? 0 : at + 1) {
+      const Slot slot = slots[at];
+      if (slot.entry == 0) return at;
+      if (slot.tag == uint32_t(hash) && std::ranges::equal(words[slot.entry - 1], word)) return at;
+    }
   }
 
   // The word's id, or kNoId.
@@ -57,9 +43,6 @@ struct WordIndex {
     const uint32_t entry = slots[locate(word, hash_bytes(word.data(), word.size()))].entry;
     return entry == 0 ? kNoId : ids[entry - 1];
   }
-
-  // The same for many words, much sooner.
-  void find_all(const Words& wanted, Buffer<Lookup>& out) const;
 };
 
 }  // namespace tokenloom

@@ -27,7 +27,7 @@ class Words {
       : words_(words), origin_(words.front().bytes.begin), text_(text + origin_) {}
 
   size_t size() const { return words_.size(); }
-  bool is_added(size_t i) const { return words_[i].is_added(); }
+  uint32_t added_id(size_t i) const { return words_[i].added_id; }
   uint32_t place(size_t i) const { return words_[i].bytes.begin - origin_; }
   Bytes operator[](size_t i) const { return {text_ + place(i), words_[i].size()}; }
 

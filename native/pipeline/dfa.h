@@ -13,6 +13,12 @@ namespace tokenloom {
 class Dfa {
  public:
   static constexpr size_t kNoMatch = SIZE_MAX;
+  static constexpr uint32_t kDead = 0;
+
+  struct Move {
+    uint32_t state;
+    bool ends_match;  // Just before the character.
+  };
 
   explicit Dfa(const Tables& tables) {
     starts_ = tables.array<uint32_t>("starts");
@@ -41,6 +47,19 @@ class Dfa {
   bool may_start_with(uint32_t code) const {
     return starts_with_class(classes_[code]) || starts_with_class(end_class_);
   }
+
+  // Whether every search begins in `start()`, and no match is empty.
+  bool can_stream() const {
+    const std::span row(transitions_ + start(), starts_.size());
+    return !looks_behind_ && std::ranges::none_of(row, [](uint32_t entry) { return entry & 1; });
+  }
+  uint32_t start() const { return starts_[0]; }
+  uint8_t class_of(uint32_t code) const { return classes_[code]; }
+  Move move(uint32_t state, size_t char_class) const {
+    const uint32_t entry = transitions_[state + char_class];
+    return {entry >> 1, (entry & 1) != 0};
+  }
+  bool matches_at_end(uint32_t state) const { return move(state, end_class_).ends_match; }
 
   // The end of the match that starts at `start`, or kNoMatch.
   size_t match(Bytes text, size_t start) const {
@@ -81,7 +100,6 @@ class Dfa {
   }
 
  private:
-  static constexpr uint32_t kDead = 0;
   static constexpr auto kNeverGivesUp = [](size_t, size_t, uint32_t) { return false; };
 
   // The same. Leaves `at` where reading stopped.

@@ -71,4 +71,17 @@ Pipeline::Pipeline(const Tables& tables)
   if (tables.has("trimmer")) trimmer.emplace(tables.scope("trimmer"));
 }
 
+uint8_t Pipeline::steps_acting_on(uint32_t code) const {
+  const auto acts = [&](const auto& action) { return action.may_act_on(code); };
+  uint8_t steps = 0;
+  if (raw_tokens && acts(raw_tokens->action)) steps |= StepSet::kRawTokens;
+  if (normalized_tokens && acts(normalized_tokens->action)) {
+    steps |= StepSet::kNormalizedTokens;
+  }
+  for (size_t i = 0; i < normalizers.size(); ++i) {
+    if (std::visit(acts, normalizers[i].action)) steps |= StepSet::normalizer(i);
+  }
+  return steps;
+}
+
 }  // namespace tokenloom

@@ -18,6 +18,7 @@
 #include "normalizers/spell_bytes.h"
 #include "normalizers/unicode_form.h"
 #include "pipeline/added_tokens.h"
+#include "pipeline/survey.h"
 #include "pipeline/trimmer.h"
 #include "pre_tokenizers/fixed_length.h"
 #include "pre_tokenizers/mark_spaces.h"
@@ -42,7 +43,9 @@ using Model = std::variant<Bpe, HashedWordPiece, Unigram, WordLevel, WordPiece>;
 struct Pipeline {
   explicit Pipeline(const Tables& tables);
 
-  bool hwith_space_fixs() const { return trimmer && trimmer->spares_opening_space(); }
+  // The bits of StepSet for the steps that may act on a text because it has this character.
+  uint8_t steps_acting_on(uint32_t code) const;
+  bool has_space_fixes() const { return trimmer && trimmer->spares_opening_space(); }
 
   std::optional<Step<AddedTokens>> raw_tokens;
   std::vector<Step<Normalizer>> normalizers;
@@ -50,6 +53,7 @@ struct Pipeline {
   std::vector<Step<PreTokenizer>> pre_tokenizers;
   Step<Model> model;
   std::optional<Trimmer> trimmer;
+  Survey survey;
   bool positional;            // Whether a text can give different results at different positions.
   bool cuts_inside_words;     // Then a text at kInside goes on with the word before it.
   bool reads_origin = false;  // Then the ids at a row's start depend on spans.

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/interrupt.h"
+#include "pipeline/pipeline.h"
 
 namespace tokenloom {
 namespace {
@@ -33,13 +34,14 @@ size_t place_of_three(const uint8_t* bytes) {
 
 }  // namespace
 
-uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
+uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) const {
   constexpr size_t kLongestWord = 256;
   if (text.back() < 0x80 && text.size() <= kLongestWord) {
     uint8_t all = 0, shared = kKnown;
     for (const uint8_t byte : text) {
-      all |= steps_[byte];
-      shared &= steps_[byte] & ~byte;  // kKnown is also the bit that ASCII lacks.
+      const uint8_t steps = known(byte);
+      all |= steps;
+      shared &= steps & ~byte;  // kKnown is also the bit that ASCII lacks.
     }
     if (shared != 0) return all;
   }
@@ -59,8 +61,9 @@ uint8_t Survey::steps_for(const Pipeline& pipeline, Bytes text) {
 // Adds to `all` the steps of the characters that have been met before, and stops at any other.
 inline size_t Survey::skip_known(const uint8_t* text, size_t at, size_t end, uint8_t& all) const {
   const auto is_known = [&](size_t place) {
-    all |= steps_[place];
-    return steps_[place] != 0;
+    const uint8_t steps = known(place);
+    all |= steps;
+    return steps != 0;
   };
   while (at < end) {
     const uint32_t bytes = load<uint32_t>(text + at);
@@ -79,17 +82,10 @@ inline size_t Survey::skip_known(const uint8_t* text, size_t at, size_t end, uin
   return at;
 }
 
-[[gnu::noinline]] uint8_t Survey::learn(const Pipeline& pipeline, uint32_t code) {
-  const auto acts = [&](const auto& action) { return action.may_act_on(code); };
-  uint8_t steps = kKnown;
-  if (pipeline.raw_tokens && acts(pipeline.raw_tokens->action)) steps |= StepSet::kRawTokens;
-  if (pipeline.normalized_tokens && acts(pipeline.normalized_tokens->action)) {
-    steps |= StepSet::kNormalizedTokens;
-  }
-  for (size_t i = 0; i < pipeline.normalizers.size(); ++i) {
-    if (std::visit(acts, pipeline.normalizers[i].action)) steps |= StepSet::normalizer(i);
-  }
-  return steps_[code < kShortCodes ? code : kShortCodes + code] = steps;
+[[gnu::noinline]] uint8_t Survey::learn(const Pipeline& pipeline, uint32_t code) const {
+  const uint8_t steps = pipeline.steps_acting_on(code) | kKnown;
+  steps_[code < kShortCodes ? code : kShortCodes + code].store(steps, std::memory_order_relaxed);
+  return steps;
 }
 
 void check_utf8(Bytes text) {

@@ -2,11 +2,17 @@
 //
 // A step's `may_act_on(code)` promises: if it is false for every character of a text, the step
 // leaves that text alone. The answers are remembered for each character when it is first met.
+// Threads share them: any that learn a character at once store the same value.
 #pragma once
 
-#include "pipeline/pipeline.h"
+#include <atomic>
+#include <memory>
+
+#include "base/lookups.h"
 
 namespace tokenloom {
+
+struct Pipeline;
 
 class StepSet {
  public:
@@ -22,16 +28,19 @@ class Survey {
 
   // The bits of StepSet. Reads three bytes past the text. Throws TextError.
   // Every call must be given the same pipeline.
-  uint8_t steps_for(const Pipeline& pipeline, Bytes text);
+  uint8_t steps_for(const Pipeline& pipeline, Bytes text) const;
 
  private:
   static constexpr uint32_t kRemembered = 0x10000;
   static constexpr uint8_t kKnown = 0x80;
 
   size_t skip_known(const uint8_t* text, size_t at, size_t end, uint8_t& all) const;
-  uint8_t learn(const Pipeline& pipeline, uint32_t code);
+  uint8_t learn(const Pipeline& pipeline, uint32_t code) const;
+  uint8_t known(size_t place) const { return steps_[place].load(std::memory_order_relaxed); }
 
-  uint8_t steps_[kShortCodes + kRemembered] = {};  // By short code; then by three bytes' code.
+  // By the code of a character of one or two bytes; then by that of one of three.
+  std::unique_ptr<std::atomic<uint8_t>[]> steps_ =
+      std::make_unique<std::atomic<uint8_t>[]>(kShortCodes + kRemembered);
 };
 
 void check_utf8(Bytes text);

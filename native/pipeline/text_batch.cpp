@@ -6,6 +6,9 @@ namespace {
 // Enough words to keep the memory busy, and few enough for the model's scratch to stay cached.
 constexpr size_t kGroupBytes = 4096;
 
+template <typename Model>
+concept Searches = requires { typename Model::Scratch; };
+
 // The first words, or else one long word alone.
 std::span<const Word> first_group(std::span<const Word> words) {
   const size_t limit = words.front().bytes.begin + kGroupBytes;
@@ -29,30 +32,42 @@ void TextBatch<Aligned>::run_model() {
     rest = rest.subspan(group.size());
     interrupts.reach(group.back().bytes.end);
   }
+  if (scratch_.tokens.size() > UINT32_MAX)
+    throw TextError("the text has 2**32 tokens or more; split it");
 }
 
 template <bool Aligned>
 template <typename AnyModel>
 void TextBatch<Aligned>::tokenize(const AnyModel& model, std::span<const Word> group) {
-  constexpr bool kSearches = requires { typename AnyModel::Scratch; };
   const Words words(scratch_.words.text.data(), group);
-  if constexpr (kSearches) {
+  if constexpr (Searches<AnyModel>) {
     model.template search<Aligned>(words, std::get<typename AnyModel::Scratch>(scratch_.models));
   }
-  size_t* const splits = scratch_.token_splits.extend(group.size());
-  for (size_t i = 0; i < group.size(); ++i) {
-    scratch_.covers.clear();
-    WordTokens<Aligned> out{scratch_.tokens.ids, scratch_.covers};
-    if (group[i].is_added()) {
-      out.add(group[i].added_id, 0, group[i].size(), /*verbatim=*/true);
-    } else if constexpr (kSearches) {
-      model.write(words, i, out, std::get<typename AnyModel::Scratch>(scratch_.models));
-    } else {
-      model.tokenize(words[i], out);
+  size_t* const word_ends = scratch_.token_splits.extend(group.size());
+  if constexpr (std::is_same_v<AnyModel, Bpe> && !Aligned) {
+    model.write_all(scratch_.tokens.ids, word_ends, std::get<Bpe::Scratch>(scratch_.models));
+  } else {
+    for (size_t i = 0; i < group.size(); ++i) {
+      write_word(model, words, i, group[i]);
+      word_ends[i] = scratch_.tokens.size();
     }
-    if constexpr (Aligned) align(group[i]);
-    splits[i] = scratch_.tokens.size();
   }
+}
+
+template <bool Aligned>
+template <typename AnyModel>
+inline void TextBatch<Aligned>::write_word(const AnyModel& model, const Words& words, size_t i,
+                                           const Word& word) {
+  scratch_.covers.clear();
+  WordTokens<Aligned> out{scratch_.tokens.ids, scratch_.covers};
+  if (word.is_added()) {
+    out.add(word.added_id, 0, word.size(), /*verbatim=*/true);
+  } else if constexpr (Searches<AnyModel>) {
+    model.write(words, i, out, std::get<typename AnyModel::Scratch>(scratch_.models));
+  } else {
+    model.tokenize(words[i], out);
+  }
+  if constexpr (Aligned) align(word);
 }
 
 // Fills in the tokens of `word`, which so far have only ids.

@@ -1,7 +1,7 @@
 // Runs the pipeline on several texts, whose words reach the model together.
 #pragma once
 
-#include "pipeline/word_finder.h"
+#include "pipeline/fused_splitter.h"
 
 namespace tokenloom {
 
@@ -25,8 +25,10 @@ struct BatchScratch {
 template <bool Aligned>
 class TextBatch {
  public:
-  TextBatch(const Pipeline& pipeline, bool split_special, Survey& survey, BatchScratch& scratch)
-      : finder_{pipeline, split_special, survey, scratch.finder}, scratch_(scratch) {
+  // `splitter` may be null.
+  TextBatch(const Pipeline& pipeline, const FusedSplitter* splitter, bool split_special,
+            BatchScratch& scratch)
+      : finder_{pipeline, split_special, scratch.finder}, splitter_(splitter), scratch_(scratch) {
     scratch.words.aligned = Aligned;
   }
 
@@ -40,10 +42,21 @@ class TextBatch {
   // Runs the steps before the model, and returns whether a cut after the text would be unsafe.
   bool add(Bytes text, Position position) {
     const size_t first_word = scratch_.words.words.size();
-    const FoundWords found = finder_.append_words(text, position, scratch_.words);
+    const bool is_split = !Aligned && splitter_ && splitter_->append_words(text, scratch_.words);
+    const FoundWords found =
+        is_split ? FoundWords{} : finder_.append_words(text, position, scratch_.words);
     scratch_.texts.push_back({first_word, scratch_.words.words.size(), found.extent});
     return found.ends_unsafely;
   }
+
+  // Adds a text that is one word already. It has no alignment.
+  void add_word(Bytes word, uint32_t added_id) {
+    const size_t first_word = scratch_.words.words.size();
+    scratch_.words.append(word, added_id, 0);
+    scratch_.texts.push_back({first_word, first_word + 1, {}});
+  }
+
+  const WordList& words() const { return scratch_.words; }
 
   void drop_last() {
     scratch_.words.keep_first(scratch_.texts.back().first_word);
@@ -53,7 +66,8 @@ class TextBatch {
   // Throws TextError, as `add` does.
   void run_model();
 
-  // After `run_model`.
+  // Call these after `run_model`. The first makes so many ids readable past the last.
+  void leave_room(size_t ids) { scratch_.tokens.ids.room(ids); }
   TextTokens operator[](size_t i) const {
     const BatchScratch::Entry& text = scratch_.texts[i];
     const size_t begin = scratch_.token_splits[text.first_word];
@@ -64,9 +78,12 @@ class TextBatch {
  private:
   template <typename AnyModel>
   void tokenize(const AnyModel& model, std::span<const Word> group);
+  template <typename AnyModel>
+  void write_word(const AnyModel& model, const Words& words, size_t i, const Word& word);
   void align(const Word& word);
 
   const WordFinder finder_;
+  const FusedSplitter* const splitter_;
   BatchScratch& scratch_;
 };
 

@@ -52,7 +52,7 @@ class Run {
                  .origin = Aligned && position == Position::kRowStart ? 0 : -1} {}
 
   FoundWords run(Bytes source) {
-    steps_ = finder_.survey.steps_for(pipeline_, source);
+    steps_ = pipeline_.survey.steps_for(pipeline_, source);
     const View text{source.data(), source.size(), Aligned ? number_chars(source) : nullptr};
     const bool last = source.back() >= 0x80;  // A cut after ASCII was proved safe beforehand.
     between_tokens(pipeline_.raw_tokens, StepSet::kRawTokens, text, last,
@@ -166,13 +166,9 @@ class Run {
     if (word.size > Words::kLongest) [[unlikely]] {
       throw TextError("a word is past the limit of 2**31 - 1 bytes once normalized; split it");
     }
-    const size_t begin = out_.text.size();
-    uint8_t* const bytes = out_.text.extend(word.size + 1);
-    std::memcpy(bytes, word.data, word.size);
-    bytes[word.size] = Words::kSeparator;
+    out_.append(word.bytes(), added_id, extent_.words - 1);
     if (Aligned && out_.aligned)
       interruptible_copy(word.spans, word.size, out_.spans.extend(word.size + 1));
-    out_.words.push_back({{begin, begin + word.size}, added_id, extent_.words - 1});
   }
 
   const WordFinder& finder_;

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "models/words.h"
+#include "pipeline/pipeline.h"
 #include "pipeline/position.h"
-#include "pipeline/survey.h"
 #include "pipeline/token_arrays.h"
 
 namespace tokenloom {
@@ -16,6 +16,14 @@ struct WordList {
   Buffer<uint8_t> text;
   Buffer<Span> spans;  // For each byte, if aligned.
   Buffer<Word> words;
+
+  void append(Bytes word, uint32_t added_id, int32_t number) {
+    const size_t begin = text.size();
+    uint8_t* const bytes = text.extend(word.size() + 1);
+    std::memcpy(bytes, word.data(), word.size());
+    bytes[word.size()] = Words::kSeparator;
+    words.push_back({{begin, begin + word.size()}, added_id, number});
+  }
 
   void keep_first(size_t count) {
     words.resize(count);
@@ -44,7 +52,6 @@ struct FoundWords {
 struct WordFinder {
   const Pipeline& pipeline;
   bool split_special;
-  Survey& survey;
   FinderScratch& scratch;
 
   // `text` is not empty, and three bytes past it can be read.

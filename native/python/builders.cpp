@@ -120,8 +120,17 @@ nb::object merge_rules(const Tables& tables) {
 }
 
 nb::object merge_table(const Tables& tables) {
-  const BuiltMerges built = build_merge_table(tables.array<MergeRule>("rules"));
-  return nb::make_tuple(to_array<uint16_t>(built.pilots), to_array<uint64_t>(built.slots));
+  const BuiltMerges built =
+      build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit));
+  return nb::make_tuple(to_array<uint64_t>(built.slots), built.homes, built.multiplier);
+}
+
+nb::object merged_words(const Tables& tables) {
+  const auto symbols = tables.array<uint32_t>("symbols"), splits = tables.array<uint32_t>("splits");
+  tables.require(
+      std::ranges::is_sorted(splits) && (splits.empty() || splits.back() <= symbols.size()),
+      "splits");
+  return to_array<uint32_t>(merge_words(MergeTable::take(tables.scope("merges")), symbols, splits));
 }
 
 nb::object whole_chars(const Tables& tables) {
@@ -136,6 +145,17 @@ nb::object neighbours(const Tables& tables) {
   std::vector<Neighbours> built(1);
   add_neighbours(take_strings(tables, "tokens"), built[0]);
   return to_array<uint64_t>(built);
+}
+
+nb::object seeds(const Tables& tables) {
+  return to_array<uint64_t>(build_seeds(tables, take_strings(tables, "candidates")));
+}
+
+nb::object splitter(const Tables& tables) {
+  const std::optional<BuiltSplitter> built = build_splitter(tables);
+  if (!built) return nb::none();
+  return nb::make_tuple(to_array<uint8_t>(built->classes), to_array<uint16_t>(built->transitions),
+                        built->width);
 }
 
 template <auto kBuild>
@@ -158,6 +178,9 @@ void bind_builders(nb::module_& module) {
   module.def("build_word_slots", build<word_slots>);
   module.def("resolve_merges", build<merge_rules>);
   module.def("build_merge_table", build<merge_table>);
+  module.def("merge_words", build<merged_words>);
+  module.def("build_seeds", build<seeds>);
+  module.def("build_splitter", build<splitter>);
   module.def("build_whole_chars", build<whole_chars>);
   module.def("build_neighbours", build<neighbours>);
 }

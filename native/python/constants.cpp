@@ -2,7 +2,7 @@
 #include "gpu/constants.h"
 
 #include "decode/decoder.h"
-#include "models/merge_table.h"
+#include "models/merging.h"
 #include "normalizers/char_map.h"
 #include "normalizers/unicode_form.h"
 #include "python/bindings.h"
@@ -15,6 +15,7 @@ void bind_constants(nanobind::module_& module) {
   set("ID_LIMIT", kIdLimit);
   set("NO_ID", kNoId);
   set("NO_RANK", kNoRank);
+  set("MERGED_AWAY", Merger::kMergedAway);
   set("BLOCK_SIZE", kBlockSize);
   set("FIXED", TemplatePart::kFixed);
   set("MOST_CELLS", kMostCells);

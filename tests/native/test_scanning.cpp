@@ -55,17 +55,16 @@ TEST(every_key_maker_gives_the_keys_that_the_cache_stores, kOnce) {
     std::vector<uint8_t> text(bounds.back() + 128);
     for (uint8_t& byte : text) byte = random();
 
-    const KeyRecipe recipe{FragmentKey::shapes(Position::kInside, round % 2), {41, 0x7FFFC0}};
+    const int shift = 46 + round % 18;
     for (const InstructionSet& set : instruction_sets()) {
       KeyBlock block;
-      set.make_keys(text.data(), bounds.data(), count, recipe, block);
+      set.make_keys(text.data(), bounds.data(), count, shift, block);
       for (size_t i = 0; i < count; ++i) {
         const Bytes fragment(&text[bounds[i]], bounds[i + 1] - bounds[i]);
-        const FragmentKey stored = FragmentKey::of(fragment, Position::kInside, round % 2);
+        const FragmentKey never_stored{0, FragmentKey::kNeverStored};
         const bool is_short = fragment.size() <= FragmentKey::kLongestShort;
-        CHECK(block.key(i).is_short() == is_short);
-        CHECK(!is_short || !block.key(i).differs(stored));
-        CHECK(block.places[i] == recipe.places.of(block.key(i).hash()));
+        CHECK(block.key(i) == (is_short ? FragmentKey::of(fragment, 0) : never_stored));
+        CHECK(block.slots[i] == block.key(i).hash() >> shift);
       }
     }
   }

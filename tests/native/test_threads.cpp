@@ -1,4 +1,5 @@
 // Several threads in one call, several calls on one engine, and calls that are stopped.
+#include <random>
 #include <thread>
 
 #include "base/errors.h"
@@ -26,6 +27,37 @@ TEST(threads_share_one_engine, kUsualCases) {
       CHECK(same_tokens(engine.tokenize(small, options), of_small));
       engine.tokenize_one(small[row],
                           [&](const auto& ids) { CHECK(ids.size() == of_small.row(row).size); });
+    }
+  });
+}
+
+// Text whose words are nearly all new, so that the threads fill and replace the cache's tables.
+TEST(threads_learn_together, kUsualCases) {
+  std::mt19937 random(0);
+  std::vector<std::string> rows(1600);
+  for (std::string& row : rows) {
+    while (row.size() < 500) {
+      for (size_t size = random() % 20; size > 0; --size) row += "abcdehlost"[random() % 10];
+      row += ' ';
+    }
+  }
+  const Texts texts(rows, Texts::kUtf8);
+  const Ragged expected = given.plain_engine().tokenize(texts, {.aligned = true});
+  for (const unsigned threads : {16, 64}) {
+    const Engine engine = given.fast_engine();
+    for (const bool aligned : {false, true, false}) {
+      CHECK(
+          same_tokens(engine.tokenize(texts, {.aligned = aligned, .threads = threads}), expected));
+    }
+  }
+}
+
+TEST(threads_of_the_pool_do_each_share_once, kOnce) {
+  run_workers(4, [](unsigned caller) {
+    for (unsigned count = 0; count < 70; count += caller + 1) {
+      std::vector<int> done(count);
+      run_workers(count, [&](unsigned worker) { ++done[worker]; });
+      CHECK(done == std::vector<int>(count, 1));
     }
   });
 }
@@ -82,7 +114,7 @@ TEST(threads_are_stopped_by_a_caller_that_only_waits, kOnce) {
 size_t polls_while_collecting(const Case& given, uint32_t jobs, size_t tokens_each) {
   const Pipeline pipeline(given.tables().scope("encode"));
   int64_t row_end = 0;
-  const ScanTask task{pipeline, nullptr, nullptr, {}, false, false, &row_end};
+  const ScanTask task{pipeline, nullptr, {}, false, false, &row_end};
   std::vector<Cursor> bounds;
   for (uint32_t job = 0; job <= jobs; ++job) bounds.push_back({0, job});
   TokenArrays out;

@@ -1,4 +1,4 @@
-"""Byte-level BPE starts from whole characters and merges runs apart. Neither may show."""
+"""BPE prunes its merges, starts from whole characters and merges runs apart. None may show."""
 
 import collections
 import itertools
@@ -85,3 +85,28 @@ def test_tokens_join_across_a_byte_that_has_no_token(seed):
     rng, words, tokenizer = random_case(seed, missing="z")
     texts = [random_text(rng, [*words, "z", "z"], 10) for _ in range(60)]
     assert_exact(tokenizer, texts, missing="z")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_merges_that_are_never_made_are_dropped(seed):
+    """Lists every way to divide each piece, as a converted vocabulary does, in a rough order."""
+    rng, on_bytes = random.Random(seed), seed % 2
+    spell = spelled if on_bytes else list
+    words = ["".join(rng.choices(CHARS[:7], k=rng.randint(2, 6))) for _ in range(12)]
+    units = [*ALPHABET] if on_bytes else ["?", *CHARS[:6]]  # The seventh is unknown.
+    parts = {"".join(spell(w)[i:j]) for w in words for i in range(12) for j in range(i + 2, 13)}
+    known = [part for part in sorted(parts) if len(part) > 1 and set(part) <= set(units)]
+    pieces = sorted(known, key=lambda piece: len(piece) + rng.gauss(0, seed % 3))
+    pieces += ["?a"] * (seed % 10 == 0)  # The unknown token itself takes part in a merge.
+    vocab = {piece: i for i, piece in enumerate([*units, *pieces])}
+    ways = [(piece[:i], piece[i:]) for piece in pieces for i in range(1, len(piece))]
+    merges = [way for way in ways if set(way) <= vocab.keys()]
+    tokenizer = Tokenizer(models.BPE(vocab, merges, unk_token="?", ignore_merges=seed % 4 < 2))
+    if on_bytes:
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+
+    enc = tokenloom.load(tokenizer)
+    kept = len(runtime_of(enc).compiled.tables["model.merges.ids"])
+    assert kept == len(merges) if seed % 10 == 0 else kept <= len(pieces) < len(merges)
+    texts = [*words, *(random_text(rng, [*words, *CHARS[:7]], n) for n in [2, 3, 30] * 30)]
+    assert enc.tokenize(texts).to_list() == [row.ids for row in tokenizer.encode_batch(texts)]

@@ -43,6 +43,13 @@ def test_gpt2_cuts_them_except_before_an_added_token():
     assert cuts_indents(tokenizer_of(SPLIT_PATTERN, [AddedToken("<s>", special=True)]))
 
 
+def test_an_earlier_split_keeps_them_only_before_what_it_matches():
+    tokenizer = tokenizer_of(SPLIT_PATTERN, digits_first=True)
+    assert cuts_indents(tokenizer)
+    followers = runtime_of(tokenloom.load(tokenizer)).compiled.tables["cuts.after_indent"]
+    assert followers[ord("a")] and not followers[ord("1")]
+
+
 def test_most_known_patterns_cut_them():
     assert sum(cuts_indents(tokenizer_of(each)) for each in PATTERNS.values()) > len(PATTERNS) / 2
 
@@ -52,7 +59,6 @@ def test_most_known_patterns_cut_them():
     [
         tokenizer_of(r"\s+|\S+"),
         tokenizer_of(r"  a|\s+(?!\S)| ?\S+|\s"),
-        tokenizer_of(SPLIT_PATTERN, digits_first=True),
         tokenizer_of(SPLIT_PATTERN, ["É"]),
         tokenizer_of(SPLIT_PATTERN, ["  "]),
         tokenizer_of(SPLIT_PATTERN, [AddedToken("<s>", lstrip=True)]),

@@ -9,6 +9,7 @@ from tokenloom._compiler.lookups import set_map
 from tokenloom._compiler.lowering import lower_normalizer, lower_pre_tokenizer
 from tokenloom._compiler.models import lower_model
 from tokenloom._compiler.post_processing import template_of, trimmer_tables
+from tokenloom._compiler.shortcuts import with_shortcuts
 from tokenloom._compiler.steps.added_tokens import AddedTokens
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tables, Tree, flatten, scope
@@ -23,10 +24,9 @@ _LONGEST_ADDED_TOKEN = 4096
 def compile_pipeline(spec: Spec, earlier: Tables | None = None) -> Tables:
     """`earlier` holds the tables of a spec that differs from this one only in its added tokens.
 
-    Those under `model.` are reused, so they must not depend on added tokens. A table that is made
-    by running the finished pipeline does depend on them: add it here, under a name of its own.
+    Those under `model.` are reused, so they must not depend on added tokens.
     """
-    return _compile_steps(spec, _model_tables(earlier or {}))
+    return with_shortcuts(_compile_steps(spec, _model_tables(earlier or {})), spec.model)
 
 
 def _model_tables(tables: Tables) -> Tables:
@@ -47,8 +47,8 @@ def _compile_steps(spec: Spec, model_tables: Tables) -> Tables:
     made: dict[Step, Tree] = {step: step.tables() for step in normalizers}
     forms = added_forms(spec, flatten({"normalizers": list(made.values())}))
     made[model] = model_tables
-    raw_tokens = _token_finder(forms, normalized=False)
-    normalized_tokens = _token_finder(forms, normalized=True)
+    raw_tokens = _token_finder(forms, normalized=False, follows_normalizer=False)
+    normalized_tokens = _token_finder(forms, normalized=True, follows_normalizer=bool(normalizers))
     steps = [raw_tokens, *normalizers, normalized_tokens, *pre_tokenizers]
     cuts = derive_cuts([step for step in steps if step], model)
 
@@ -86,7 +86,9 @@ def added_forms(spec: Spec, tables: Tables) -> dict[AddedToken, str]:
     return raw | dict(zip(normalized, forms, strict=True))
 
 
-def _token_finder(forms: dict[AddedToken, str], *, normalized: bool) -> AddedTokens | None:
+def _token_finder(
+    forms: dict[AddedToken, str], *, normalized: bool, follows_normalizer: bool
+) -> AddedTokens | None:
     tokens: dict[str, AddedToken] = {}
     for token, form in forms.items():
         if not form:
@@ -101,4 +103,4 @@ def _token_finder(forms: dict[AddedToken, str], *, normalized: bool) -> AddedTok
             )
         if token.normalized == normalized:
             tokens.setdefault(form, token)
-    return AddedTokens(tokens) if tokens else None
+    return AddedTokens(tokens, follows_normalizer) if tokens else None

@@ -37,13 +37,6 @@ class CpuBackend:
         return self.engine.encode(texts.columns, groups, texts.word_splits, request, native)
 
 
-def available_threads() -> int:
-    """The processors that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def _instruction_set() -> str | None:
     """The SIMD level to use, or None if TOKENLOOM_CACHE=0 turns off cuts and the cache."""
     available = _core.instruction_sets()

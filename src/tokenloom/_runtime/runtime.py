@@ -28,8 +28,9 @@ class Runtime:
         split: Splitter | None = None,
     ) -> None:
         """With `threads=None`, each process that unpickles it counts its own processors."""
-        from tokenloom._runtime.cpu import CpuBackend, available_threads
+        from tokenloom._runtime.cpu import CpuBackend
         from tokenloom._runtime.decoding import Decoding
+        from tokenloom._runtime.threads import default_threads
 
         self.compiled = compiled
         self.threads = threads
@@ -37,7 +38,7 @@ class Runtime:
         self.split = split
         self.vocab = Vocabulary(compiled)
 
-        threads = threads or available_threads()
+        threads = threads or default_threads()
         self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab), threads)
         cpu = CpuBackend(compiled.tables, threads)
         backend: Backend = cpu

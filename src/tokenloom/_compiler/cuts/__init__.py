@@ -18,4 +18,7 @@ checks this on the one occasion that it runs the pipeline on a fragment.
 One junction is known by three bytes. Patterns like GPT-2's give the last space of an indent to the
 word after it, so between two spaces there is a cut if a visible ASCII character follows. Without
 it, source code would have a different fragment for every word at every depth.
+
+If a pipeline splits text but there is no cut between a letter and a space, its fragments are whole
+lines or more, and would never come twice. The core then splits all text and caches it *by word*.
 """

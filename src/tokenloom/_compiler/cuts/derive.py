@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tokenloom._compiler.cuts import masks
-from tokenloom._compiler.cuts.junctions import LETTER, NON_ASCII, SPACE, Flags, Junctions
+from tokenloom._compiler.cuts.junctions import (
+    LETTER,
+    NON_ASCII,
+    SPACE,
+    VISIBLE_ASCII,
+    Flags,
+    Junctions,
+)
+from tokenloom._compiler.steps.splitters import Split
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
@@ -21,17 +29,23 @@ class Cuts:
 
 def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
     """Cut between words where the steps end them at spaces, and otherwise inside words."""
+    splits = any(isinstance(step, Split) for step in steps)
     junctions = Junctions(positional=any(step.positional for step in steps))
     unsafe_ends = _examine(steps, junctions)
     if not (junctions.open & junctions.inside_word)[LETTER, SPACE]:
-        cuts = _finish(junctions.closed, unsafe_ends, junctions.positional, inside_words=False)
-        if junctions.cut_indents:
-            indents = junctions.cut_indents.contains(np.arange(256)).astype(np.uint8)
+        cuts = _finish(
+            junctions.closed, unsafe_ends, junctions.positional, splits, inside_words=False
+        )
+        followers = VISIBLE_ASCII if junctions.closed[SPACE, SPACE] else junctions.cut_indents
+        if followers:
+            indents = followers.contains(np.arange(256)).astype(np.uint8)
             return replace(cuts, tables={**cuts.tables, "after_indent": indents})
         return cuts
-    junctions = Junctions(positional=True)
+    junctions = Junctions(positional=True, inside_words=True)
     unsafe_ends = _examine([*steps, model], junctions)
-    return _finish(junctions.open & junctions.inside_word, unsafe_ends, True, inside_words=True)
+    return _finish(
+        junctions.open & junctions.inside_word, unsafe_ends, True, splits, inside_words=True
+    )
 
 
 def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]:
@@ -46,7 +60,12 @@ def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]
 
 
 def _finish(
-    safe: Flags, unsafe_ends: dict[Step, CharSet], positional: bool, *, inside_words: bool
+    safe: Flags,
+    unsafe_ends: dict[Step, CharSet],
+    positional: bool,
+    splits: bool,
+    *,
+    inside_words: bool,
 ) -> Cuts:
     left, right = masks.pack(safe)
     certain_left = np.where(np.arange(256) < NON_ASCII, left, 0) if unsafe_ends else left
@@ -55,5 +74,6 @@ def _finish(
         "right": right,
         "certain_left": certain_left,
         "inside_words": inside_words,
+        "by_word": splits and not (left[LETTER] & right[SPACE]),
     }
     return Cuts(tables, unsafe_ends, positional)

@@ -58,7 +58,8 @@ class Side:
 class Junctions:
     """Matrices by the byte on the left (or NON_ASCII) and the byte on the right."""
 
-    def __init__(self, *, positional: bool) -> None:
+    def __init__(self, *, positional: bool, inside_words: bool = False) -> None:
+        self._inside_words = inside_words  # Whether the cuts will be inside words, or between.
         self.positional = positional  # Whether it matters that a text follows an added token.
         ascii_codes = np.arange(NON_ASCII)
         self.left = Side(ascii_codes, ascii_codes)
@@ -132,7 +133,7 @@ class Junctions:
 
         left[NON_ASCII] = True
         if self._expects_space() and passes[left[LETTER]][:, right[SPACE]].all():
-            for verdict in (passes, closes, inside_word):
+            for verdict in (passes, inside_word if self._inside_words else closes):
                 before_space = all_along(verdict[:, right[SPACE]], 1)
                 if before_space[left[LETTER]].all():
                     left[NON_ASCII] &= before_space

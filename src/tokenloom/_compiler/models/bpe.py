@@ -29,17 +29,23 @@ class Bpe(Step):
     def tables(self) -> Tree:
         model = self.model
         prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-        vocabulary = model.pieces.index_tables()
-        rules = self._rules(vocabulary)
-        pilots, slots = _core.build_merge_table({"rules": rules})
-        merges = {"pilots": pilots, "slots": slots}
+        rules = self._rules(model.pieces.index_tables()).reshape(-1, 3)
+        is_unreached = np.ones(len(model.pieces.ids), bool)
+        is_plain = self._ids_spell_their_units()
+        if is_plain and (model.ignore_merges or np.bincount(rules[:, 2]).max(initial=0) > 1):
+            rules, is_unreached = self._prune(rules)
+        merges = self._merge_table(rules)
 
-        whole_chars = None
-        if self.on_bytes:
-            raw = RawTokens(model.pieces)
-            whole_chars = None if prefix or suffix else raw.whole_chars(merges, rules)
-            if model.ignore_merges:
-                vocabulary = Pieces(raw.packed(), raw.ids).index_tables()
+        raw = RawTokens(model.pieces) if self.on_bytes else None
+        texts = raw.packed() if raw else model.pieces.texts
+        whole_chars = raw.whole_chars(merges, rules) if raw and is_plain else None
+        whole_words = None
+        if (
+            model.ignore_merges
+            and (is_unreached := is_unreached & (np.diff(texts.splits) > 0)).any()
+        ):
+            words = texts.ranges.at(is_unreached).packed()
+            whole_words = Pieces(words, model.pieces.ids[is_unreached]).index_tables()
         return {
             "kind": "bpe",
             "merges": merges,
@@ -49,7 +55,10 @@ class Bpe(Step):
                 for after in sorted({"", suffix})
             },
             "units_are_bytes": self.on_bytes,
-            "whole_words": vocabulary if model.ignore_merges else None,
+            "whole_words": whole_words,
+            "neighbours": _core.build_neighbours(flatten({"tokens": texts.tables()}))
+            if is_plain
+            else None,
             "whole_chars": whole_chars,
             "byte_ids": byte_ids(model.pieces) if model.byte_fallback else None,
             "prefix": prefix,
@@ -62,9 +71,7 @@ class Bpe(Step):
     def examine(self, junctions: Junctions) -> None:
         """No token can form across a junction unless some merge joins its two characters."""
         model = self.model
-        has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
-        shares_ids = np.bincount(model.pieces.ids).max(initial=0) > 1
-        if self.on_bytes or model.ignore_merges or has_affix or shares_ids:
+        if self.on_bytes or model.ignore_merges or not self._ids_spell_their_units():
             return junctions.refuse_all()
         codes, splits = model.pieces.texts.chars
         if not np.diff(splits)[model.merges].all():  # A part is the empty piece.
@@ -76,6 +83,43 @@ class Bpe(Step):
             unknown = ~CharSet.of(self._units("", "")[0].tolist())
             junctions.refuse(left=unknown)
             junctions.refuse(right=unknown)
+
+    def _ids_spell_their_units(self) -> bool:
+        """Whether each id has one piece, which is just the units that it is merged from."""
+        model = self.model
+        has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
+        return not has_affix and bool(np.bincount(model.pieces.ids).max(initial=0) <= 1)
+
+    def _merge_table(self, rules: NDArray[np.uint32]) -> Tree:
+        id_count = int(self.model.pieces.ids.max(initial=-1)) + 1
+        slots, homes, multiplier = _core.build_merge_table(
+            flatten({"rules": rules, "id_count": id_count})
+        )
+        sizes = {"id_count": id_count, "homes": homes, "multiplier": multiplier}
+        return {"slots": slots, "ids": rules[:, 2], **sizes}
+
+    def _prune(self, rules: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+        """The merges that can ever be made, and which pieces they do not arrive at.
+
+        A converted vocabulary lists every way to divide each piece in two. But wherever a piece
+        forms, the merges inside it are those of merging its text alone, so only one way is used.
+        """
+        model, pieces = self.model, self.model.pieces
+        stand_ins = byte_ids(pieces).tolist() if model.byte_fallback else []
+        if model.unk_token is not None and (unknown := pieces.id_of(model.unk_token)) is not None:
+            stand_ins.append(unknown)
+        if np.isin(rules[:, :2], [i for i in stand_ins if i != NO_ID]).any():
+            return rules, np.ones(len(pieces.ids), bool)  # Then a piece forms from other text too.
+
+        codes, splits = pieces.texts.chars
+        unit_codes, unit_ids = self._units("", "")
+        id_of_code = np.full(codes.max(initial=0) + 1, len(pieces.places_by_id), np.uint32)
+        id_of_code[unit_codes] = unit_ids
+        words = {"symbols": id_of_code[codes], "splits": splits.astype(np.uint32)}
+        merged = _core.merge_words(flatten({"merges": self._merge_table(rules), **words}))
+        is_used = np.zeros(len(rules), bool)
+        is_used[merged[merged >= _core.MERGED_AWAY] - _core.MERGED_AWAY] = True
+        return rules[is_used], np.append(merged, NO_ID)[splits[:-1]] != pieces.ids
 
     def _unknown_chars_stay_apart(self) -> bool:
         """Whether each becomes byte tokens that never merge, rather than vanish or fuse."""

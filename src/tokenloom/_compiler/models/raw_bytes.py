@@ -46,8 +46,10 @@ class RawTokens:
         codes = self._single_chars(starts, ends)
         arguments = {"merges": merges, "rules": rules, "byte_ids": byte_ids, "edges": edges}
         chars, sets = _core.build_whole_chars(flatten(arguments | {"code_points": codes}))
-        neighbours = _core.build_neighbours(flatten({"tokens": self.packed().tables()}))
-        return {"chars": sparse_map(codes, chars), "sets": sets, "neighbours": neighbours}
+        joined = np.zeros((256, 256), bool)
+        joined[edges[rules[:, 0], 1], edges[rules[:, 1], 0]] = True
+        joined_bytes = np.packbits(joined, bitorder="little")
+        return {"chars": sparse_map(codes, chars), "sets": sets, "joined_bytes": joined_bytes}
 
     def _single_chars(
         self, starts: NDArray[np.int64], ends: NDArray[np.int64]

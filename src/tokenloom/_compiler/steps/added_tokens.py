@@ -18,6 +18,7 @@ from tokenloom._spec.pieces import Strings
 @dataclass(frozen=True, eq=False)
 class AddedTokens(Step):
     tokens: dict[str, AddedToken]  # By the text to find, which is not empty.
+    follows_normalizer: bool
 
     def tables(self) -> Tree:
         tokens = self.tokens.values()
@@ -45,9 +46,9 @@ class AddedTokens(Step):
             junctions.refuse(left=self._ends("single_word", -1), right=_word_chars())
 
     def leaves_after_space(self, chars: CharSet) -> CharSet:
-        for text, token in self.tokens.items():
+        for text in self.tokens:
             # By now a normalizer may have composed an ASCII character into any other.
-            if text.endswith(" ") or (token.normalized and not text[0].isascii()):
+            if text.endswith(" ") or (self.follows_normalizer and not text[0].isascii()):
                 return CharSet()
         return chars - CharSet.of(ord(text[0]) for text in self.tokens)
 

@@ -11,6 +11,7 @@ from tokenloom._compiler.lookups import dfa_tables, partition_map
 from tokenloom._compiler.regex import Dfa
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
+from tokenloom._compiler.unicode import CharSet
 from tokenloom._spec.pre_tokenizers import Behavior
 
 _GAP = 0  # A part is a gap, or else a match (1).
@@ -51,6 +52,12 @@ class Split(Step):
             closes=closes,
             inside_word=~(may_be @ ~stays_whole @ may_be.T),
         )
+
+    def leaves_after_space(self, chars: CharSet) -> CharSet:
+        """Those that no match can hold, if the same goes for a space: then both lie in one gap."""
+        matched = self.pattern.classes.where(np.flatnonzero(patterns.maybe_matched(self.pattern)))
+        is_sure = self._keeps[_GAP] and patterns.passes(self.pattern).any()
+        return chars - matched if is_sure and not matched & CharSet.of(" ") else CharSet()
 
     def _visible_classes(self) -> Flags:
         classes, visible = self.pattern.classes, ~unicode.char_set("whitespace")
