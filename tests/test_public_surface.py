@@ -36,14 +36,10 @@ class Batch: dict
     .to(device, **options)
     .word_ids
 class FormatError: ValueError
-    .at(*, row=None, file=None, line=None)
-    .between(before, after='')
     .file
     .line
     .option
-    .place
     .row
-    .worded(spell)
 class Pad(**{add_special_tokens, max_length, overlap, padding, padding_side, return_tensors,
         round_to, truncation, truncation_side})
     .__call__(tokens)
@@ -94,14 +90,10 @@ class Tokens(ids=(), row_splits=(0,))
     .type_ids
     .word_ids
 class UnsupportedError: ValueError
-    .at(*, row=None, file=None, line=None)
-    .between(before, after='')
     .file
     .line
     .option
-    .place
     .row
-    .worded(spell)
 class Vocabulary
     .__contains__
     .__len__

@@ -6,7 +6,7 @@ fault is. Python shows options as keywords, and the command line shows the same 
 >>> error = InputError("it does not fit ", Option("max_length", 8), row=3)
 >>> str(error), error.row, error.option
 ('row 3: it does not fit max_length=8', 3, 'max_length')
->>> error.at(file="a.txt", line=4).worded(lambda option: f"--max-length {option.value}")
+>>> worded(placed(error, file="a.txt", line=4), lambda option: f"--max-length {option.value}")
 'a.txt, line 4: it does not fit --max-length 8'
 """
 
@@ -14,7 +14,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple, Self, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 PLACE = ...  # In a message that lacks it, a known place comes first, followed by a colon.
 
@@ -47,41 +47,13 @@ class Explained(Exception):
         self.row = None if row is None else int(row)
         self.file = None if file is None else os.fspath(file)
         self.line = None if line is None else int(line)
-        self.parts = (PLACE, ": ", *parts) if self.place and PLACE not in parts else parts
-        super().__init__(self.worded(str))
-
-    @property
-    def place(self) -> str:
-        """Such as "row 3" or "a.txt, line 4". Empty if it is not known."""
-        numbers = {"line": self.line, "row": self.row}
-        named = [f"{unit} {number}" for unit, number in numbers.items() if number is not None]
-        return ", ".join([self.file, *named] if self.file else named)
+        self._parts = (PLACE, ": ", *parts) if _place(self) and PLACE not in parts else parts
+        super().__init__(worded(self, str))
 
     @property
     def option(self) -> str | None:
         """The name of the first option that the message names."""
-        return next((part.name for part in self.parts if isinstance(part, Option)), None)
-
-    def worded(self, spell: Callable[[Option], str]) -> str:
-        """The message, with each option as `spell` gives it."""
-        return "".join(
-            spell(part) if isinstance(part, Option) else self.place if part is PLACE else str(part)
-            for part in self.parts
-        )
-
-    def at(
-        self,
-        *,
-        row: SupportsIndex | None = None,
-        file: str | os.PathLike[str] | None = None,
-        line: int | None = None,
-    ) -> Self:
-        """The same error at another place, such as the line of a file that its row came from."""
-        return type(self)(*self.parts, row=row, file=file, line=line)
-
-    def between(self, before: str, after: str = "") -> Self:
-        """The same error, with more text around its message."""
-        return type(self)(before, *self.parts, after, row=self.row, file=self.file, line=self.line)
+        return next((part.name for part in self._parts if isinstance(part, Option)), None)
 
 
 class InputError(Explained, ValueError):
@@ -104,11 +76,36 @@ class UnsupportedError(Explained, ValueError):
     """A tokenizer is valid, but tokenloom cannot run it exactly."""
 
 
-def explained(error: TypeError | ValueError) -> Explained:
-    """The error itself if it has fields. Otherwise one of its kind that can be given a place."""
+def parts_of(error: BaseException) -> tuple[object, ...]:
+    return error._parts if isinstance(error, Explained) else (str(error),)
+
+
+def worded(error: BaseException, spell: Callable[[Option], str]) -> str:
+    """The message, with each option as `spell` gives it."""
+    return "".join(
+        spell(part) if isinstance(part, Option) else _place(error) if part is PLACE else str(part)
+        for part in parts_of(error)
+    )
+
+
+def placed(error: Exception, **place: Any) -> Explained:
+    """The same error with another `row`, `file` and `line`, such as where its row came from."""
     if isinstance(error, Explained):
-        return error
-    return (InputTypeError if isinstance(error, TypeError) else InputError)(str(error))
+        return type(error)(*error._parts, **place)
+    return (InputTypeError if isinstance(error, TypeError) else InputError)(str(error), **place)
+
+
+def surrounded(error: Exception, before: str, after: str = "") -> Explained:
+    """The same error, with more text around its message."""
+    old = error if isinstance(error, Explained) else placed(error)
+    return type(old)(before, *old._parts, after, row=old.row, file=old.file, line=old.line)
+
+
+def _place(error: Any) -> str:
+    """Such as "row 3" or "a.txt, line 4". Empty if it is not known."""
+    numbers = {"line": error.line, "row": error.row}
+    named = [f"{unit} {number}" for unit, number in numbers.items() if number is not None]
+    return ", ".join([error.file, *named] if error.file else named)
 
 
 def warn(*parts: object) -> None:

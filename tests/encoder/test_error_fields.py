@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import tokenloom
-from tokenloom._errors import PLACE, InputError, Option
+from tokenloom._errors import PLACE, InputError, Option, placed, worded
 
 ENC = tokenloom.from_words(["red", "fox"])
 
@@ -40,7 +40,7 @@ def test_fields_survive_pickling(call, kind, row, option, start):
 def test_an_error_of_the_core_is_worded_with_flags_at_another_place():
     with pytest.raises(ValueError) as caught:
         ENC("red fox red", max_length=4, overlap=2)
-    assert caught.value.at(file="row 0.txt", line=7).worded(as_flag) == (
+    assert worded(placed(caught.value, file="row 0.txt", line=7), as_flag) == (
         "row 0.txt, line 7: --overlap 2 is not less than the 2 tokens that a window holds of this "
         "text; lower it, or raise --max-length"
     )
@@ -49,7 +49,7 @@ def test_an_error_of_the_core_is_worded_with_flags_at_another_place():
 def test_a_place_may_stand_anywhere_and_user_text_is_left_alone():
     error = tokenloom.FormatError(PLACE, " has 'pattern=x'; pass ", Option("pattern"), file="a.txt")
     assert str(error) == "a.txt has 'pattern=x'; pass pattern="
-    assert error.worded(as_flag) == "a.txt has 'pattern=x'; pass --pattern"
+    assert worded(error, as_flag) == "a.txt has 'pattern=x'; pass --pattern"
     assert pickle.loads(pickle.dumps(error)).file == "a.txt"
 
 

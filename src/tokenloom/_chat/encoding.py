@@ -23,7 +23,7 @@ from tokenloom._chat.messages import (
 from tokenloom._chat.spans import Span, inferred_spans, marked_spans
 from tokenloom._chat.template import compile_template
 from tokenloom._core import Request
-from tokenloom._errors import InputError, Option, explained, warn
+from tokenloom._errors import InputError, Option, placed, warn
 from tokenloom._options import refuse_unknown_options
 from tokenloom._rows.pad import Pad, PadOptions, layout_of
 from tokenloom._runtime.calls import ChatOptions, plan_call, processed
@@ -90,7 +90,7 @@ class Chat:
                 data = {"messages": read_messages(conversation), **given}
                 rendered.append(self._render(data, variables, wants_labels))
             except (TypeError, ValueError) as error:
-                raise explained(error).at(row=row) from error.__cause__
+                raise placed(error, row=row) from error.__cause__
 
         is_aligned = wants_labels or any(each.hidden for each in rendered)
         tokens = self._controls.tokenize(

@@ -10,7 +10,7 @@ import typer
 from tokenloom._cli import inputs
 from tokenloom._cli.id_lines import read_id_line
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import explained
+from tokenloom._errors import placed
 
 # What a terminal would obey rather than show, and what some readers take for the end of a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -51,7 +51,7 @@ def decode(
             try:
                 text = enc.decode_text(read_id_line(line), skip_special_tokens=skip_special_tokens)
             except (TypeError, ValueError) as error:
-                raise explained(error).at(**batch.place(batch.positions[row])) from None
+                raise placed(error, **batch.place(batch.positions[row])) from None
             if output_format == "jsonl":
                 text = json.dumps({"text": text}, ensure_ascii=False)
             if escapes:

@@ -7,7 +7,7 @@ import typer
 
 from tokenloom._encoder.loading import load
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import FormatError
+from tokenloom._errors import FormatError, surrounded
 
 Model = Annotated[
     str,
@@ -46,5 +46,7 @@ def load_model(model: str, options: dict[str, Any]) -> TextEncoder:
         from tokenloom._reading.options import format_of
 
         if format_of(model) and not PurePath(model).name.startswith(("vocab", "tokenizer")):
-            raise error.between("", "\nMODEL comes first, and files of text after it.") from None
+            raise surrounded(
+                error, "", "\nMODEL comes first, and files of text after it."
+            ) from None
         raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from tokenloom._errors import Explained, Option
+from tokenloom._errors import Option, worded
 
 
 def explain(error: BaseException, flags: Container[str]) -> str:
@@ -16,7 +16,7 @@ def explain(error: BaseException, flags: Container[str]) -> str:
             return f"--no-{flag}" if option.value is False else f"--{flag}"
         return f"--{flag} {option.value}"
 
-    message = error.worded(spell) if isinstance(error, Explained) else str(error)
+    message = worded(error, spell)
     message = message or ("out of memory" if isinstance(error, MemoryError) else repr(error))
     return "\n".join(map(printable, message.split("\n")))
 

@@ -8,7 +8,7 @@ import typer
 
 from tokenloom._cli import inputs
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
-from tokenloom._errors import FormatError, InputError, Option
+from tokenloom._errors import FormatError, InputError, Option, parts_of
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.models import Unigram
 
@@ -90,7 +90,9 @@ def _naming_pair_column(batches: Iterator["TextBatch"]) -> Iterator["TextBatch"]
     try:
         yield from batches
     except FormatError as error:
-        parts = [Option("pair_column") if part == Option("keep") else part for part in error.parts]
+        parts = [
+            Option("pair_column") if part == Option("keep") else part for part in parts_of(error)
+        ]
         raise FormatError(*parts, row=error.row, file=error.file, line=error.line) from None
 
 

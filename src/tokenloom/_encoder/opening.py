@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from tokenloom import _core
-from tokenloom._errors import FormatError, UnsupportedError
+from tokenloom._errors import FormatError, UnsupportedError, placed
 from tokenloom._formats import loom
 from tokenloom._formats.folders import Files
 from tokenloom._formats.options import SourceOptions
@@ -67,4 +67,4 @@ def _compile(spec: "Spec", origin: str | os.PathLike[str]) -> Compiled:
     try:
         return Compiled.of_spec(spec)
     except (FormatError, UnsupportedError) as error:
-        raise error.at(file=origin) from None
+        raise placed(error, file=origin) from None

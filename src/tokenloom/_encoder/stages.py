@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tokenloom._arrays.id_rows import IdRows
 from tokenloom._arrays.texts import TextColumns, annotate, annotate_pairs, as_words, list_of_pairs
-from tokenloom._errors import InputTypeError, explained
+from tokenloom._errors import InputTypeError, surrounded
 from tokenloom._old_paths import set_state
 from tokenloom._pickling import stable
 from tokenloom._rows.pad import Pad
@@ -119,9 +119,7 @@ def _checked_texts(result: Any) -> TextColumns:
         if isinstance(first, list | tuple) and first and not isinstance(first[0], str):
             raise InputTypeError(f"expected a string, not {first[0]!r:.80}", row=0)
     except TypeError as error:
-        raise explained(error).between(
-            "the annotate stage must return Texts or strings: "
-        ) from None
+        raise surrounded(error, "the annotate stage must return Texts or strings: ") from None
     return texts
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokenloom._errors import Explained
+from tokenloom._errors import Explained, placed
 
 # Allocators keep some multiple of this. At 4 MiB a job's peak is about 30 MB higher, and at 1 MiB
 # it takes a tenth more processor time.
@@ -89,7 +89,7 @@ class TextBatch:
         except Explained as error:
             if error.row is None:
                 raise
-            raise error.at(**self.place(self.positions[error.row])) from None
+            raise placed(error, **self.place(self.positions[error.row])) from None
 
 
 class Reader(Protocol):

@@ -6,7 +6,7 @@ from typing import Any
 from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.texts import annotate, as_words
-from tokenloom._errors import explained
+from tokenloom._errors import surrounded
 from tokenloom._options import count
 from tokenloom._rows.pad import Pad, layout_of, overridden
 from tokenloom._runtime.calls import Call
@@ -37,6 +37,6 @@ def add_labels(
             texts, call.request.with_align(False), replace(layout, pad_id=IGNORED_LABEL)
         )
     except (TypeError, ValueError) as error:
-        raise explained(error).between("targets, ") from None
+        raise surrounded(error, "targets, ") from None
     labels = padded["input_ids"]
     batch["labels"] = labels if call.process.overlap is None else labels[batch.source_rows]

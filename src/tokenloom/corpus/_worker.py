@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import Explained, FormatError, Option
+from tokenloom._errors import Explained, FormatError, Option, placed
 from tokenloom._reading import ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
@@ -163,7 +163,7 @@ class _TaskRun:
             if error.row is None:
                 raise
             place = _place(each.part, each.batch, each.batch.positions[error.row])
-            raise error.at(**place) from None
+            raise placed(error, **place) from None
         return dataclasses.replace(each, rows=rows)
 
     def _write(self, name: str, slices: Iterable[_Slice]) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
-from tokenloom._errors import PLACE, UnsupportedError, explained, warn
+from tokenloom._errors import PLACE, UnsupportedError, parts_of, warn
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
 from tokenloom._formats.sources import read_source
@@ -121,7 +121,7 @@ class BackendWatcher:
                 engine = Engine(backend)
             except ValueError as error:
                 engine = None
-                parts = explained(error).parts
+                parts = parts_of(error)
                 reason = parts[2:] if parts[:2] == (PLACE, ": ") else parts  # No file is at fault.
                 warn("this tokenizer runs as before, as tokenloom cannot run it exactly: ", *reason)
         self._seen = fingerprint, details, engine

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
-from tokenloom._errors import explained
+from tokenloom._errors import placed
 from tokenloom._lazy import cached_property
 from tokenloom._pickling import stable
 from tokenloom.training._masking import segmenters
@@ -113,7 +113,7 @@ class WordFinder:
             try:
                 lengths += segmenters.word_lengths(text, words)
             except ValueError as error:
-                raise explained(error).at(row=row_of_text(number)) from None
+                raise placed(error, row=row_of_text(number)) from None
             lengths.append(1)
         return np.fromiter(lengths, np.int64, len(lengths))
 
