@@ -1,10 +1,9 @@
 """Tokens that are matched in the text before the model sees it."""
 
-from dataclasses import dataclass
+from tokenloom._records import Value
 
 
-@dataclass(frozen=True, kw_only=True)
-class AddedToken:
+class AddedToken(Value, kw_only=True):
     id: int  # The id in effect, which need not be the one a file declares.
     content: str
     special: bool = False

@@ -1,53 +1,46 @@
 """Decoders, which turn tokens back into text."""
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from tokenloom._records import Value
 from tokenloom._spec.patterns import Pattern
 from tokenloom._spec.pre_tokenizers import PrependScheme
 
 
-@dataclass(frozen=True)
-class BPEDecoder:
+class BPEDecoder(Value):
     suffix: str = "</w>"
 
 
-@dataclass(frozen=True)
-class CTC:
+class CTC(Value):
     pad_token: str = "<pad>"
     word_delimiter_token: str = "|"
     cleanup: bool = True
 
 
-@dataclass(frozen=True)
-class Metaspace:
+class Metaspace(Value):
     replacement: str = "▁"
     prepend_scheme: PrependScheme = "always"
     split: bool = True  # Has no effect here; kept so that a saved file is the same.
 
 
-@dataclass(frozen=True)
-class Plain:
+class Plain(Value):
     """A decoder without options that matter."""
 
     type: Literal["ByteFallback", "ByteLevel", "Fuse"]
 
 
-@dataclass(frozen=True)
-class Replace:
+class Replace(Value):
     pattern: Pattern
     content: str
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(Value):
     content: str
     start: int
     stop: int
 
 
-@dataclass(frozen=True)
-class WordPiece:
+class WordPiece(Value):
     prefix: str = "##"
     cleanup: bool = True
 

@@ -1,11 +1,13 @@
 """A WordPiece vocabulary that holds a key for each token, and no strings: cuDF's hash file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tokenloom._records import Record
 
 KEY_BITS = 48
 ID_BITS = 16
@@ -20,8 +22,7 @@ def token_key(token: str) -> int:
     return key
 
 
-@dataclass(frozen=True, eq=False)
-class HashedPieces:
+class HashedPieces(Record):
     """Stands in for `Pieces`. It can find the id of a token, but not the token of an id."""
 
     keys: NDArray[np.uint64] = field(repr=False)  # By id, and distinct apart from NO_KEY.
@@ -54,8 +55,7 @@ class HashedPieces:
         return dict(sorted(found.items(), key=lambda item: item[1]))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class HashedWordPiece:
+class HashedWordPiece(Record, kw_only=True):
     """A word that shares a token's key is taken for that token."""
 
     pieces: HashedPieces

@@ -1,17 +1,17 @@
 """The vocabulary, and the rule that turns a word into its ids."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._records import Record
 from tokenloom._spec.hashed import HashedWordPiece
 from tokenloom._spec.pieces import Pieces
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BPE:
+class BPE(Record, kw_only=True):
     pieces: Pieces
     # A row for each merge, in order of rank: the places of its two parts among the pieces.
     merges: NDArray[np.int32] = field(repr=False)
@@ -23,22 +23,19 @@ class BPE:
     ignore_merges: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Unigram:
+class Unigram(Record, kw_only=True):
     pieces: Pieces  # The ids count up from 0.
     scores: NDArray[np.float64] = field(repr=False)  # To the bit as the reference holds them.
     unk_id: int | None = None
     byte_fallback: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WordLevel:
+class WordLevel(Record, kw_only=True):
     pieces: Pieces
     unk_token: str = "<unk>"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WordPiece:
+class WordPiece(Record, kw_only=True):
     pieces: Pieces
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"

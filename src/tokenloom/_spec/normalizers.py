@@ -1,44 +1,39 @@
 """Steps that rewrite text before it is split."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, TypeAlias
 
+from tokenloom._records import Value
 from tokenloom._spec.patterns import Pattern
 
 
-@dataclass(frozen=True)
-class BertNormalizer:
+class BertNormalizer(Value):
     clean_text: bool = True
     handle_chinese_chars: bool = True
     strip_accents: bool | None = None  # None follows `lowercase`.
     lowercase: bool = True
 
 
-@dataclass(frozen=True)
-class Plain:
+class Plain(Value):
     """A normalizer without options."""
 
     type: Literal["ByteLevel", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "StripAccents"]
 
 
-@dataclass(frozen=True)
-class Precompiled:
+class Precompiled(Value):
     precompiled_charsmap: bytes = field(repr=False)
 
 
-@dataclass(frozen=True)
-class Prepend:
+class Prepend(Value):
     prepend: str
 
 
-@dataclass(frozen=True)
-class Replace:
+class Replace(Value):
     pattern: Pattern
     content: str
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(Value):
     strip_left: bool
     strip_right: bool
 

@@ -1,11 +1,11 @@
 """What Split and Replace look for."""
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from tokenloom._records import Value
 
-@dataclass(frozen=True)
-class Regex:
+
+class Regex(Value):
     """A regular expression in Oniguruma's Ruby syntax."""
 
     source: str

@@ -1,7 +1,6 @@
 """A vocabulary as flat arrays, with no Python object for each piece.
 
-A piece's *place* is its index in those arrays, which need not be its id. The classes are plain
-because a lookup in a `.loom` file imports them, and defining a dataclass takes a millisecond.
+A piece's *place* is its index in those arrays, which need not be its id.
 """
 
 from __future__ import annotations

@@ -1,40 +1,36 @@
 """Post-processors, which put special tokens around a sample's segments and trim offsets."""
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from tokenloom._records import Value
 
-@dataclass(frozen=True)
-class BertProcessing:
+
+class BertProcessing(Value):
     sep: tuple[str, int]
     cls: tuple[str, int]
 
 
-@dataclass(frozen=True)
-class ByteLevel:
+class ByteLevel(Value):
     add_prefix_space: bool = True
     trim_offsets: bool = True
     use_regex: bool = True  # Has no effect here; kept so that a saved file is the same.
 
 
-@dataclass(frozen=True)
-class RobertaProcessing:
+class RobertaProcessing(Value):
     sep: tuple[str, int]
     cls: tuple[str, int]
     trim_offsets: bool = True
     add_prefix_space: bool = True
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(Value):
     """A template's slot for text: 0 is `$A`, 1 is `$B`."""
 
     index: int
     type_id: int = 0
 
 
-@dataclass(frozen=True)
-class SpecialToken:
+class SpecialToken(Value):
     """A template's fixed part. One name may stand for several tokens."""
 
     name: str
@@ -43,8 +39,7 @@ class SpecialToken:
     type_id: int = 0
 
 
-@dataclass(frozen=True)
-class TemplateProcessing:
+class TemplateProcessing(Value):
     single: tuple[Segment | SpecialToken, ...]
     pair: tuple[Segment | SpecialToken, ...]
 

@@ -1,8 +1,8 @@
 """Steps that split text into the words that a model takes."""
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from tokenloom._records import Value
 from tokenloom._spec.patterns import Pattern
 
 Behavior: TypeAlias = Literal[
@@ -11,49 +11,41 @@ Behavior: TypeAlias = Literal[
 PrependScheme: TypeAlias = Literal["always", "first", "never"]
 
 
-@dataclass(frozen=True)
-class ByteLevel:
+class ByteLevel(Value):
     add_prefix_space: bool = False
     trim_offsets: bool = True  # Has no effect here; kept so that a saved file is the same.
     use_regex: bool = True
 
 
-@dataclass(frozen=True)
-class CharDelimiterSplit:
+class CharDelimiterSplit(Value):
     delimiter: str
 
 
-@dataclass(frozen=True)
-class Digits:
+class Digits(Value):
     individual_digits: bool = False
 
 
-@dataclass(frozen=True)
-class FixedLength:
+class FixedLength(Value):
     length: int = 5
 
 
-@dataclass(frozen=True)
-class Metaspace:
+class Metaspace(Value):
     replacement: str = "▁"
     prepend_scheme: PrependScheme = "always"
     split: bool = True
 
 
-@dataclass(frozen=True)
-class Plain:
+class Plain(Value):
     """A pre-tokenizer without options."""
 
     type: Literal["BertPreTokenizer", "UnicodeScripts", "Whitespace", "WhitespaceSplit"]
 
 
-@dataclass(frozen=True)
-class Punctuation:
+class Punctuation(Value):
     behavior: Behavior = "Isolated"
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(Value):
     pattern: Pattern
     behavior: Behavior
     invert: bool = False

@@ -1,9 +1,10 @@
 """A whole tokenizer."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from tokenloom._errors import UnsupportedError
+from tokenloom._records import Record
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.decoders import Decoder
@@ -14,8 +15,7 @@ from tokenloom._spec.pre_tokenizers import PreTokenizer
 from tokenloom._spec.settings import Settings
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Spec:
+class Spec(Record, kw_only=True):
     model: Model
     added_tokens: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()

@@ -1,7 +1,7 @@
 """Runs the analysis over a whole pipeline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from tokenloom._compiler.steps.splitters import Split
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
+from tokenloom._records import Record
 
 
-@dataclass(frozen=True)
-class Cuts:
+class Cuts(Record):
     tables: Tree
     unsafe_ends: dict[Step, CharSet]
     positional: bool  # Whether a fragment's tokens can depend on what comes before it.

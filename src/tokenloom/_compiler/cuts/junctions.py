@@ -1,7 +1,6 @@
 """What is known of every junction as the steps of a pipeline go by."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,12 +19,12 @@ VISIBLE_ASCII = CharSet.of(range(0x21, 0x7F))
 UNKNOWN = -1  # As an image: a character may vanish, or become anything.
 
 
-@dataclass
 class Side:
     """For each byte of the source, the characters that may by now touch the junction."""
 
-    byte_values: Codes
-    codes: Codes
+    def __init__(self, byte_values: Codes, codes: Codes) -> None:
+        self.byte_values = byte_values
+        self.codes = codes
 
     def codes_of(self, byte: int) -> Codes:
         return self.codes[np.flatnonzero(self.byte_values == byte)]

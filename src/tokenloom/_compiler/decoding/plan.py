@@ -1,12 +1,12 @@
 """Divides a sequence of decoders into work on single tokens and edits of the joined text."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from tokenloom._compiler.decoding.clean_up import TOKEN_CLEAN_UP
 from tokenloom._compiler.regex import build_dfa, parse
 from tokenloom._errors import UnsupportedError
+from tokenloom._records import Value
 from tokenloom._spec.decoders import (
     CTC,
     BPEDecoder,
@@ -20,21 +20,18 @@ from tokenloom._spec.decoders import (
 from tokenloom._spec.patterns import Regex
 
 
-@dataclass(frozen=True)
-class Substitute:
+class Substitute(Value):
     pattern: str
     content: str
 
 
-@dataclass(frozen=True)
-class Trim:
+class Trim(Value):
     pattern: str
     most_at_start: int
     most_at_end: int
 
 
-@dataclass(frozen=True)
-class SpaceBetween:
+class SpaceBetween(Value):
     """What a tokenizer without a decoder does."""
 
 
@@ -42,20 +39,20 @@ Edit: TypeAlias = Substitute | Trim
 TokenStep: TypeAlias = BPEDecoder | CTC | Metaspace | Replace | SpaceBetween | Strip | WordPiece
 
 
-@dataclass
 class Plan:
     """What decoding does, in the order in which it happens."""
 
-    token_steps: list[TokenStep] = field(default_factory=list)
-    bytes_from: Literal["ByteFallback", "ByteLevel"] | None = None
-    # Deleted from the first token, which under ByteFallback may be a whole run of byte tokens.
-    opening_marker: str = ""
-    edits: list[Edit] = field(default_factory=list)
+    def __init__(self, *token_steps: TokenStep) -> None:
+        self.token_steps = list(token_steps)
+        self.bytes_from: Literal["ByteFallback", "ByteLevel"] | None = None
+        # Deleted from the first token, which under ByteFallback may be a whole run of byte tokens.
+        self.opening_marker = ""
+        self.edits: list[Edit] = []
 
 
 def plan_decoders(decoders: tuple[Decoder, ...] | None) -> Plan:
     if decoders is None:
-        return Plan([SpaceBetween()])
+        return Plan(SpaceBetween())
     plan = Plan()
     is_joined = False
     for index, decoder in enumerate(map(_with_literal_pattern, decoders)):

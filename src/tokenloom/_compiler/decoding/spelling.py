@@ -5,7 +5,6 @@ The vocabulary is kept as one string, so that most steps are a single call howev
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,13 +32,13 @@ _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
 _OUTSIDE_ALPHABET = 0xFD
 
 
-@dataclass
 class Spelled:
-    places: list[Strings] = field(default_factory=list)  # Each id's bytes, which may not be UTF-8.
-    byte_ids: list[int] = field(default_factory=list)  # ByteFallback's tokens.
-    verbatim_ids: list[int] = field(default_factory=list)  # Those that we keep from ByteLevel.
-    blank_ids: list[int] = field(default_factory=list)  # Those that CTC removes.
-    repeat_kinds: NDArray[np.uint32] | None = None  # Equal where CTC sees equal tokens.
+    def __init__(self) -> None:
+        self.places: list[Strings] = []  # Each id's bytes, which may not be UTF-8.
+        self.byte_ids: list[int] = []  # ByteFallback's tokens.
+        self.verbatim_ids: list[int] = []  # Those that we keep from ByteLevel.
+        self.blank_ids: list[int] = []  # Those that CTC removes.
+        self.repeat_kinds: NDArray[np.uint32] | None = None  # Equal where CTC sees equal tokens.
 
 
 def spell(plan: Plan, tokens: Strings, ids_only_added: list[int]) -> Spelled:

@@ -1,7 +1,5 @@
 """Byte-pair encoding."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +19,6 @@ from tokenloom._spec.pieces import Pieces
 _MOST_MERGES = _core.NO_RANK
 
 
-@dataclass(frozen=True, eq=False)
 class Bpe(Step):
     model: models.BPE
     on_bytes: bool

@@ -1,7 +1,5 @@
 """WordPiece by keys alone: the table that native/shared/hashed_word_piece.h probes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,6 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio.
 _HOMES_PER_KEY = 3  # Most lookups miss, and a miss probes until it meets an empty slot.
 
 
-@dataclass(frozen=True, eq=False)
 class HashedWordPiece(Step):
     model: hashed.HashedWordPiece
 

@@ -1,7 +1,5 @@
 """The models that look for their tokens in a word."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tokenloom._compiler.lookups import trie
@@ -13,7 +11,6 @@ from tokenloom._spec import models
 _UNKNOWN_PENALTY = 10.0
 
 
-@dataclass(frozen=True, eq=False)
 class Unigram(Step):
     """It passes no junction: its sums would round differently after a cut, and break ties."""
 
@@ -31,7 +28,6 @@ class Unigram(Step):
         }
 
 
-@dataclass(frozen=True, eq=False)
 class WordLevel(Step):
     model: models.WordLevel
 
@@ -44,7 +40,6 @@ class WordLevel(Step):
         }
 
 
-@dataclass(frozen=True, eq=False)
 class WordPiece(Step):
     model: models.WordPiece
 

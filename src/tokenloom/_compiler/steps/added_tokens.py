@@ -1,6 +1,5 @@
 """The step that finds added tokens. It runs once on raw text and once on normalized text."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +14,6 @@ from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.pieces import Strings
 
 
-@dataclass(frozen=True, eq=False)
 class AddedTokens(Step):
     tokens: dict[str, AddedToken]  # By the text to find, which is not empty.
     follows_normalizer: bool

@@ -1,6 +1,6 @@
 """Steps that rewrite each character on its own."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from tokenloom._spec.byte_level import ALPHABET
 _DELETE = FIRST_REPLACEMENT  # The first replacement is always the empty one.
 
 
-@dataclass(frozen=True, eq=False)
 class CharMap(Step):
     """Where the three overlap, the first wins."""
 

@@ -1,7 +1,5 @@
 """Steps that replace, strip or add text."""
 
-from dataclasses import dataclass
-
 from tokenloom._compiler import unicode
 from tokenloom._compiler.cuts import patterns
 from tokenloom._compiler.cuts.junctions import SPACE, UNKNOWN, Junctions
@@ -13,7 +11,6 @@ from tokenloom._compiler.unicode import CharSet
 from tokenloom._spec.pre_tokenizers import PrependScheme
 
 
-@dataclass(frozen=True, eq=False)
 class Replace(Step):
     pattern: Dfa
     content: str
@@ -31,7 +28,6 @@ class Replace(Step):
             side.add((maybe & ~always)[classes], image)
 
 
-@dataclass(frozen=True, eq=False)
 class Strip(Step):
     left: bool
     right: bool
@@ -49,7 +45,6 @@ class Strip(Step):
         return self.left
 
 
-@dataclass(frozen=True, eq=False)
 class Prepend(Step):
     prefix: str
 
@@ -64,7 +59,6 @@ class Prepend(Step):
         return True
 
 
-@dataclass(frozen=True, eq=False)
 class MarkSpaces(Step):
     marker: str
     prefix: PrependScheme

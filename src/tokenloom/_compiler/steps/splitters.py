@@ -1,7 +1,5 @@
 """Steps that split pieces of text into smaller ones."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tokenloom._compiler import unicode
@@ -26,7 +24,6 @@ _JOINS: dict[Behavior, list[list[bool]]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Split(Step):
     pattern: Dfa
     behavior: Behavior
@@ -75,7 +72,6 @@ class Split(Step):
         return joins[::-1, ::-1] if self.invert else joins
 
 
-@dataclass(frozen=True, eq=False)
 class FixedLength(Step):
     length: int
 

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from tokenloom._compiler.cuts.junctions import Junctions
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
+from tokenloom._records import Record
 
 
-class Step(ABC):
+class Step(Record, ABC):
     @abstractmethod
     def tables(self) -> Tree:
         """What its native counterpart takes; `kind` names that (native/pipeline/load.cpp)."""

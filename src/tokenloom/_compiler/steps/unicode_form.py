@@ -1,7 +1,5 @@
 """NFC, NFD, NFKC and NFKD."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,7 +21,6 @@ _FOLLOWING_JAMO = CharSet.ranges((0x1161, 0x1175), (0x11A8, 0x11C2))
 _DECOMPOSITION = 1 << 16  # A character's properties end with two bytes for its index.
 
 
-@dataclass(frozen=True, eq=False)
 class UnicodeForm(Step):
     compatibility: bool
     compose: bool

@@ -1,11 +1,12 @@
 """Sets and partitions of the code points, held as sorted ranges."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from tokenloom._records import Record, Value
 
 CODE_POINTS = 0x110000
 
@@ -24,8 +25,7 @@ def _differs_from_previous(values: NDArray[Any]) -> NDArray[np.bool_]:
     return differs
 
 
-@dataclass(frozen=True, repr=False)
-class CharSet:
+class CharSet(Value):
     """An immutable set of code points. `CharSet()` is empty."""
 
     _packed_bounds: bytes = b""
@@ -111,8 +111,7 @@ class CharSet:
 EVERYTHING = CharSet.ranges((0, CODE_POINTS - 1))
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
+class Partition(Record):
     """A class number for every code point: values[i] holds from starts[i] to the next start."""
 
     starts: NDArray[np.int32]
