@@ -182,3 +182,10 @@ def mask_words(
     replacements: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The indices of the chosen ids, and the id that replaces each."""
+
+def read_documents(
+    block: list[NDArray[np.uint8]], paths: list[tuple[str, ...]], /
+) -> tuple[
+    NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], int, list[str]
+]:
+    """The fields of Documents in native/reading/documents.h. Without paths, lines are text."""
