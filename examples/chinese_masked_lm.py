@@ -3,18 +3,18 @@
     python examples/chinese_masked_lm.py --train news.txt --dev held-out.txt --output_dir model
     python examples/chinese_masked_lm.py --train news.jsonl --small --lr 1e-3 --max_steps 200
 
-A file has a text on each line, or is JSON Lines with a "text" key. If its rows also have "words",
+A file has a text on each line, or is a table with a column "text". If its rows also have "words",
 those are used in place of the segmenter's. A long text is cut into as many rows as it needs.
 
 Needs torch and transformers.
 """
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
 import finetuning
+import text_files
 import torch
 import transformers
 from finetuning import positive
@@ -50,26 +50,18 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=int, default=0, help=default)
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     add("--output_dir", type=Path, help="save the model and its tokenizer here")
+    text_files.add_options(parser)
     return parser.parse_args()
 
 
-def read_rows(path: Path) -> list[dict]:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        raise ValueError(f"{path} is a table; save its texts one to a line, or as JSON Lines")
-    rows = []
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
-        try:
-            if not (text := line.decode("utf-8-sig").strip()):
-                continue
-            row = json.loads(text) if path.suffix.lower() in (".jsonl", ".json") else {"text": text}
-            if not isinstance(row, dict) or not isinstance(row.get("text"), str):
-                raise ValueError('expected an object with a "text"')
-        except UnicodeDecodeError:
-            raise ValueError(f"{path}, line {number}: not UTF-8; save it as that") from None
-        except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-        if row["text"].strip():
-            rows.append(row)
+def read_rows(path: Path, options: argparse.Namespace) -> list[dict]:
+    reading = {"encoding": options.encoding, "quotes": options.quotes}
+    kept = ["words"] if "words" in text_files.column_names(path, **reading) else []
+    rows = [
+        {"text": text} | ({"words": words[0]} if words and words[0] is not None else {})
+        for _, text, *words in text_files.read_rows(path, None, kept, **reading)
+        if text.strip()
+    ]
     if not rows:
         raise ValueError(f"{path} has no text")
     return rows
@@ -117,7 +109,7 @@ def score(model, masker: MaskedLM, rows: list[dict], options: argparse.Namespace
 
 def main(options: argparse.Namespace) -> None:
     finetuning.prepare_output(options.output_dir)
-    train_rows, dev_rows = read_rows(options.train), options.dev and read_rows(options.dev)
+    train_rows, dev_rows = (p and read_rows(p, options) for p in (options.train, options.dev))
     enc = tokenloom.load(options.model)
     masker = MaskedLM(
         enc,

@@ -3,9 +3,8 @@
     python examples/finetune_classifier.py --model google-bert/bert-base-uncased \\
         --train train.tsv --dev dev.tsv --max_len 128 --round_to 8
 
-A file is a UTF-8 table with a header: a column named label, and one text column or two. A .csv
-file may quote its cells; in any other, quotes are text unless the header has them. XLNet gets its
-own layout: padding on the left, the class token last, and segment ids 0, 1 and 2.
+A file is CSV, TSV, JSON or Parquet, with a column named label and one text column or two.
+XLNet gets its own layout: padding on the left, the class token last, and segment ids 0, 1 and 2.
 
 Needs torch and transformers.
 """
@@ -13,6 +12,7 @@ Needs torch and transformers.
 import argparse
 
 import finetuning
+import text_files
 import torch
 from labelled_data import Table, read_table
 from tqdm import tqdm
@@ -23,9 +23,9 @@ import tokenloom
 
 def batches(enc, table: Table, classes: list[str], options, *, shuffle: bool):
     numbers = {name: number for number, name in enumerate(classes)}
-    for label, line in zip(table.labels, table.lines, strict=True):
+    for label, place in zip(table.labels, table.places, strict=True):
         if label not in numbers:
-            raise ValueError(f"{table.path}, line {line}: {label!r} is none of {classes}")
+            raise ValueError(f"{place}: {label!r} is none of {classes}")
     labels = torch.tensor([numbers[label] for label in table.labels])
     rows = enc.tokenize(*table.texts.values(), add_special_tokens=True, max_length=options.max_len)
     pad = tokenloom.Pad(max_length=options.max_len, round_to=options.round_to, return_tensors="pt")
@@ -64,8 +64,9 @@ def class_names(train: Table | None, dev: Table | None, options) -> list[str]:
 
 
 def main(options: argparse.Namespace) -> None:
+    reading = {"encoding": options.encoding, "quotes": options.quotes}
     train, dev = (
-        path and read_table(path, options.text_columns, options.label_column)
+        path and read_table(path, options.text_columns, options.label_column, **reading)
         for path in (options.train, options.dev)
     )
     classes = class_names(train, dev, options)
@@ -94,6 +95,7 @@ def parser() -> argparse.ArgumentParser:
         help="one or two (default: the only other column, or usual names such as sentence1)",
     )
     options.add_argument("--label_column", default="label", help="(default: %(default)s)")
+    text_files.add_options(options)
     return options
 
 

@@ -6,12 +6,14 @@ The corpus is JSON Lines with a "text" key, large enough for a dozen shards.
 
 threads      two threads against one
 ranks        two ranks at the same time
+twice        the same command twice at the same time
 kills        SIGKILL and Ctrl-C at random moments, each followed by the same command
 full-disk    a file system that fills again and again, likewise (needs unshare)
-ray-traffic  the next two, traced in a network namespace (needs unshare, ip, strace)
+ray-traffic  ray-private and ray, traced in a network namespace (needs unshare, ip, strace)
 ray-private  the Ray instance that the command starts for itself
+ray-killed   after SIGKILL no process of that instance stays, and the job continues
 ray          a two-node cluster on loopback that loses a busy worker, and then a node
-megatron     megatron-core's reader sees the ids of tokenizers 0.23.3
+megatron     megatron-core's reader sees the ids of tokenizers 0.23.3, also in shards it joined
 datasets     so does datasets.load_dataset, in Parquet shards
 """
 
@@ -30,11 +32,13 @@ import time
 from pathlib import Path
 
 CHECKS = [
-    *["threads", "ranks", "kills", "full-disk"],
-    *["ray-traffic", "ray-private", "ray", "megatron", "datasets"],
+    *["threads", "ranks", "twice", "kills", "full-disk"],
+    *["ray-traffic", "ray-private", "ray-killed", "ray", "megatron", "datasets"],
 ]
 LOOPBACK = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
 NOTICE_DEATHS_SOON = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+TESTS = str(Path(__file__).resolve().parents[1] / "tests")
 TOKENLOOM = [sys.executable, "-c", "from tokenloom._cli import main; main()"]
 
 
@@ -64,8 +68,7 @@ class Checks:
         return [*TOKENLOOM, "shard", given.model, str(given.corpus), *fixed, *options]
 
     def start(self, out, *options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(self.command(out, *options), **pipes)
+        return subprocess.Popen(self.command(out, *options), **PIPES)
 
     def finish(self, process):
         output, _ = process.communicate()
@@ -86,6 +89,11 @@ class Checks:
         for process in [self.start(out, "--rank", rank, "--world-size", "2") for rank in "01"]:
             self.finish(process)
         return self.compare(out)
+
+    def twice(self):
+        for process in [self.start(self.scratch / "twice") for _ in range(2)]:
+            self.finish(process)
+        return self.compare(self.scratch / "twice")
 
     def kills(self):
         """Moments are counted from the first change to the folder, so few fall in start-up."""
@@ -135,7 +143,7 @@ class Checks:
 
     def ray(self):
         """The victim is frozen first, so the job cannot end before the kill however small it is."""
-        sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+        sys.path.insert(0, TESTS)
         from ray.cluster_utils import Cluster
         from support.ray_nodes import patient_nodes
 
@@ -164,6 +172,25 @@ class Checks:
         self.finish(self.start(self.scratch / "ray-private", "--engine", "ray"))
         return self.compare(self.scratch / "ray-private")
 
+    def ray_killed(self):
+        out = self.scratch / "ray-killed"
+        _, _, main, *arguments = self.command(out, "--engine", "ray")
+        patient = f"from support.ray_nodes import patient_nodes\nwith patient_nodes(): {main}"
+        code = f"import sys; sys.path.insert(0, {TESTS!r})\n{patient}"
+        process = subprocess.Popen([sys.executable, "-c", code, *arguments], **PIPES)
+        wait_for(process, lambda: any(out.glob("*.bin")))
+        started = list(descendants(process.pid))
+        process.kill()
+        process.wait()
+        deadline = time.monotonic() + 20
+        while (left := list(filter(is_running, started))) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        for process_id in left:
+            os.kill(process_id, signal.SIGKILL)
+        require(not left, f"{len(left)} of Ray's processes stayed")
+        self.finish(self.start(out))
+        return f"all {len(started)} processes ended with the job; {self.compare(out)}"
+
     def ray_traffic(self):
         log = self.scratch / "trace"
         calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
@@ -188,9 +215,19 @@ class Checks:
         return done.stdout.partition(f"{check}: ")[2].strip()
 
     def megatron(self):
-        from megatron.core.datasets.indexed_dataset import IndexedDataset
+        from megatron.core.datasets.indexed_dataset import IndexedDataset, IndexedDatasetBuilder
 
-        shards = (IndexedDataset(str(p.with_suffix(""))) for p in sorted(self.plain.glob("*.idx")))
+        prefixes = [str(path.with_suffix("")) for path in sorted(self.plain.glob("*.idx"))]
+        shards, joined = list(map(IndexedDataset, prefixes)), self.scratch / "joined"
+        builder = IndexedDatasetBuilder(f"{joined}.bin", dtype=shards[0].index.dtype)
+        for prefix in prefixes:
+            builder.add_index(prefix)
+        builder.finalize(f"{joined}.idx")
+        self.finish(self.start(self.scratch / "one", "--shard-size", "1000TB"))
+        for suffix in [".bin", ".idx"]:
+            [one] = (self.scratch / "one").glob(f"*{suffix}")
+            is_same = one.read_bytes() == joined.with_suffix(suffix).read_bytes()
+            require(is_same, f"one large {suffix} is unlike the shards that megatron-core joined")
         return self.against_reference(row.tolist() for shard in shards for row in shard[:])
 
     def datasets(self):
@@ -243,6 +280,19 @@ def freeze_a_writer(folder, parents):
 
 def children(parent):
     return map(int, Path(f"/proc/{parent}/task/{parent}/children").read_text().split())
+
+
+def descendants(parent):
+    for listing in Path(f"/proc/{parent}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            for child in map(int, listing.read_text().split()):
+                yield from [child, *descendants(child)]
+
+
+def is_running(process_id):
+    with contextlib.suppress(OSError):
+        return "State:\tZ" not in Path(f"/proc/{process_id}/status").read_text()
+    return False
 
 
 def has_file_open(process_id, folder):

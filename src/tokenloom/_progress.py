@@ -19,8 +19,15 @@ def progress_bar(show: bool | None = None, *, in_bytes: bool = False) -> Iterato
 
     *start, time_left = progress.Progress.get_default_columns()
     sizes = [progress.DownloadColumn(), progress.TransferSpeedColumn()] if in_bytes else []
+    # Standard output is left alone: rich would send it to the bar's own stream.
     with progress.Progress(
-        *start, *sizes, time_left, "left", console=Console(stderr=True), transient=True
+        *start,
+        *sizes,
+        time_left,
+        "left",
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
     ) as bar:
         task = bar.add_task("", total=None)
         yield lambda phase, done, total: bar.update(

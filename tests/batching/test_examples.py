@@ -136,6 +136,8 @@ def test_a_saved_model_gets_the_same_batches_and_score(kind, run, compiled, tmp_
         ("a.tsv", 'text\tlabel\n"red", fox\t1\nNA\t0\n'),
         ("a.tsv", '\ufeffReviews\r\n\r\n Label \tTEXT\r\n1\t"red", fox\r\n\t\r\n0\tNA'),
         ("a.tsv", '"id"\t"text"\t"label"\n7\t"""red"", fox"\t1\n8\t"NA"\t0\n'),
+        ("a.tsv", '\ttext\tlabel\n0\t"""red"", fox"\t1\n1\tNA\t0\n'),
+        ("a.json", '[{"text": "\\"red\\", fox", "label": 1}, {"text": "NA", "label": 0}]'),
         ("a.csv", 'text;label;;\n"""red"", fox";1;;\nNA;0;;\n'),
     ],
 )
@@ -149,9 +151,9 @@ def test_tables_as_people_save_them(name, content, tmp_path):
 @pytest.mark.parametrize(
     ("task", "content", "message"),
     [
-        ("sentence", "a\t1\n", "no header with a column 'label'"),
-        ("sentence", "text\tlabel\na\t1\nb\n", "line 3: 1 cells under 2 columns"),
-        ("sentence", '"label",text\n1,"a\n0,b\n', "line 2: .* quotes"),
+        ("sentence", "a\t1\n", "no column 'label'"),
+        ("sentence", "text\tlabel\na\t1\nb\n", "line 3: has 1 cell, but the header has 2"),
+        ("sentence", '"label",text\n1,"a\n0,b\n', "line 2: .* not closed"),
         ("sentence", "text\tlabel\na\tYes\nb\tyes\n", "two letter cases"),
         ("sentence", "text\tlabel\na\t1\n", "only the label '1'"),
         ("pair", "id\treview\tlabel\n", "--text_columns"),

@@ -55,3 +55,16 @@ def corpus(tmp_path, monkeypatch):
     rows = [json.dumps({"n": n, "text": text}) + "\n" for n, text in enumerate(HARD_TEXTS)]
     Path("corpus.jsonl").write_text("".join(rows))
     return Path("corpus.jsonl")
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a file in the working folder, and gives its name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, content):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return write

@@ -38,3 +38,13 @@ def test_ray_data_maps_with_the_callable(ray, enc, expected):
     assert {row["n"]: list(row["input_ids"]) for row in mapped.take_all()} == dict(
         enumerate(expected)
     )
+
+
+def test_uv_run_does_not_make_ray_upload_the_working_folder(ray):
+    from ray._private import worker
+    from ray._private.runtime_env import uv_runtime_env_hook as uv
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(uv, "_get_uv_run_cmdline", lambda: ["uv", "run", "tokenloom"])
+        patch.setattr(uv, "hook", lambda _: {"working_dir": "."})
+        assert worker._maybe_modify_runtime_env(None, _skip_env_hook=True) is None

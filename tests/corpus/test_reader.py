@@ -1,7 +1,5 @@
 import bz2
-import csv
 import gzip
-import io
 import json
 import lzma
 import os
@@ -11,7 +9,9 @@ import threading
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 from support import HARD_TEXTS
+from support.reading import json_lines, places, table, texts
 from support.safety import needs_linux, run_apart
 
 from tokenloom import FormatError, _reading
@@ -19,37 +19,6 @@ from tokenloom._cli.inputs import read_texts
 from tokenloom._reading import lines
 
 TEXTS = ["Café", "007", "NA", "null", "1e5", "", "2024-01-02", 'a, "b"; c\td', "two\nlines"]
-
-
-def texts(*files, **options):
-    return [text for batch in read_texts(files, **options) for text in batch.texts.to_pylist()]
-
-
-def places(*files, **options):
-    batches = read_texts(files, **options)
-    return [batch.where(row) for batch in batches for row in range(len(batch.texts))]
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, content):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return name
-
-    return write
-
-
-def table(rows, **dialect):
-    out = io.StringIO()
-    csv.writer(out, **dialect).writerows(rows)
-    return out.getvalue()
-
-
-def json_lines(documents):
-    return "".join(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(documents))
 
 
 def test_every_format_gives_the_cells_as_written(write):
@@ -87,6 +56,7 @@ def test_every_format_gives_the_cells_as_written(write):
         'text\n"a, b"\nc\n\n\n',
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*left out the spaces")
 def test_tables_as_people_save_them(write, content):
     assert texts(write("a.csv", content)) == ["a, b", "c"]
 
@@ -106,21 +76,6 @@ def test_a_blank_line_in_a_single_column_is_an_empty_cell(write):
     assert texts(write("a.csv", 'text\nNA\n\nnull\n""\n')) == ["NA", "", "null", ""]
 
 
-def test_quotes_in_tsv(write):
-    plain = write("plain.tsv", 'text\tn\n"Hi," he said\t1\n"ok"\t2\n')
-    assert texts(plain) == ['"Hi," he said', '"ok"']
-    quoted = write("quoted.tsv", 'text\tn\n"ok"\t2\n')
-    assert (texts(quoted), texts(quoted, quotes=False)) == (["ok"], ['"ok"'])
-
-
-def test_stray_quotes_in_tsv_never_join_rows_in_silence(write):
-    name = write("a.tsv", 'n\ttext\n1\t"Hello\n2\tthere\n3\tfriend"\n')
-    with pytest.raises(FormatError, match=r"a.tsv, line 2: .*--no-quotes.*--quotes"):
-        texts(name)
-    assert texts(name, quotes=False) == ['"Hello', "there", 'friend"']
-    assert texts(name, quotes=True) == ["Hello\n2\tthere\n3\tfriend"]
-
-
 def test_text_has_one_document_a_line(write):
     name = write("a.txt", "\ufeffone\r\n\nthree\rstill\u2028three\n  \nlast")
     assert texts(name) == ["one", "", "three\rstill\u2028three", "  ", "last"]
@@ -135,7 +90,7 @@ def test_an_empty_file_has_no_documents(write, name):
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_another_encoding_is_named_and_then_read(write, encoding):
     name = write("a.csv", "id,text\n1,Café\n".encode(encoding))
-    with pytest.raises(FormatError, match="--encoding"):
+    with pytest.raises(FormatError, match="encoding="):
         texts(name)
     assert texts(name, encoding=encoding) == ["Café"]
 
@@ -158,7 +113,7 @@ def test_another_encoding_is_named_and_then_read(write, encoding):
         ("a.txt", b"a\ncaf\xe9\n", "line 2: is not valid utf-8"),
         ("a.csv", 'n,text\n"1\n",a\n2,b,c\n', "line 4: has 3 cells, but the header has 2"),
         ("a.csv", 'n,text\n1,a\n2,"b\n3,c\n', "line 3: has a quoted cell that is not closed"),
-        ("a.csv", 'n,text\n1,a\n2,"b" c\n', "line 3: .*--no-quotes"),
+        ("a.csv", 'n,text\n1,a\n2,"b" c\n', "line 3: .*quotes=False"),
     ],
 )
 def test_a_bad_row_is_named_after_the_good_ones_before_it(write, name, content, message):
@@ -171,8 +126,6 @@ def test_a_bad_row_is_named_after_the_good_ones_before_it(write, name, content, 
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.json", '[{"text": "a"}]', {}, "starts a JSON list"),
-        ("a.json", '{\n "text": "a"\n}', {}, "several lines"),
         ("a.jsonl", '{"Text": "a", "TEXT": "b"}', {}, "2 columns match.*'Text', 'TEXT'"),
         ("a.csv", "text,text\na,b\n", {}, "2 columns match"),
         ("a.csv", "hello\nworld\n", {}, "no column 'text'.*'hello'"),
@@ -181,8 +134,7 @@ def test_a_bad_row_is_named_after_the_good_ones_before_it(write, name, content, 
         pytest.param(
             "a.csv", (" " * 999 + "\n") * 300 + "text\na", {}, "empty rows", id="blank start"
         ),
-        ("part-0", '{"text": "a"}', {}, "starts like JSON Lines"),
-        ("a.txt", gzip.compress(b"a", mtime=0), {}, "gzip"),
+        ("part-0", '{"text": "a"}', {}, "starts like JSON"),
         ("a.csv", b"PK\x03\x04abc", {}, "zip archive"),
         ("a.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], {}, "cut short"),
         ("a.txt.zst", pa.compress(bytes(range(32, 127)), "zstd", asbytes=True)[:-9], {}, "cut sh"),
@@ -269,8 +221,13 @@ def test_a_pipe_gives_lines_as_they_arrive(tmp_path):
 @pytest.mark.parametrize("block_bytes", [7, 300, 1 << 20])
 def test_texts_and_lines_do_not_depend_on_block_edges(write, monkeypatch, block_bytes):
     monkeypatch.setattr(lines, "BATCH_BYTES", block_bytes)
+    monkeypatch.setattr(lines, "HEAD_BYTES", block_bytes + 9)
     documents = [*HARD_TEXTS, "\ufeffmark", '"\n"\n\n', "\r"]
     assert texts(write("a.jsonl", json_lines(documents))) == documents
+    records = [{"n": -1.5e-7, "text": text} for text in documents]
+    listed = write("a.json", json.dumps(records, indent=1, ensure_ascii=False))
+    assert texts(listed) == texts(write("b.json", json.dumps(records))) == documents
+    assert places(listed) == [f"a.json, line {2 + 4 * n}" for n in range(len(documents))]
     name = write("a.csv", table([("text", "n"), *((text, 1) for text in documents)]))
     assert texts(name) == documents
     line = 2
@@ -284,8 +241,8 @@ def test_ranges_of_any_size_hold_each_line_once(write, monkeypatch):
     rng = random.Random(0)
     documents = ["é" * rng.choice([0, 0, 1, 3, 20]) for _ in range(40)] + ["end"]
     [source] = _reading.find_sources([write("a.txt", "\ufeff" + "\r\n".join(documents))])
-    reader = _reading.open_reader(source, _reading.ReadOptions())
     for size in [1, 2, 3, 4, 11, 64, 10_000]:
+        reader = _reading.open_reader(source, _reading.ReadOptions())
         found = []
         for part in reader.ranges(size):
             for batch in reader.read(part):
@@ -295,13 +252,11 @@ def test_ranges_of_any_size_hold_each_line_once(write, monkeypatch):
 
 
 @needs_linux
-@pytest.mark.parametrize(
-    ("name", "content"), [("a.csv", "text\na\n"), ("a.jsonl", '{"text": "a"}')]
-)
-def test_a_process_can_exit_just_after_reading(write, name, content):
+@pytest.mark.parametrize("name", ["a.parquet", "a.feather"])
+def test_a_process_can_exit_just_after_reading(write, name):
     """On one processor, pyarrow's threads often finish with their input only as Python exits."""
     code = """
-        import pyarrow.csv, pyarrow.json
+        import pyarrow.compute, pyarrow.parquet
         from tokenloom._cli.inputs import read_texts
 
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -310,4 +265,7 @@ def test_a_process_can_exit_just_after_reading(write, name, content):
                 sys.exit(len(list(read_texts([sys.argv[1]]))) - 1)
             assert os.waitpid(child, 0)[1] == 0
     """
-    run_apart(code, write(name, content))
+    (pq.write_table if name == "a.parquet" else feather.write_feather)(
+        pa.table({"text": ["a"]}), name
+    )
+    run_apart(code, name)

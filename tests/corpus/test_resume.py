@@ -2,18 +2,22 @@
 
 import gzip
 import itertools
+import json
 import os
 import resource
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from support import ROOT
 
 import tokenloom
-from tokenloom.corpus import _rows, shard
+from tokenloom.corpus import _plan, _rows, shard
+from tokenloom.corpus._folder import OutputFolder
 
 
 def contents(folder):
@@ -64,7 +68,7 @@ def test_a_job_stopped_at_any_step_continues_to_the_same_bytes(enc, files, monke
             assert not Path(f"out{step}/manifest.json").exists()
         shard(enc, files, f"out{step}", **options)
         assert contents(f"out{step}") == contents("clean"), step
-    assert step > 20
+    assert step > 15
 
 
 def test_finished_shards_are_not_made_again(enc, corpus, monkeypatch):
@@ -102,9 +106,11 @@ def test_a_full_disk_is_named_and_the_job_continues(enc, corpus):
         assert contents(format) == contents(f"clean-{format}")
 
 
-def test_threads_and_ranks_give_the_same_bytes(model, files):
-    options = {"shard_size": 1500, "skip_bad_rows": True}
-    one, two = (tokenloom.load(model, threads=threads) for threads in [1, 2])
+@pytest.mark.parametrize("extra", [{}, {"pack": 16}, {"format": "parquet", "keep": "n"}])
+def test_threads_and_ranks_give_the_same_bytes(model, files, extra, monkeypatch):
+    monkeypatch.setattr("tokenloom._reading.lines.BATCH_BYTES", 200)
+    options = {"shard_size": 1500, "skip_bad_rows": True, **extra}
+    one, two = (tokenloom.load(model, threads=threads) for threads in [1, 16])
     manifest = shard(one, files, "one", **options)
     shard(two, files, "two", **options)
     results = [shard(two, files, "ranks", rank=r, world_size=3, **options) for r in [2, 0, 1, 0]]
@@ -158,6 +164,43 @@ def test_the_output_may_lie_inside_the_input_folder(enc, corpus):
     assert shard(enc, ".", "out", format="parquet") == shard(enc, ".", "out", format="parquet")
 
 
+def test_an_unfinished_job_of_another_version_is_refused(enc, corpus, monkeypatch):
+    """Release 0.1 divided inputs in another way, and named no plan in its request."""
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(_plan, "VERSION", None)
+        stop_at(patch, 12)
+        shard(enc, corpus, "out", shard_size=2000)
+    [request] = Path("out").glob(".job-*/request.json")
+    request.write_text(json.dumps({k: v for k, v in json.loads(request.read_text()).items() if v}))
+    before = contents("out")
+    with pytest.raises(FileExistsError, match=r"another version.*That version can finish it"):
+        shard(enc, corpus, "out", shard_size=2000)
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("attempt", range(5))
+def test_the_same_job_twice_at_once(enc, corpus, attempt):
+    options, start = {"shard_size": 1000 * 3**attempt}, threading.Barrier(2)
+
+    def run(_):
+        start.wait()
+        return shard(enc, corpus, "out", **options)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, range(2))) == [shard(enc, corpus, "clean", **options)] * 2
+    assert contents("out") == contents("clean")
+
+
+def test_a_rank_looks_at_few_receipts_but_its_own(enc, corpus, monkeypatch):
+    seen, task_receipt = set(), OutputFolder.task_receipt
+    monkeypatch.setattr(
+        OutputFolder, "task_receipt", lambda *given: seen.add(given[1].name) or task_receipt(*given)
+    )
+    shard(enc, corpus, "out", shard_size=100, rank=0, world_size=50)
+    own = len(list(Path("out").glob(".job-*/*/task.json")))
+    assert 2 < own <= len(seen) <= own + 1
+
+
 def check(model, corpus, *options):
     corpus.write_bytes(corpus.read_bytes() * 100)
     command = [
@@ -181,3 +224,8 @@ def test_real_kills_and_simultaneous_ranks(model, corpus):
 def test_a_ray_cluster_that_loses_a_node(model, corpus):
     pytest.importorskip("ray")
     assert "identical" in check(model, corpus, "--checks", "ray")
+
+
+def test_no_process_of_a_private_ray_instance_outlives_a_kill(model, corpus):
+    pytest.importorskip("ray")
+    assert "ended with the job" in check(model, corpus, "--checks", "ray-killed")

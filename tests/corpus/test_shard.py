@@ -166,7 +166,7 @@ def test_bad_rows_stop_the_job_or_are_listed(enc, corpus, expected):
     ("options", "message"),
     [
         ({"format": "npy"}, "'megatron' or 'parquet'"),
-        ({"keep": ["n"]}, "--format parquet"),
+        ({"keep": ["n"]}, "format='parquet'"),
         ({"keep": ["n"], "format": "parquet", "pack": 8}, "joins documents"),
         ({"keep": ["m"], "format": "parquet"}, "no column 'm'.*'n', 'text'"),
         ({"column": "body"}, "no column 'body'.*'n', 'text'"),
@@ -175,7 +175,7 @@ def test_bad_rows_stop_the_job_or_are_listed(enc, corpus, expected):
         ({"shard_size": "big"}, "256MB"),
         ({"rank": 2, "world_size": 2}, "got rank 2"),
         ({"world_size": 2}, "give both"),
-        ({"ray_address": "auto"}, "--engine ray"),
+        ({"ray_address": "auto"}, "engine='ray'"),
         ({"encoding": "utf-9"}, "unknown encoding"),
     ],
 )

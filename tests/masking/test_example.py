@@ -34,7 +34,7 @@ def test_a_bad_line_is_named(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "encoding", "message"),
-    [("a.CSV", "utf-8", "is a table"), ("a.txt", "gbk", "line 1: not UTF-8")],
+    [("a.CSV", "utf-8", "no column 'text'"), ("a.txt", "gbk", "line 1: is not valid utf-8")],
 )
 def test_a_file_of_another_kind_is_refused(name, encoding, message, tmp_path, monkeypatch):
     (tmp_path / name).write_text("我们,1\n", encoding=encoding)

@@ -7,6 +7,7 @@ import typer
 
 from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._files import user_path
 
 
 def compile_model(
@@ -23,5 +24,5 @@ def compile_model(
       tokenloom compile openai-community/gpt2 --out gpt2.loom
     """
     enc.save(out)
-    size = out.expanduser().stat().st_size / 1e6
+    size = user_path(out).stat().st_size / 1e6
     print(f"Wrote {printable(str(out))}: {len(enc.vocab):,} ids, {size:.1f} MB")

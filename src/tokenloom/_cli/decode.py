@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._cli import inputs
 from tokenloom._cli.id_lines import read_id_line
 from tokenloom._encoder.text_encoder import TextEncoder
@@ -23,6 +24,7 @@ def decode(
         typer.Argument(
             metavar="[FILE...]",
             help="One row of ids a line: the output of encode, a JSON array, or plain numbers. "
+            "Or a folder of shards, a Megatron .bin, or Parquet or Arrow with input_ids. "
             "Without any, or for -, standard input.",
         ),
     ] = None,
@@ -46,12 +48,15 @@ def decode(
       echo "2417 4419" | tokenloom decode google-bert/bert-base-uncased
     """
     escapes = output_format == "jsonl" or sys.stdout.isatty()
-    for batch in inputs.read_texts(files, encoding=encoding, input_format="text"):
-        for row, line in enumerate(batch.texts.to_pylist()):
+    from tokenloom._cli.stored_ids import read_ids
+
+    for rows in read_ids(files or ["-"], encoding):
+        for place, ids in rows:
             try:
-                text = enc.decode_text(read_id_line(line), skip_special_tokens=skip_special_tokens)
+                row = read_id_line(ids) if isinstance(ids, str) else as_id_rows(ids)
+                text = enc.decode_text(row, skip_special_tokens=skip_special_tokens)
             except (TypeError, ValueError) as error:
-                raise placed(error, **batch.place(batch.positions[row])) from None
+                raise placed(error, **place) from None
             if output_format == "jsonl":
                 text = json.dumps({"text": text}, ensure_ascii=False)
             if escapes:

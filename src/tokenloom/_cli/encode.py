@@ -34,16 +34,17 @@ def encode(
     Example:
       echo "red fox" | tokenloom encode google-bert/bert-base-uncased
     """
-    for batch in inputs.read_texts(files, **reading):
-        with batch.naming_rows():
-            tokens = enc.tokenize(
-                batch.texts,
-                add_special_tokens=add_special_tokens,
-                max_length=max_length,
-                align=align,
-                split_special_tokens=split_special_tokens,
-            )
-        _write(tokens, align)
+    with inputs.reading_texts(files, reading, prints_rows=True) as batches:
+        for batch in batches:
+            with batch.naming_rows():
+                tokens = enc.tokenize(
+                    batch.texts,
+                    add_special_tokens=add_special_tokens,
+                    max_length=max_length,
+                    align=align,
+                    split_special_tokens=split_special_tokens,
+                )
+            _write(tokens, align)
 
 
 def _write(tokens: Tokens, align: bool) -> None:

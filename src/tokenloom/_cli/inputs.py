@@ -1,9 +1,13 @@
 """The arguments and options of every command that reads text files."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
+
+from tokenloom._progress import Progress, progress_bar
 
 if TYPE_CHECKING:
     from tokenloom._reading import TextBatch
@@ -14,7 +18,7 @@ Files = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[FILE...]",
-        help="Text, JSON Lines, CSV, TSV, Parquet or Arrow files; folders, globs or URIs. "
+        help="Text, JSON, CSV, TSV, Parquet or Arrow files; folders, globs or URIs. "
         "Without any, or for -, lines are read from standard input.",
     ),
 ]
@@ -33,7 +37,7 @@ READ_OPTIONS: dict[str, Any] = {
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The column or key with the text.  [default: text]",
+            help="The column or key with the text; a.b for one inside a.  [default: text]",
             rich_help_panel=_PANEL,
         ),
     ],
@@ -68,10 +72,27 @@ READ_OPTIONS: dict[str, Any] = {
 Reading: TypeAlias = dict[str, Any]  # Those of READ_OPTIONS that were given.
 
 
-def read_texts(files: Sequence[str] | None, **reading: Any) -> Iterator["TextBatch"]:
+@contextmanager
+def reading_texts(
+    files: Sequence[str] | None, reading: Reading, *, prints_rows: bool = False
+) -> Iterator[Iterator["TextBatch"]]:
+    """Yields the texts of the files, and shows how much of them is read."""
+    is_in_the_way = (prints_rows and sys.stdout.isatty()) or not files or "-" in files
+    with progress_bar(False if is_in_the_way else None, in_bytes=True) as bar:
+        yield read_texts(files, bar, **reading)
+
+
+def read_texts(
+    files: Sequence[str] | None, progress: Progress = lambda *_: None, **reading: Any
+) -> Iterator["TextBatch"]:
     """The texts of the files, or of standard input. `reading` holds fields of `ReadOptions`."""
     from tokenloom import _reading
 
     options = _reading.ReadOptions(**reading)
     sources = _reading.find_sources(files or ["-"], any_name=options.input_format is not None)
-    return _reading.read_texts(sources, options)
+    done, total = 0, sum(source.size for source in sources)
+    for source in sources:
+        for batch in _reading.read_texts([source], options):
+            progress("Reading", done + batch.share_read * source.size, total or None)
+            yield batch
+        done += source.size

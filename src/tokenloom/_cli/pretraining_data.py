@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from tokenloom._cli import inputs
+from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._files import user_path
 from tokenloom._progress import progress_bar
 
 _MASKING = "Masking"
@@ -95,7 +97,7 @@ def pretraining_data(
 
     if segmenter == "spaces" and not whole_word:
         raise ValueError("--segmenter is used only for whole words; give --whole-word")
-    out = out.expanduser()
+    shown, out = printable(str(out)), user_path(out)
     _check_replaceable(out)
     options = Options(
         max_length=max_length,
@@ -119,7 +121,7 @@ def pretraining_data(
         totals = job.run(lines_of_documents(batches, has_sentence_lines), out, progress)
     false_kind = "a random next sentence" if pairs == "next-sentence" else "swapped segments"
     typer.echo(
-        f"Wrote {out}. Documents: {totals.documents:,}. Examples: {totals.examples:,}, "
+        f"Wrote {shown}. Documents: {totals.documents:,}. Examples: {totals.examples:,}, "
         f"{totals.false_pairs / totals.examples:.1%} with {false_kind}. "
         f"Tokens: {totals.tokens:,}, {totals.predictions / totals.tokens:.1%} to predict."
     )

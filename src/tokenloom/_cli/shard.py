@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tokenloom._cli import inputs
+from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._files import user_path
 
 _SCALING = "Scaling out"
 
@@ -18,7 +20,7 @@ def shard(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Text, JSON Lines, CSV, TSV, Parquet or Arrow files; folders, globs or URIs.",
+            help="Text, JSON, CSV, TSV, Parquet or Arrow files; folders, globs or URIs.",
         ),
     ],
     *,
@@ -31,7 +33,7 @@ def shard(
         typer.Option(metavar="megatron|parquet", help="nanoGPT reads Megatron's .bin too."),
     ] = "megatron",
     shard_size: Annotated[
-        str, typer.Option(metavar="SIZE", help="How much input goes into one shard.")
+        str, typer.Option(metavar="SIZE", help="About how much input goes into one shard.")
     ] = "256MB",
     add_special_tokens: Annotated[bool, typer.Option(help="Apply the model's template.")] = False,
     append_eos: Annotated[
@@ -90,7 +92,7 @@ def shard(
     """
     from tokenloom import corpus
 
-    was_finished = Path(out, "manifest.json").expanduser().exists()
+    was_finished = (user_path(out) / "manifest.json").exists()
     start = time.perf_counter()
     try:
         manifest = corpus.shard(
@@ -119,7 +121,7 @@ def shard(
         typer.echo(f"Rank {rank} finished in {seconds:.1f} s. The last one writes the manifest.")
     else:
         outcome = "was already finished" if was_finished else f"finished in {seconds:.1f} s"
-        typer.echo("\n".join([f"{out} {outcome}.", *_summary(manifest, out)]))
+        typer.echo("\n".join(map(printable, [f"{out} {outcome}.", *_summary(manifest, out)])))
 
 
 def _summary(manifest: dict[str, Any], out: str) -> list[str]:

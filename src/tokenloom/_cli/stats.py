@@ -62,14 +62,15 @@ def stats(
     template = len(enc.tokenize([""], [""] if pair_column else None, add_special_tokens=True).ids)
     if max_length is not None and max_length <= template:
         raise ValueError(f"--max-length must be more than the template's {template} tokens")
-    batches = inputs.read_texts(files, keep=(pair_column,) if pair_column else (), **reading)
-    for batch in _naming_pair_column(batches):
-        with batch.naming_rows():
-            tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)
-        census.add(tokens.lengths + template)
-        census.text_tokens += len(tokens.ids)
-        if unknown_id is not None:
-            census.unknown_tokens += int(np.count_nonzero(tokens.ids == unknown_id))
+    reading["keep"] = (pair_column,) if pair_column else ()
+    with inputs.reading_texts(files, reading) as batches:
+        for batch in _naming_pair_column(batches):
+            with batch.naming_rows():
+                tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)
+            census.add(tokens.lengths + template)
+            census.text_tokens += len(tokens.ids)
+            if unknown_id is not None:
+                census.unknown_tokens += int(np.count_nonzero(tokens.ids == unknown_id))
     if not census.rows_by_length:
         raise ValueError("the input has no rows")
 

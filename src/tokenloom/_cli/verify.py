@@ -34,18 +34,23 @@ def verify(
     model = os.path.expanduser(context.params["model"])  # noqa: PTH111 (as load does)
     reference, name = _reference(enc, model)
     texts = ids = 0
-    for batch in inputs.read_texts(files, **reading):
-        with batch.naming_rows():
-            ours = enc.tokenize(batch.texts, add_special_tokens=True).to_list()
-        strings = batch.texts.to_pylist()
-        for row, theirs in enumerate(_ids_of(reference, strings)):
-            if isinstance(theirs, str):
-                raise ValueError(f"{batch.where(row)}: {name} fails on this text ({theirs})")
-            if ours[row] != theirs:
-                print(f"{printable(batch.where(row))}: the ids differ from those of {name}")
-                _show_difference(enc, strings[row], ours[row], theirs)
-                raise typer.Exit(1)
-        texts, ids = texts + len(ours), ids + sum(map(len, ours))
+    difference = None
+    with inputs.reading_texts(files, reading) as batches:
+        for batch in batches:
+            with batch.naming_rows():
+                ours = enc.tokenize(batch.texts, add_special_tokens=True).to_list()
+            strings = batch.texts.to_pylist()
+            rows = enumerate(_ids_of(reference, strings))
+            if difference := next(((row, ids) for row, ids in rows if ours[row] != ids), None):
+                break
+            texts, ids = texts + len(ours), ids + sum(map(len, ours))
+    if difference:
+        row, theirs = difference
+        if isinstance(theirs, str):
+            raise ValueError(f"{batch.where(row)}: {name} fails on this text ({theirs})")
+        print(f"{printable(batch.where(row))}: the ids differ from those of {name}")
+        _show_difference(enc, strings[row], ours[row], theirs)
+        raise typer.Exit(1)
     if not texts:
         raise ValueError("there was no text to compare; name a file that has some")
     print(f"All {ids:,} ids of {texts:,} texts equal those of {name}.")

@@ -1,6 +1,6 @@
 """What every format's reader gives: batches of texts that know where they came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from tokenloom._errors import Explained, placed
 
-# Allocators keep some multiple of this. At 4 MiB a job's peak is about 30 MB higher, and at 1 MiB
-# it takes a tenth more processor time.
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 1 << 20
+
+# Like `map`, but it may run the calls on other threads.
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+Reason = tuple[object, ...]  # The parts of a message, as errors take them.
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Range:
 @dataclass(frozen=True)
 class BadRow:
     position: int
-    reason: str
+    reason: Reason
     content: bytes = b""
 
 
@@ -48,6 +50,12 @@ class TextBatch:
     bad_rows: Sequence[BadRow] = field(default_factory=list)
     lines_read: int = 0  # Of the range, up to the end of this batch.
     share_read: float = 1.0  # Likewise, from 0 to 1.
+
+    @property
+    def size(self) -> int:
+        """The bytes of text."""
+        offsets = self.byte_offsets()
+        return int(offsets[-1] - offsets[0])
 
     def where(self, row: int) -> str:
         return f"{self.file}, {self.unit} {self.positions[row]}"
@@ -77,6 +85,17 @@ class TextBatch:
             bad_rows=[],
         )
 
+    def without(self, rows: list[int], bad_rows: list[BadRow]) -> "TextBatch":
+        """With these good rows turned into bad ones."""
+        good = np.delete(np.arange(len(self.texts)), rows)
+        return replace(
+            self,
+            texts=self.texts.take(good),
+            positions=self.positions[good],
+            kept=[column.take(good) for column in self.kept],
+            bad_rows=sorted([*self.bad_rows, *bad_rows], key=lambda bad: bad.position),
+        )
+
     def place(self, position: int) -> dict[str, Any]:
         """The keywords that put an error at this position."""
         return {"file": self.file, self.unit: position}
@@ -93,36 +112,27 @@ class TextBatch:
 
 
 class Reader(Protocol):
-    """One file whose columns have been found."""
+    """One file whose columns have been found. It can be read once, whole or in ranges."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The columns that its start shows."""
 
     @property
     def kept_types(self) -> Sequence[Any]: ...
 
     def ranges(self, size: int) -> list[Range]:
-        """Consecutive parts of about `size` bytes; a single one where the file cannot be split."""
+        """Consecutive ranges of at most `size` bytes, as far as the file can be divided."""
 
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]: ...
-
-
-def string_array(texts: Sequence[str | bytes]) -> Any:
-    return pa.array(texts, pa.large_string())
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
+        """What can be done for each batch alone goes through `mapper`."""
 
 
-def parser_input(data: bytes) -> Any:
-    """A stream over a copy that Arrow owns.
-
-    Its threads can let go of their input after the parser has returned. Letting go of Python's
-    bytes needs the GIL, and asking for that while Python exits aborts the process.
-    """
-    copy = pa.allocate_buffer(len(data))
-    memoryview(copy).cast("B")[:] = data
-    return pa.BufferReader(copy)
+def string_array(offsets: NDArray[np.int64], data: Any) -> Any:
+    """Over these buffers, unchecked. `pa.array` would import pandas."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
-def is_valid(array: Any) -> bool:
-    """Whether every string is UTF-8."""
-    try:
-        array.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def strings_of(texts: Sequence[bytes]) -> Any:
+    return string_array(np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts))

@@ -1,148 +1,173 @@
-"""Parquet and Arrow files, whose rows are counted from 0."""
+"""What Parquet and Arrow files share. Their rows are counted from 0."""
 
-from collections.abc import Iterator
-from typing import Any
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 
-from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BATCH_BYTES, BadRow, Range, TextBatch, is_valid
-from tokenloom._reading.columns import find_columns
-from tokenloom._reading.options import ReadOptions, compression_of
+from tokenloom._errors import FormatError, Option
+from tokenloom._reading.batches import BATCH_BYTES, BadRow, Mapper, Range, TextBatch
+from tokenloom._reading.columns import KeyPath, find_columns
+from tokenloom._reading.compression import first_bytes, is_compressed
+from tokenloom._reading.options import ReadOptions
+from tokenloom._reading.signatures import SHARDS_ADVICE
 from tokenloom._reading.sources import Source
 
-_MOST_BATCH_ROWS = 1 << 16
+MOST_BATCH_ROWS = 1 << 16
+_BINARY_TYPES = {
+    **dict.fromkeys([pa.string(), pa.binary()], pa.binary()),
+    **dict.fromkeys([pa.large_string(), pa.large_binary()], pa.large_binary()),
+    **dict.fromkeys([pa.string_view(), pa.binary_view()], pa.binary_view()),
+}
 
 
-class _ColumnarReader:
+class Slice(NamedTuple):
+    columns: list[Any]  # The texts, as large_binary, and then the kept columns.
+    first_row: int
+    share_read: float
+
+
+class ColumnarReader:
+    """A format supplies the schema, and slices of about BATCH_BYTES or less."""
+
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        if source.is_pipe or compression_of(source.path):
-            raise FormatError(
-                f"{source.name}: Parquet and Arrow are read only from files that are not "
-                "compressed as a whole. Save it as such a file first."
-            )
         self._source = source
-        with source.open_raw() as raw:
+        with source.open() as raw:
+            # pandas names a file .parquet.gz that is compressed only inside, so no name counts.
+            if source.is_pipe or is_compressed(first_bytes(raw)):
+                raise FormatError(
+                    f"{source.name}: Parquet and Arrow are read only from files that are not "
+                    "compressed as a whole. Save it as such a file first."
+                )
             schema = self._inspect(raw)
-        self._columns = find_columns(schema.names, options, source.name)
-        self._names = [schema.names[index] for index in self._columns]
-        text_type, *self.kept_types = (schema.types[index] for index in self._columns)
-        if not _holds_text(text_type):
-            others = ", ".join(repr(field.name) for field in schema if _holds_text(field.type))
+            self.names: list[str] = schema.names
+            fields = list(_fields(schema))
+        if "input_ids" in self.names and not any(_holds_text(kind) for _, kind in fields):
+            raise FormatError(f"{source.name} holds {SHARDS_ADVICE}.")
+        chosen = [fields[at] for at in find_columns([p for p, _ in fields], options, source.name)]
+        self._paths = [path for path, _ in chosen]
+        self._column = ".".join(self._paths[0])
+        self.kept_types = [_without_views(kind) for _, kind in chosen[1:]]
+        if not _holds_text(text_type := chosen[0][1]):
+            others = ", ".join(repr(".".join(path)) for path, kind in fields if _holds_text(kind))
             raise FormatError(
-                f"{source.name}: the column {self._names[0]!r} holds {text_type}, not text. "
-                f"Its text columns are: {others or 'none'}. Pick one with --column."
+                f"{source.name}: the column {self._column!r} holds {text_type}, not text. "
+                f"Its text columns are: {others or 'none'}. Pick one with ",
+                Option("column"),
             )
 
-    def _inspect(self, raw: Any) -> Any:
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
+        return mapper(self._batch, self._groups(part))
+
+    def _inspect(self, raw: io.BufferedReader) -> Any:
         """The file's schema."""
         raise NotImplementedError
 
-    def _batches(self, rows: Any, first_row: int, share_read: float) -> Iterator[TextBatch]:
-        """A record batch in slices of a size that keeps memory bounded."""
-        texts, *kept = (rows.column(name) for name in self._names)
-        fitting = len(rows) * BATCH_BYTES // (texts.get_total_buffer_size() or 1)
-        step = max(1, min(fitting, _MOST_BATCH_ROWS))
+    def _read(self, raw: io.BufferedReader, part: Range | None) -> Iterator[Slice]:
+        raise NotImplementedError
+
+    def _slices(self, rows: Any) -> Iterator[list[Any]]:
+        """The wanted columns of a record batch, a few rows at a time, checked but for UTF-8."""
+        texts, *kept = (_field_at(rows, path) for path in self._paths)
+        dictionary = None
+        if pa.types.is_dictionary(texts.type):
+            texts, dictionary = texts.indices, _large_binary(texts.dictionary)
+            size = pc.sum(pc.binary_length(dictionary).take(texts)).as_py()
+        else:
+            size = _text_bytes(texts)
+        step = min(MOST_BATCH_ROWS, max(1, len(rows) * BATCH_BYTES // (size or 1)))
         for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            positions = first_row + np.arange(start, min(start + step, len(rows)))
-            batch = TextBatch(self._source.name, "row", texts[part], positions)
-            batch.kept, batch.share_read = [column[part] for column in kept], share_read
-            yield self._without_bad_rows(batch)
+            own = texts[start : start + step]
+            columns = [_large_binary(own) if dictionary is None else dictionary.take(own)]
+            for column, kind in zip(kept, self.kept_types, strict=True):
+                column[start : start + step].validate(full=True)
+                columns.append(_cast(column[start : start + step], kind))
+            yield columns
 
-    def _without_bad_rows(self, batch: TextBatch) -> TextBatch:
-        if pa.types.is_dictionary(batch.texts.type):
-            batch.texts = batch.texts.dictionary_decode()
-        cells = batch.texts.cast(pa.large_binary())
-        if not cells.null_count and is_valid(cells.view(pa.large_string())):
-            batch.texts = cells.view(pa.large_string())
+    def _groups(self, part: Range | None) -> Iterator[list[Slice]]:
+        """Small slices are joined, so that the work for each batch stays small beside its text."""
+        group: list[Slice] = []
+        size = 0
+        with self._source.open() as raw:
+            for each in self._read(raw, part):
+                group.append(each)
+                if (size := size + sum(one.nbytes for one in each.columns)) >= BATCH_BYTES // 2:
+                    yield group
+                    group, size = [], 0
+        if group:
+            yield group
+
+    def _batch(self, group: list[Slice]) -> TextBatch:
+        columns = zip(*(each.columns for each in group), strict=True)
+        cells, *kept = (pa.concat_arrays(parts) if parts[1:] else parts[0] for parts in columns)
+        positions = group[0].first_row + np.arange(len(cells), dtype=np.int64)
+        batch = TextBatch(self._source.name, "row", cells.view(pa.large_string()), positions, kept)
+        batch.share_read = group[-1].share_read
+        if not cells.null_count and _is_valid(batch.texts):
             return batch
-        good = cells.is_valid().to_numpy(zero_copy_only=False).copy()
-        nulls = np.flatnonzero(~good).tolist()
-        bad_rows = dict.fromkeys(nulls, (f"{self._names[0]!r} is null", b""))
-        if not is_valid(cells.view(pa.large_string())):
-            for row, cell in enumerate(cells.to_pylist()):
-                if cell is not None and cell.decode(errors="ignore").encode() != cell:
-                    good[row], bad_rows[row] = False, ("is not valid utf-8", cell)
-        batch.bad_rows = [BadRow(int(batch.positions[r]), *bad_rows[r]) for r in sorted(bad_rows)]
-        batch.texts = pc.filter(cells, good).view(pa.large_string())
-        batch.kept = [pc.filter(column, good) for column in batch.kept]
-        batch.positions = batch.positions[good]
-        return batch
+        bad_rows = {}
+        for row, cell in enumerate(cells.to_pylist()):
+            if cell is None:
+                bad_rows[row] = BadRow(int(positions[row]), (f"{self._column!r} is null",))
+            elif cell.decode(errors="ignore").encode() != cell:
+                bad_rows[row] = BadRow(int(positions[row]), ("is not valid utf-8",), cell)
+        return batch.without(list(bad_rows), list(bad_rows.values()))
 
 
-class ParquetReader(_ColumnarReader):
-    """Ranges are runs of row groups."""
-
-    def _inspect(self, raw: Any) -> Any:
-        file = pyarrow.parquet.ParquetFile(raw)
-        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        self._group_bytes = [group.total_byte_size for group in groups]
-        self._group_rows = [group.num_rows for group in groups]
-        return file.schema_arrow
-
-    def ranges(self, size: int) -> list[Range]:
-        ranges = [Range(0, 0, 0)]
-        for index, group_bytes in enumerate(self._group_bytes):
-            last = ranges[-1]
-            if last.size and last.size + group_bytes > size:
-                ranges.append(Range(index, index + 1, group_bytes))
-            else:
-                ranges[-1] = Range(last.start, index + 1, last.size + group_bytes)
-        return ranges
-
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
-        groups = range(len(self._group_rows))[slice(part.start, part.stop) if part else slice(None)]
-        row = first_row = sum(self._group_rows[: groups.start])
-        range_rows = sum(self._group_rows[group] for group in groups)
-        with self._source.open_raw() as raw:
-            # A buffer, and no reading ahead: a row group may be far larger than memory allows.
-            file = pyarrow.parquet.ParquetFile(raw, buffer_size=BATCH_BYTES, pre_buffer=False)
-            for group in groups:
-                fitting = self._group_rows[group] * BATCH_BYTES // (self._group_bytes[group] or 1)
-                for rows in file.iter_batches(
-                    batch_size=max(1, min(fitting, _MOST_BATCH_ROWS // 4)),
-                    row_groups=[group],
-                    columns=list(dict.fromkeys(self._names)),
-                ):
-                    yield from self._batches(rows, row, (row + len(rows) - first_row) / range_rows)
-                    row += len(rows)
+def _fields(fields: Iterable[Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    for field in fields:
+        yield (*above, field.name), field.type
+        if pa.types.is_struct(field.type):
+            yield from _fields(field.type, (*above, field.name))
 
 
-class ArrowReader(_ColumnarReader):
-    """The file format, or the stream format that `datasets` writes."""
-
-    def _inspect(self, raw: Any) -> Any:
-        return _open_ipc(raw).schema
-
-    def ranges(self, size: int) -> list[Range]:
-        return [Range(0, None, self._source.size)]
-
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
-        row = 0
-        with self._source.open_raw() as raw:
-            for rows, share_read in self._record_batches(raw):
-                yield from self._batches(rows, row, share_read)
-                row += len(rows)
-
-    def _record_batches(self, raw: Any) -> Iterator[tuple[Any, float]]:
-        file = _open_ipc(raw)
-        if isinstance(file, pa.ipc.RecordBatchFileReader):
-            count = file.num_record_batches
-            return ((file.get_batch(index), (index + 1) / count) for index in range(count))
-        return ((rows, raw.tell() / self._source.size) for rows in file)
-
-
-def _open_ipc(raw: Any) -> Any:
-    is_file = raw.read(6) == b"ARROW1"
-    raw.seek(0)
-    return pa.ipc.open_file(raw) if is_file else pa.ipc.open_stream(raw)
+def _field_at(rows: Any, path: KeyPath) -> Any:
+    column = rows.column(path[0])
+    return pc.struct_field(column, list(path[1:])) if path[1:] else column
 
 
 def _holds_text(kind: Any) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    strings = [pa.string(), pa.large_string(), pa.string_view()]
-    return kind in [*strings, pa.binary(), pa.large_binary(), pa.binary_view()]
+    return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _BINARY_TYPES
+
+
+def _text_bytes(texts: Any) -> int:
+    if len(texts) and _BINARY_TYPES[texts.type] == pa.binary_view():  # Views may share bytes.
+        views = np.frombuffer(texts.buffers()[1], np.int32, 4 * len(texts), 16 * texts.offset)
+        return int(views[::4].sum(dtype=np.int64))
+    return int(texts.get_total_buffer_size())
+
+
+def _large_binary(texts: Any) -> Any:
+    cells = texts.view(_BINARY_TYPES[texts.type])
+    cells.validate(full=True)
+    return cells.cast(pa.large_binary())
+
+
+def _without_views(kind: Any) -> Any:
+    """Polars writes string views, which pyarrow cannot filter or write to Parquet."""
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        return pa.large_string()
+    if pa.types.is_large_list(kind):
+        return pa.large_list(kind.value_field.with_type(_without_views(kind.value_type)))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(
+        kind, kind
+    )
+
+
+def _cast(column: Any, kind: Any) -> Any:
+    if column.type != kind and pa.types.is_dictionary(column.type):
+        return column.dictionary.cast(kind).take(column.indices)
+    return column.cast(kind)
+
+
+def _is_valid(array: Any) -> bool:
+    try:
+        array.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

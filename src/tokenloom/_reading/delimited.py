@@ -1,37 +1,29 @@
-"""CSV and TSV.
+"""CSV and TSV, with every cell as text."""
 
-pyarrow makes the cells, all as text. It knows no line numbers and lets an unclosed quote swallow
-the rest of a file, so a regular expression first finds each row, and only sound rows reach it.
-"""
-
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from tokenloom._reading.batches import BadRow, Range, TextBatch, parser_input, string_array
+from tokenloom._errors import FormatError, Option, warn
+from tokenloom._reading.batches import (
+    BATCH_BYTES,
+    BadRow,
+    Mapper,
+    Range,
+    Reason,
+    TextBatch,
+    strings_of,
+)
 from tokenloom._reading.columns import find_columns
 from tokenloom._reading.delimited_header import Header, find_header
-from tokenloom._reading.delimited_syntax import Syntax
-from tokenloom._reading.lines import Block, LineFile, make_block
+from tokenloom._reading.delimited_rows import LONGEST_CELL, Rows
+from tokenloom._reading.lines import HEAD_BYTES, Block, LineFile
 from tokenloom._reading.options import ReadOptions
 from tokenloom._reading.sources import Source
 
-_LONGEST_QUOTED_ROW = 64 << 20
-
-
-@dataclass
-class _Rows:
-    """A block's sound rows, its bad ones, and where its unfinished last row starts."""
-
-    sound: list[bytes] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)
-    bad: list[BadRow] = field(default_factory=list)
-    end: int = 0
+_MOST_BATCH_ROWS = 1 << 14
+_PLAIN_QUOTES = (Option("quotes", False), " if quotes are ordinary text in this file")
 
 
 class DelimitedReader:
@@ -39,145 +31,161 @@ class DelimitedReader:
         self._source = source
         self._file = LineFile(source, options.encoding, has_header=True)
         self.kept_types = [pa.large_string()] * len(options.keep)
-        self._header = header = find_header(self._file, source.name, options, usual_delimiter)
+        head = self._head()
+        self._header = header = find_header(self._file, head, options, usual_delimiter)
+        self.names = header.names if header else []
         if header is None:
             return
-        self._columns = find_columns(header.names, options, source.name)
-        self._use(header.syntax)
-        if header.lines_above:
-            warnings.warn(
-                f"{source.name}: left out what stands above the header, from "
-                f"{header.lines_above[0][:60]!r} on",
-                stacklevel=2,
-            )
-        self._quoting_is_guessed = False
-        if options.quotes is None and header.syntax.delimiter == "\t":
-            self._choose_quoting(header)
-            self._quoting_is_guessed = True
+        self._columns = find_columns([(name,) for name in self.names], options, source.name)
+        if header.titles:
+            title = header.titles[0][:60]
+            warn(f"{source.name}: left out what stands above the header, from {title!r} on")
+        if header.syntax.spaced:
+            warn(f"{source.name}: left out the spaces that start cells, since the header has them")
+
+        # Spreadsheets and pandas quote TSV cells, and most programs do not.
+        is_tsv = header.syntax.delimiter == "\t"
+        self._must_see_quoting = is_tsv and options.quotes is None and '"' not in header.text
+        self._is_quoted: bool | None = None
+        if self._must_see_quoting:
+            for cells in (rows := _below(header, head)):
+                if self._is_quoted is not None or rows.lines.has_ended:
+                    break
+                self._is_quoted = self._shown_quoting(rows, cells)
 
     def ranges(self, size: int) -> list[Range]:
         """One: from the middle of a file, nobody can tell whether a line feed is inside quotes."""
         return [Range(0, None, self._source.size)]
 
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
         if self._header is None:
             return
-        rest, start = make_block(b"", 1, 0.0), self._header.end
-        for block in self._file.blocks():
-            block = make_block(rest.data + block.data, rest.first_line, block.share_read)
-            if start > len(block.data):
-                rest = block
-                continue
-            rows = self._rows(block, start, is_last=False)
-            rest, start = make_block(block.data[rows.end :], _line(block, rows.end), 1.0), 0
-            yield self._batch(block, rows)
-        if rest.data:
-            yield self._batch(rest, self._rows(rest, 0, is_last=True))
+        rows = _below(self._header, self._file.blocks())
+        good: list[list[bytes]] = []
+        lines: list[int] = []
+        bad: list[BadRow] = []
+        size = 0
+        for line, row in self._checked(rows, self._header):
+            if isinstance(row, BadRow):
+                bad.append(row)
+                size += len(row.content)
+            else:
+                good.append(row)
+                lines.append(line)
+                size += sum(map(len, row))
+            if size >= BATCH_BYTES or len(good) + len(bad) >= _MOST_BATCH_ROWS:
+                yield self._batch(good, lines, bad, rows.lines.share_read)
+                good, lines, bad, size = [], [], [], 0
+        yield self._batch(good, lines, bad, 1.0)
 
-    def _use(self, syntax: Syntax) -> None:
-        assert self._header is not None
-        self._syntax = syntax
-        self._width = len(self._header.names)
-        self._header_row = self._file.head[self._header.start : self._header.end]
-        self._sound_row = syntax.row(b"{%d}" % (self._width - 1))
-
-    def _choose_quoting(self, header: Header) -> None:
-        """Spreadsheets quote TSV cells and most programs do not. A file that breaks the rules of
-        quoting, and is sound without them, is of the second kind."""
-        head = make_block(self._file.head, 1, 0.0)
-        is_whole = len(head.data) >= self._source.size
-        if self._rows(head, header.end, is_last=is_whole).bad and b'"' not in self._header_row:
-            self._use(Syntax("\t", quotes=False, spaced=header.syntax.spaced))
-            if self._rows(head, header.end, is_last=is_whole).bad:
-                self._use(header.syntax)
-
-    def _rows(self, block: Block, start: int, *, is_last: bool) -> _Rows:
-        data, rows, syntax = block.data, _Rows(), self._syntax
-        is_text = self._file.undecodable(data) is None
-        # In a table of one column a blank line is an empty cell, unless only such lines follow.
-        stop = data.index(b"\n", len(data.rstrip(b"\r\n"))) + 1 if data.strip(b"\r\n") else 0
-        while start < stop:
-            if self._width > 1 and (blank := syntax.blank_row.match(data, start)):
-                start = blank.end()
-                continue
-            if found := self._sound_row.match(data, start):
-                row = found.group()
-                if reason := (not is_text and self._file.undecodable(row)) or self._doubt(row):
-                    rows.bad.append(BadRow(_line(block, start), reason, row.rstrip(b"\r\n")))
-                elif self._width == 1 or row != self._header_row:  # Joined files repeat it.
-                    rows.sound.append(row)
-                    rows.starts.append(start)
-                start = found.end()
-                continue
-            may_go_on = not is_last and len(data) - start < _LONGEST_QUOTED_ROW
-            if may_go_on and syntax.unfinished_row.match(data, start):
+    def _head(self) -> list[Block]:
+        head, size = [], 0
+        for block in self._file.blocks(peek=True):
+            head.append(block)
+            if (size := size + sum(map(len, block.parts))) >= HEAD_BYTES // 2:
                 break
-            end, reason = self._fault(data, start)
-            rows.bad.append(BadRow(_line(block, start), reason, data[start:end].rstrip(b"\r\n")))
-            start = end
-        rows.end = start
-        return rows
+        return head
 
-    def _doubt(self, row: bytes) -> str | None:
-        """Two stray quotes in an unquoted TSV file make one sound row of all the lines between."""
-        if not self._quoting_is_guessed or self._width == 1 or row.count(b"\n") == 1:
-            return None
-        if any(line.count(b"\t") != self._width - 1 for line in row.splitlines() if line):
-            return None
-        return (
-            "starts a quoted cell of several lines, each of which is also a row by itself. "
-            "Give --no-quotes if quotes are ordinary text in this file, or else --quotes"
-        )
+    def _checked(self, rows: Rows, header: Header) -> Iterator[tuple[int, list[bytes] | BadRow]]:
+        """Each row's line, and its wanted cells."""
+        width, first_blank = len(header.names), None
+        for cells in rows:
+            line, text = rows.first_line, rows.text()
+            if self._must_see_quoting and '"' in text:
+                cells = self._cells_of_tsv(rows, cells)
+                text = rows.text()
+            if width == 1 and not text:  # An empty cell, unless only such lines follow.
+                first_blank = first_blank or line
+                continue
+            for blank in range(first_blank or line, line):
+                yield blank, [b""] * len(self._columns)
+            first_blank = None
+            if width > 1 and not text.strip(header.syntax.delimiter + " "):
+                continue
+            if len(text) < 2 * len(header.text) + 16 and self._repeats(header, cells, text, line):
+                continue
+            content = text.encode(errors="surrogateescape")
+            reason = self._file.undecodable(content)
+            if not reason and cells is not None and len(cells) == width:
+                yield line, [cells[column].encode() for column in self._columns]
+            else:
+                yield line, BadRow(line, reason or _fault(header, cells, text), content)
 
-    def _fault(self, data: bytes, start: int) -> tuple[int, str]:
-        """Where the bad row at `start` ends, and what is wrong with it."""
-        if found := self._syntax.any_row.match(data, start):
-            cells = len(self._syntax.cells(found.group()))
-            return found.end(), (
-                f"has {cells} {'cell' if cells == 1 else 'cells'}, but the header has "
-                f"{self._width}. Cells are separated by {self._syntax.delimiter!r} (see "
-                "--delimiter), and one that holds this or a line break needs double quotes"
+    def _repeats(self, header: Header, cells: list[str] | None, text: str, line: int) -> bool:
+        """Whether this row is the header of a further file that was joined to the first."""
+        is_marked = text.startswith("\ufeff")
+        if is_marked:
+            unmarked = Block([f"{text[1:]}\n".encode(errors="surrogateescape")], 0.0)
+            cells = next(Rows([unmarked], header.syntax))
+        if cells == header.names:
+            if is_marked or len(cells) > 1:
+                return True
+            warn(
+                f"{self._source.name}, line {line}: kept as a document, though it equals the header"
             )
-        end = data.index(b"\n", start) + 1
-        if b'"' not in data[start:end] or not self._syntax.quotes:
-            return end, "has a carriage return inside a cell that is not quoted"
-        return end, (
-            f"has a quoted cell that is not closed (within {_LONGEST_QUOTED_ROW >> 20} MiB) or "
-            'goes on after its closing quote. Write a quote inside such a cell as "", or give '
-            "--no-quotes if quotes are ordinary text in this file"
+        elif cells and len(cells) > 1 and sorted(cells) == sorted(header.names):
+            reason = "is a second header, with the columns in another order. Keep such files apart."
+            raise FormatError(reason, file=self._source.name, line=line)
+        return False
+
+    def _cells_of_tsv(self, rows: Rows, cells: list[str] | None) -> list[str] | None:
+        """For a row with a quote in it. The file itself must show what its quotes mean."""
+        shown = self._shown_quoting(rows, cells)
+        if self._is_quoted is None:
+            self._is_quoted = shown
+        is_sound = cells is not None and len(cells) == len(self.names)
+        if (self._is_quoted is None and is_sound) or shown not in (None, self._is_quoted):
+            reason = "has quotes that may enclose a cell or be text, and the rest of the file does "
+            parts = (reason + "not settle which. Give ", *_PLAIN_QUOTES, ", or else ")
+            raise FormatError(
+                *parts, Option("quotes", True), ".", file=self._source.name, line=rows.first_line
+            )
+        if self._is_quoted is not False:
+            return cells
+        rows.end_after_first_line()
+        return rows.text().split("\t")
+
+    def _shown_quoting(self, rows: Rows, cells: list[str] | None) -> bool | None:
+        """True if only a program that quotes would write this row; False if only another would."""
+        text, width = rows.text(), len(self.names)
+        if '"' not in text:
+            return None
+        fits = [line.count("\t") == width - 1 for line in rows.lines.taken if line.strip("\r\n")]
+        with_quotes = (cell.replace('"', '""') for cell in cells or () if '"' in cell)
+        if cells is None or len(cells) != width or any(f'"{c}"' not in text for c in with_quotes):
+            return False if fits[0] else None
+        return True if '""' in text or not all(fits) else None
+
+    def _batch(
+        self, good: list[list[bytes]], lines: list[int], bad: list[BadRow], share_read: float
+    ) -> TextBatch:
+        texts, *kept = (strings_of([row[n] for row in good]) for n in range(len(self._columns)))
+        positions = np.array(lines, np.int64)
+        return TextBatch(self._source.name, "line", texts, positions, kept, bad, 0, share_read)
+
+
+def _below(header: Header, blocks: Iterator[Block] | list[Block]) -> Rows:
+    rows = Rows(blocks, header.syntax)
+    for _ in rows:
+        if rows.first_line >= header.line:
+            break
+    return rows
+
+
+def _fault(header: Header, cells: list[str] | None, text: str) -> Reason:
+    if cells is not None:
+        return (
+            f"has {len(cells)} {'cell' if len(cells) == 1 else 'cells'}, but the header has "
+            f"{len(header.names)}. Cells are separated by {header.syntax.delimiter!r} (see ",
+            Option("delimiter"),
+            "), and one that holds this or a line break needs double quotes",
         )
-
-    def _batch(self, block: Block, rows: _Rows) -> TextBatch:
-        texts, *kept = self._cells(rows.sound)
-        positions = block.first_line + np.searchsorted(block.line_ends, rows.starts)
-        name = self._source.name
-        return TextBatch(name, "line", texts, positions, kept, rows.bad, 0, block.share_read)
-
-    def _cells(self, rows: list[bytes]) -> list[Any]:
-        if not rows:
-            return [string_array([])] * len(self._columns)
-        names = [str(index) for index in range(self._width)]
-        wanted = [names[index] for index in self._columns]
-        # The first row is a filler: pyarrow would drop a byte-order mark at the very start.
-        filler = self._syntax.delimiter.encode() * (self._width - 1)
-        data = b"\n".join([filler, *map(self._syntax.plain, rows), b""])
-        table = pyarrow.csv.read_csv(
-            parser_input(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=self._syntax.delimiter,
-                quote_char='"' if self._syntax.quotes else False,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=list(dict.fromkeys(wanted)),
-                column_types=dict.fromkeys(wanted, pa.large_string()),
-            ),
+    if '"' in text and header.syntax.quotes:
+        return (
+            f"has a quoted cell that is not closed (within {LONGEST_CELL:,} characters) or goes on "
+            'after its closing quote. Write a quote inside such a cell as "", or give ',
+            *_PLAIN_QUOTES,
         )
-        assert len(table) == 1 + len(rows)
-        return [table[name].combine_chunks()[1:] for name in wanted]
-
-
-def _line(block: Block, byte: int) -> int:
-    return block.first_line + int(np.searchsorted(block.line_ends, byte))
+    if len(text) > LONGEST_CELL:
+        return (f"has a cell of more than {LONGEST_CELL:,} characters. Save it as JSON Lines",)
+    return ("has a carriage return inside a cell that is not quoted",)

@@ -22,10 +22,14 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         from tokenloom._reading.delimited import DelimitedReader
 
         return DelimitedReader(source, options, "," if kind == InputFormat.CSV else "\t")
-    if kind in (InputFormat.PARQUET, InputFormat.ARROW):
-        from tokenloom._reading.columnar import ArrowReader, ParquetReader
+    if kind == InputFormat.PARQUET:
+        from tokenloom._reading.parquet import ParquetReader
 
-        return (ParquetReader if kind == InputFormat.PARQUET else ArrowReader)(source, options)
+        return ParquetReader(source, options)
+    if kind == InputFormat.ARROW:
+        from tokenloom._reading.arrow import ArrowReader
+
+        return ArrowReader(source, options)
     return (TextReader if kind == InputFormat.TEXT else WholeFileReader)(source, options)
 
 
@@ -37,7 +41,8 @@ def read_texts(sources: Iterable[Source], options: ReadOptions) -> Iterator[Text
                 if len(batch.texts):
                     yield batch
                 continue
+            source.check_unchanged()
             bad = batch.bad_rows[0]
             if good := int(np.searchsorted(batch.positions, bad.position)):
                 yield batch.slice(0, good)
-            raise FormatError(f"{bad.reason}.", **batch.place(bad.position))
+            raise FormatError(*bad.reason, ".", **batch.place(bad.position))

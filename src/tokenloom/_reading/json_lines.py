@@ -1,36 +1,36 @@
 """JSON Lines: one object a line.
 
-pyarrow parses a block at once, but cannot say on which line it failed. A block that it refuses,
-or in which it does not find one text for each line, is parsed again line by line.
+The core checks each line and extracts its text. Python's `json` parses only the first lines, to
+find the keys; the kept values; and each bad line, to say what is wrong with it.
 """
 
-import contextlib
+import functools
 import json
-import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 
-from tokenloom._errors import FormatError
-from tokenloom._reading.batches import (
-    BadRow,
-    Range,
-    TextBatch,
-    is_valid,
-    parser_input,
-    string_array,
+from tokenloom._errors import FormatError, Option
+from tokenloom._reading import json_kept
+from tokenloom._reading.batches import BadRow, Mapper, Range, Reason, TextBatch
+from tokenloom._reading.columns import KeyPath, find_columns, wanted_column
+from tokenloom._reading.json_values import (
+    ONE_OBJECT_EACH,
+    STARTS_LIKE_VALUES,
+    ValueBlock,
+    value_blocks,
 )
-from tokenloom._reading.columns import find_columns
-from tokenloom._reading.lines import Block, LineFile
+from tokenloom._reading.lines import Block, LineFile, numbered
 from tokenloom._reading.options import ReadOptions
 from tokenloom._reading.sources import Source
 
-_PARSE_BYTES = 512 << 10  # What one of pyarrow's threads takes at a time.
 _SAMPLED_LINES = 1000
-_NOT_JSON_LINES = re.compile(rb'\{\s*$|\[\s*(?:[{"\]]|$)')
+_DEEPEST_PATH = 8
+_LONGEST_EXPLAINED_LINE = 16 << 20  # `json` takes ten times a line's size, or more.
 _JSON_NAMES = {
     type(None): "null",
     bool: "true or false",
@@ -40,16 +40,7 @@ _JSON_NAMES = {
     list: "a list",
     dict: "an object",
 }
-_ARROW_TYPES = {
-    frozenset([bool]): pa.bool_(),
-    frozenset([int]): pa.int64(),
-    frozenset([float]): pa.float64(),
-    frozenset([int, float]): pa.float64(),
-}
-
-
-class _BadLine(Exception):
-    pass
+_TWICE = object()  # The value of a key that an object has twice.
 
 
 class JsonLinesReader:
@@ -58,162 +49,140 @@ class JsonLinesReader:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._name = source.name
         self._options = options
-        self._file = LineFile(source, options.encoding, promptly=True)
-        self._keys: list[str] = []
+        self._file = LineFile(source, options.encoding)
+        self._has_lines = not STARTS_LIKE_VALUES.match(self._file.start)
+        self._paths: list[KeyPath] = [(wanted_column(options),)]
         self.kept_types: list[Any] = [pa.large_string()] * len(options.keep)
-        self._find_keys(self._file.head, first_line=1)
+        self._first_line, self._head = self._find_head()
+        if options.keep or not self._has_text(self._head, self._paths[0]):
+            self._find_paths()
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(key for record in self._sample() for key in record))
 
     def ranges(self, size: int) -> list[Range]:
-        return self._file.ranges(size)
+        whole = Range(0, None, self._file.source.size)
+        return self._file.ranges(size) if self._has_lines else [whole]
 
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
-        for block in self._file.blocks(part):
-            if not self._keys:  # Only blank lines so far.
-                self._find_keys(block.data, block.first_line)
-            yield (self._keys and self._at_once(block)) or self._line_by_line(block)
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
+        if self._has_lines:
+            return numbered(mapper(self._batch, self._file.blocks(part)))
+        return mapper(self._batch_of_values, value_blocks(self._file.contents(), self._name))
 
-    def _find_keys(self, data: bytes, first_line: int) -> None:
-        records, problems = [], []
-        lines = data.lstrip().split(b"\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
-        first_line += data[: len(data) - len(data.lstrip())].count(b"\n")
-        for line in filter(bytes.strip, lines):
-            try:
-                records.append(self._record(line))
-            except _BadLine as problem:
-                problems.append(str(problem))
-        if _NOT_JSON_LINES.match(lines[0]):
-            raise FormatError(
-                f"{self._name}, line {first_line}: starts a JSON list or an object of several "
-                "lines, but JSON Lines has one object a line. Convert it with `jq -c '.[]'` "
-                "(a list) or `jq -c .` (objects)."
-            )
-        if problems and not records:
-            raise FormatError(f"{self._name}, line {first_line}: {problems[0]}.")
-        if records:
-            names = list(dict.fromkeys(key for record in records for key in record))
-            self._keys = [names[at] for at in find_columns(names, self._options, self._name)]
-            self.kept_types = [
-                _common_type([record.get(key) for record in records]) for key in self._keys[1:]
-            ]
+    def _find_head(self) -> tuple[int, Block]:
+        """The first block that is not blank, and the number of its first line that is not."""
+        if not self._has_lines:
+            for values in value_blocks(self._file.contents(peek=True), self._name):
+                return values.first_lines[0], values
+        line = 1
+        for block in self._file.blocks(peek=True) if self._has_lines else ():
+            for part in map(bytes, block.parts):
+                if rest := len(part.lstrip()):
+                    return line + part.count(b"\n", 0, len(part) - rest), block
+                line += part.count(b"\n")
+        return line, Block([], 1.0)
 
-    def _at_once(self, block: Block) -> TextBatch | None:
-        lengths = np.diff(block.line_ends, prepend=-1)
-        rows = np.flatnonzero(lengths > len(b"\r\n"))
-        blank = block.line_ends[lengths == len(b"\r\n")] - 1
-        if any(not block.data[at : at + 1].isspace() for at in blank):
-            return None
-        types = dict(zip(self._keys, [pa.large_string(), *self.kept_types], strict=True))
-        try:
-            table = pyarrow.json.read_json(
-                parser_input(block.data),
-                pyarrow.json.ReadOptions(block_size=max(_PARSE_BYTES, int(lengths.max()))),
-                pyarrow.json.ParseOptions(
-                    explicit_schema=pa.schema(types), unexpected_field_behavior="ignore"
-                ),
-            )
-        except (pa.ArrowException, OverflowError):
-            return None
-        texts, *kept = (table[key].combine_chunks() for key in self._keys)
-        if len(texts) != len(rows) or texts.null_count or not all(map(is_valid, [texts, *kept])):
-            return None
-        return self._batch(block, texts, block.first_line + rows, kept, [])
+    def _has_text(self, block: Block, path: KeyPath) -> bool:
+        return len(block.parse(self._name, [path], lambda _: ())[0].texts) > 0
 
-    def _line_by_line(self, block: Block) -> TextBatch:
-        texts, kept_rows, positions, bad_rows = [], [], [], []
-        for position, line in enumerate(block.data.split(b"\n"), block.first_line):
-            if not line.strip():
-                continue
-            try:
-                record = self._record(line)
-                text, kept_row = self._text(record), self._kept_values(record)
-            except _BadLine as problem:
-                bad_rows.append(BadRow(position, str(problem), line.rstrip(b"\r")))
-                continue
-            texts.append(text)
-            kept_rows.append(kept_row)
-            positions.append(position)
-        kept = [
-            pa.array([row[index] for row in kept_rows], kind)
-            for index, kind in enumerate(self.kept_types)
+    def _sample(self) -> list[dict[str, Any]]:
+        lines = islice(filter(bytes.strip, self._head.lines()), _SAMPLED_LINES)
+        parsed = list(map(self._record, lines))
+        records = [record for record in parsed if isinstance(record, dict)]
+        if parsed and not records:
+            raise FormatError(*parsed[0], ".", file=self._name, line=self._first_line)
+        return records
+
+    def _find_paths(self) -> None:
+        if not (records := self._sample()):
+            return
+        options = self._options
+        if len(records) == 1 and self._name.lower().endswith(".json"):
+            # A file of settings may well have one key, which is then no text column.
+            options = replace(options, column=wanted_column(options))
+        paths = list(dict.fromkeys(path for record in records for path in _paths_of(record)))
+        self._paths = [paths[at] for at in find_columns(paths, options, self._name)]
+        self.kept_types = [
+            json_kept.common_type([_value_at(record, path) for record in records])
+            for path in self._paths[1:]
         ]
-        return self._batch(block, string_array(texts), positions, kept, bad_rows)
 
-    def _batch(
-        self, block: Block, texts: Any, lines: Any, kept: list[Any], bad_rows: list[BadRow]
-    ) -> TextBatch:
-        positions = np.asarray(lines, np.int64)
-        return TextBatch(
-            self._name, "line", texts, positions, kept, bad_rows, block.last_line, block.share_read
-        )
+    def _batch(self, block: Block) -> TextBatch:
+        batch, kept_json = block.parse(self._name, self._paths, self._explain)
+        misfits: dict[int, str] = {}
+        batch.kept = [
+            json_kept.column(json.loads(f"[{values[:-1]}]"), kind, ".".join(path), misfits)
+            for values, kind, path in zip(kept_json, self.kept_types, self._paths[1:], strict=False)
+        ]
+        if not misfits:
+            return batch
+        lines = block.lines()
+        bad_rows = [
+            BadRow(line := int(batch.positions[row]), (reason,), lines[line - 1].rstrip(b"\r"))
+            for row, reason in misfits.items()
+        ]
+        return batch.without(list(misfits), bad_rows)
 
-    def _record(self, line: bytes) -> dict[str, Any]:
-        if reason := self._file.undecodable(line):
-            raise _BadLine(reason)
+    def _batch_of_values(self, block: ValueBlock) -> TextBatch:
+        batch, lines = self._batch(block), np.array([0, *block.first_lines], np.int64)
+        batch.positions = lines[batch.positions]
+        batch.bad_rows = [replace(bad, position=int(lines[bad.position])) for bad in batch.bad_rows]
+        return batch
+
+    def _record(self, line: bytes) -> dict[str, Any] | Reason:
+        """The line's object, or why it has none."""
+        if len(line) > _LONGEST_EXPLAINED_LINE:
+            wanted = wanted_column(self._options)
+            if not self._has_text(Block([line + b"\n"], 1.0), tuple(wanted.split("."))):
+                reason = f"is {len(line) >> 20} MiB long, and no JSON with a string at {wanted!r}. "
+                return (reason + ONE_OBJECT_EACH + ". For another key, give ", Option("column"))
+        if undecodable := self._file.undecodable(line):
+            return undecodable
         try:
-            record = json.loads(line.decode("utf-8-sig"), object_pairs_hook=self._object)
+            record = json.loads(line.decode("utf-8-sig"), object_pairs_hook=_object)
         except json.JSONDecodeError as error:
             reason = error.msg.removesuffix(" at")
             near = error.doc[max(0, error.pos - 15) : error.pos + 15].strip()
-            raise _BadLine(
-                f"is not valid JSON: {reason} at column {error.colno}, near {near!r}"
-            ) from None
+            return (f"is not valid JSON: {reason} at column {error.colno}, near {near!r}",)
         except (RecursionError, ValueError) as error:
-            raise _BadLine(f"is JSON that cannot be read: {error}") from None
+            return (f"is JSON that cannot be read: {error}",)
         if not isinstance(record, dict):
-            raise _BadLine(f'is {_JSON_NAMES[type(record)]}, not an object like {{"text": "..."}}')
+            return (f'is {_JSON_NAMES[type(record)]}, not an object like {{"text": "..."}}',)
         return record
 
-    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        record = dict(pairs)
-        if len(record) < len(pairs):
-            for key in self._keys:
-                if sum(name == key for name, _ in pairs) > 1:
-                    raise _BadLine(f"has the key {key!r} twice")
-        return record
-
-    def _text(self, record: dict[str, Any]) -> bytes:
-        key = self._keys[0]
-        if key not in record:
-            raise _BadLine(f"has no key {key!r}, only {[name[:60] for name in record][:10]}")
-        if not isinstance(record[key], str):
-            raise _BadLine(f"{key!r} is {_JSON_NAMES[type(record[key])]}, not a string")
-        return _utf8(record[key], key)
-
-    def _kept_values(self, record: dict[str, Any]) -> list[Any]:
-        keys = zip(self._keys[1:], self.kept_types, strict=False)
-        return [_fitted(record.get(key), kind, key) for key, kind in keys]
+    def _explain(self, line: bytes) -> Reason:
+        """Why the core found this line bad."""
+        record = self._record(line)
+        if not isinstance(record, dict):
+            return record
+        for path in self._paths:
+            if _value_at(record, path) is _TWICE:
+                return (f"has the key {'.'.join(path)!r} twice",)
+        path, key = self._paths[0], ".".join(self._paths[0])
+        if path not in _paths_of(record):
+            return (f"has no key {key!r}, only {[name[:60] for name in record][:10]}",)
+        if not isinstance(text := _value_at(record, path), str):
+            return (f"{key!r} is {_JSON_NAMES[type(text)]}, not a string",)
+        return (json_kept.half_surrogate(text, key) or "is JSON that is nested too deeply",)
 
 
-def _common_type(values: list[Any]) -> Any:
-    """Numbers, truth values and lists of one type keep it; all else is kept as text."""
-    kinds = frozenset(type(value) for value in values if value is not None)
-    if kinds == {list}:
-        items = [item for value in values if value for item in value]
-        if items and not any(isinstance(item, list | dict) for item in items):
-            return pa.list_(_common_type(items))
-    return _ARROW_TYPES.get(kinds, pa.large_string())
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for key, value in pairs:
+        record[key] = _TWICE if key in record else value
+    return record
 
 
-def _fitted(value: Any, kind: Any, key: str) -> Any:
-    """The value for a column of this type, if it fits without loss."""
-    if value is None:
-        return None
-    if kind == pa.large_string():
-        return _utf8(
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), key
-        )
-    if pa.types.is_list(kind) and isinstance(value, list):
-        return [_fitted(item, kind.value_type, key) for item in value]
-    own_kind = _ARROW_TYPES.get(frozenset([type(value)]))
-    if own_kind == kind or (own_kind, kind) == (pa.int64(), pa.float64()):
-        with contextlib.suppress(OverflowError, pa.ArrowInvalid):
-            return pa.scalar(value, kind).as_py()
-    raise _BadLine(f"{key!r} holds {value!r:.60}, but the file's first lines made it {kind}")
+def _paths_of(record: dict[str, Any], above: KeyPath = ()) -> Iterator[KeyPath]:
+    for key, value in record.items():
+        yield (*above, key)
+        if isinstance(value, dict) and len(above) + 1 < _DEEPEST_PATH:
+            yield from _paths_of(value, (*above, key))
 
 
-def _utf8(text: str, key: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError as error:
-        half = f"\\u{ord(text[error.start]):04x}"
-        raise _BadLine(f"{key!r} holds {half}, half of a surrogate pair") from None
+def _value_at(record: Any, path: KeyPath) -> Any:
+    def inside(value: Any, key: str) -> Any:
+        return value.get(key) if isinstance(value, dict) else value if value is _TWICE else None
+
+    return functools.reduce(inside, path, record)

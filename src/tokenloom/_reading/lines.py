@@ -2,35 +2,23 @@
 
 import codecs
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BATCH_BYTES, Range
-from tokenloom._reading.options import compression_of
+from tokenloom import _core
+from tokenloom._errors import FormatError, Option
+from tokenloom._reading.batches import BATCH_BYTES, BadRow, Range, Reason, TextBatch, string_array
+from tokenloom._reading.compression import decompressed
+from tokenloom._reading.options import has_compressed_name
+from tokenloom._reading.signatures import SHARDS_ADVICE, check_start
 from tokenloom._reading.sources import Source
 
 HEAD_BYTES = 256 << 10
 
-_SIGNATURES = {
-    b"\x1f\x8b": "is compressed with gzip: give it a name that ends in .gz, or decompress it",
-    b"\x28\xb5\x2f\xfd": "is compressed with zstd: give it a name that ends in .zst",
-    b"\xfd7zXZ\0": "is compressed with xz: give it a name that ends in .xz",
-    b"PAR1\x15": "is a Parquet file: give --input-format parquet",
-    b"ARROW1\0": "is an Arrow file: give --input-format arrow",
-    b"PK\x03\x04": "is a zip archive or an Office file: unpack it, or save it as CSV or text",
-    b"\xd0\xcf\x11\xe0": "is an Office file: save it as CSV or text",
-    b"%PDF-": "is a PDF file: extract its text first",
-    b"version https://git-lfs.": "is a Git LFS pointer: fetch the file with `git lfs pull`",
-    codecs.BOM_UTF32_LE: "is UTF-32: give --encoding utf-32",
-    codecs.BOM_UTF32_BE: "is UTF-32: give --encoding utf-32",
-    codecs.BOM_UTF16_LE: "is UTF-16: give --encoding utf-16",
-    codecs.BOM_UTF16_BE: "is UTF-16: give --encoding utf-16",
-}
+Contents = Iterator[tuple[bytes, float]]  # Bytes, with the share of the input that has been read.
 
 # Undecodable bytes become a surrogate, which is not UTF-8, so that only their own row is bad.
 codecs.register_error("tokenloom.mark", lambda error: ("\udcff", error.end))
@@ -38,160 +26,156 @@ codecs.register_error("tokenloom.mark", lambda error: ("\udcff", error.end))
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines, each with its line feed."""
+    """Whole lines, each with its line feed. They are left in parts, to save a copy."""
 
-    data: bytes
-    first_line: int
-    line_ends: NDArray[np.int64]  # Where each line feed is.
+    parts: Sequence[bytes | memoryview]
     share_read: float
 
-    @property
-    def last_line(self) -> int:
-        return self.first_line + len(self.line_ends) - 1
+    def lines(self) -> list[bytes]:
+        return b"".join(self.parts).split(b"\n")[:-1]
+
+    def parse(
+        self, file: str, paths: list[tuple[str, ...]], explain: Callable[[bytes], Reason]
+    ) -> tuple[TextBatch, list[str]]:
+        """See native/reading/documents.h. Lines are counted from this block's first."""
+        parts = [np.frombuffer(part, np.uint8) for part in self.parts]
+        data, offsets, good, bad, count, kept = _core.read_documents(parts, paths)
+        lines = self.lines() if len(bad) else []
+        bad_rows = [BadRow(n + 1, explain(lines[n]), lines[n].rstrip(b"\r")) for n in bad.tolist()]
+        texts = string_array(offsets, data)
+        return TextBatch(file, "line", texts, good + 1, (), bad_rows, count, self.share_read), kept
 
 
 class LineFile:
-    """`head` is the file's start, in whole lines. With `promptly`, a pipe's lines are handed on
-    as they arrive. With `has_header`, the first line shows how all lines end."""
+    """With `has_header`, the first line shows how all lines end."""
 
-    def __init__(
-        self, source: Source, encoding: str, *, promptly: bool = False, has_header: bool = False
-    ) -> None:
-        self._has_header = has_header
-        self._source = source
+    def __init__(self, source: Source, encoding: str, *, has_header: bool = False) -> None:
+        self.source = source
         self._encoding = encoding
-        self._promptly = promptly and source.is_pipe
-        self._has_mac_line_ends = False
-        blocks = self._blocks(self._contents(BATCH_BYTES if source.is_pipe else HEAD_BYTES))
-        first_blocks = []
-        for block in blocks:
-            first_blocks.append(block)
-            if self._promptly or len(block.data) >= HEAD_BYTES // 2:
-                break
-        self.head = b"".join(block.data for block in first_blocks)
-        self._whole_pipe = itertools.chain(first_blocks, blocks) if source.is_pipe else None
+        self._unread = utf8_contents(source, encoding)
+        self._read = [next(self._unread, (b"", 1.0))]
+        self.start = self._read[0][0]  # It may end inside a line.
+        first_line, line_feed, _ = self.start.partition(b"\n")
+        self._ends_in_cr = (has_header or not line_feed) and b"\r" in first_line.rstrip(b"\r")
 
     def ranges(self, size: int) -> list[Range]:
-        total = self._source.size
-        is_plain = self._encoding == "utf-8" and not compression_of(self._source.path)
-        if total <= size or not is_plain or self._has_mac_line_ends:
+        total = self.source.size
+        count = -(-total // size)
+        if count < 2 or self._encoding != "utf-8" or self._ends_in_cr or self._is_compressed():
             return [Range(0, None, total)]
-        return [Range(at, at + size, min(size, total - at)) for at in range(0, total, size)]
+        edges = itertools.pairwise(total * number // count for number in range(count + 1))
+        return [Range(start, stop, stop - start) for start, stop in edges]
 
-    def blocks(self, part: Range | None = None) -> Iterator[Block]:
-        if self._whole_pipe:
-            return self._whole_pipe
+    def contents(self, *, peek: bool = False) -> Contents:
+        """From the start. With `peek`, what is read is held, and given again the next time."""
+        for data, share_read in itertools.chain(
+            self._read[:], self._held() if peek else self._unread
+        ):
+            yield data.replace(b"\r", b"\n") if self._ends_in_cr else data, share_read
+
+    def blocks(self, part: Range | None = None, *, peek: bool = False) -> Iterator[Block]:
         if part is None or part.stop is None:
-            return self._blocks(self._contents(BATCH_BYTES))
-        return self._blocks(self._lines_starting_in(part.start, part.stop))
+            return _blocks(self.contents(peek=peek))
+        return _blocks(_lines_starting_in(self.source, part.start, part.stop))
 
-    def undecodable(self, line: bytes) -> str | None:
-        """Why this line is not text, if it is not."""
+    def undecodable(self, line: bytes) -> Reason:
+        """Why this line is not text. Empty if it is."""
         try:
             line.decode()
         except UnicodeDecodeError as error:
-            byte = f" (byte {line[error.start]:#04x})" if self._encoding == "utf-8" else ""
-            return (
-                f"is not valid {self._encoding}{byte}. If the file has another encoding, "
-                "name it, as in --encoding cp1252"
-            )
-        return None
+            return undecodable(self._encoding, line[error.start])
+        return ()
 
-    def _contents(self, size: int) -> Iterator[tuple[bytes, float]]:
-        """The whole file as UTF-8, with the share of it that has been read."""
-        decoder = codecs.getincrementaldecoder(self._encoding)("tokenloom.mark")
-        with self._source.open_raw() as raw:
-            stream = self._source.decompressed(raw)
-            data, is_first = self._read(stream, size), True
-            while data:
-                if self._encoding != "utf-8":
-                    if is_first and data.startswith(codecs.BOM_UTF8):
-                        raise FormatError(
-                            f"{self._source.name} is marked as UTF-8, not {self._encoding}: "
-                            "leave out --encoding."
-                        )
-                    data = self._recoded(decoder, data)
-                if is_first:
-                    data, is_first = self._checked_start(data), False
-                if self._has_mac_line_ends:
-                    data = data.replace(b"\r", b"\n")
-                yield data, raw.tell() / self._source.size if self._source.size else 1.0
-                data = self._read(stream, size)
-            yield self._recoded(decoder, b""), 1.0
+    def _held(self) -> Contents:
+        for content in self._unread:
+            self._read.append(content)
+            yield content
 
-    def _read(self, stream: Any, size: int) -> bytes:
-        if not self._promptly or not hasattr(stream, "read1"):
-            return bytes(stream.read(size))
-        data: bytes = stream.read1(size)
-        return data if not data or b"\n" in data else data + stream.readline(size)
-
-    def _recoded(self, decoder: codecs.IncrementalDecoder, data: bytes) -> bytes:
-        try:
-            return decoder.decode(data, final=not data).encode("utf-8", "surrogatepass")
-        except UnicodeError as error:
-            raise FormatError(f"{self._source.name} is not {self._encoding}: {error}") from None
-
-    def _checked_start(self, start: bytes) -> bytes:
-        for signature, remedy in _SIGNATURES.items():
-            if start.startswith(signature):
-                raise FormatError(f"{self._source.name} {remedy}.")
-        # UTF-16 can pass for UTF-8, but has a zero byte beside each line feed and Latin letter.
-        sample = start[:4096]
-        if sample.count(0) >= max(4, len(sample) // 3) or (
-            b"\n" in sample and sample.count(b"\n\0") == sample.count(b"\n")
-        ):
-            raise FormatError(
-                f"{self._source.name} is full of zero bytes, so it is not {self._encoding} text. "
-                "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
-            )
-        head = start[:HEAD_BYTES]
-        first_line, line_feed, _ = head.partition(b"\n")
-        if self._has_header or not line_feed:
-            self._has_mac_line_ends = b"\r" in first_line.rstrip(b"\r")
-        return start.removeprefix(codecs.BOM_UTF8)
-
-    def _lines_starting_in(self, start: int, stop: int) -> Iterator[tuple[bytes, float]]:
-        with self._source.open_raw() as raw:
-            has_begun, has_ended, position = start == 0, False, start - 1
-            if has_begun:
-                position = len(codecs.BOM_UTF8) if raw.read(3) == codecs.BOM_UTF8 else 0
-            raw.seek(position)
-            while position < stop and (data := raw.read(min(BATCH_BYTES, stop - position))):
-                position, has_ended = position + len(data), data.endswith(b"\n")
-                if not has_begun:
-                    _, line_feed, data = data.partition(b"\n")
-                    has_begun = bool(line_feed)
-                yield data, (position - start) / (min(stop, self._source.size) - start)
-            while has_begun and not has_ended and (data := raw.read(HEAD_BYTES)):
-                rest, line_feed, _ = data.partition(b"\n")
-                has_ended = bool(line_feed)
-                yield rest + line_feed, 1.0
-
-    def _blocks(self, contents: Iterator[tuple[bytes, float]]) -> Iterator[Block]:
-        pending: list[bytes | memoryview] = []
-        first_line = 1
-        for data, share_read in contents:
-            end = data.rfind(b"\n") + 1
-            if end:
-                block = make_block(
-                    b"".join([*pending, memoryview(data)[:end]]), first_line, share_read
-                )
-                pending, first_line = [], block.last_line + 1
-                yield block
-            pending.append(data[end:])
-        if any(pending):
-            yield make_block(b"".join([*pending, b"\n"]), first_line, 1.0)
+    def _is_compressed(self) -> bool:
+        with self.source.open() as raw:
+            return decompressed(raw) is not raw
 
 
-def make_block(data: bytes, first_line: int, share_read: float) -> Block:
-    line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    return Block(data, first_line, line_ends, share_read)
+def undecodable(encoding: str, byte: int) -> Reason:
+    shown = f" (byte {byte:#04x})" if encoding == "utf-8" else ""
+    return (
+        f"is not valid {encoding}{shown}. If the file has another encoding, name it, as in ",
+        Option("encoding", "cp1252"),
+    )
+
+
+def utf8_contents(source: Source, encoding: str) -> Contents:
+    """The whole file without its byte-order mark. A pipe's lines come as they arrive."""
+    decoder = codecs.getincrementaldecoder(encoding)("tokenloom.mark")
+    if source.path.endswith(".bin") and Path(source.path).with_suffix(".idx").exists():
+        raise FormatError(f"{source.name} is a Megatron shard, which holds {SHARDS_ADVICE}.")
+    with source.open() as raw:
+        stream, is_first = decompressed(raw), True
+        while True:
+            size = HEAD_BYTES if is_first else BATCH_BYTES
+            data = stream.read1(size) if source.is_pipe else stream.read(size)
+            if source.is_pipe and data and b"\n" not in data:
+                data += stream.readline(size)
+            if is_first and data:
+                check_start(source.name, data, encoding)
+                if stream is raw and has_compressed_name(source.path):
+                    raise EOFError("it does not start as a compressed file does")
+            text = data
+            if encoding != "utf-8":
+                try:
+                    text = decoder.decode(data, final=not data).encode("utf-8", "surrogatepass")
+                except UnicodeError as error:
+                    raise FormatError(f"{source.name} is not {encoding}: {error}") from None
+            if text:
+                share_read = raw.tell() / source.size if source.size else 0.0
+                yield text.removeprefix(codecs.BOM_UTF8) if is_first else text, share_read
+            if not data:
+                return
+            is_first = False
+
+
+def numbered(batches: Iterable[TextBatch]) -> Iterator[TextBatch]:
+    """Count the lines on from one block's batch to the next."""
+    before = 0
+    for batch in batches:
+        batch.positions += before
+        batch.bad_rows = [replace(bad, position=before + bad.position) for bad in batch.bad_rows]
+        batch.lines_read = before = before + batch.lines_read
+        yield batch
 
 
 def count_lines(source: Source, *, before: int) -> int:
-    """How many lines of a splittable file start before this byte."""
+    """How many lines of a file that can be divided start before this byte."""
     if before == 0:
         return 0
-    with source.open_raw() as raw:
+    with source.open() as raw:
         sizes = (min(BATCH_BYTES, before - 1 - at) for at in range(0, before - 1, BATCH_BYTES))
-        return 1 + sum(int(raw.read(size).count(b"\n")) for size in sizes)
+        return 1 + sum(raw.read(size).count(b"\n") for size in sizes)
+
+
+def _lines_starting_in(source: Source, start: int, stop: int) -> Contents:
+    with source.open() as raw:
+        if start:
+            raw.seek(start - 1)
+            while raw.tell() < stop and raw.readline(BATCH_BYTES)[-1:] not in (b"\n", b""):
+                pass
+        elif raw.read(3) != codecs.BOM_UTF8:
+            raw.seek(0)
+        data = b"\n" if start else b""
+        while (left := stop - raw.tell()) > 0 and (data := raw.read(min(BATCH_BYTES, left))):
+            yield data, 1 - (left - len(data)) / (stop - start)
+        if not data.endswith(b"\n"):
+            yield raw.readline(), 1.0
+
+
+def _blocks(contents: Contents) -> Iterator[Block]:
+    unfinished: list[bytes] = []
+    for data, share_read in contents:
+        first_end, last_end = data.find(b"\n") + 1, data.rfind(b"\n") + 1
+        if first_end:
+            first_line, unfinished = b"".join([*unfinished, data[:first_end]]), []
+            yield Block([first_line, memoryview(data)[first_end:last_end]], share_read)
+        unfinished.append(data[last_end:])
+    if any(unfinished):
+        last_line, unfinished = b"".join([*unfinished, b"\n"]), []
+        yield Block([last_line], 1.0)

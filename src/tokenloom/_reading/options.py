@@ -3,13 +3,12 @@
 import codecs
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import PurePosixPath
 
 
 class InputFormat(StrEnum):
     TEXT = "text"  # One document a line.
     WHOLE = "whole"  # One document a file.
-    JSONL = "jsonl"
+    JSONL = "jsonl"  # Or JSON objects in a list, or of several lines each.
     CSV = "csv"
     TSV = "tsv"
     PARQUET = "parquet"
@@ -24,16 +23,16 @@ _FORMATS = {
     **dict.fromkeys([".parquet", ".pq"], InputFormat.PARQUET),
     **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], InputFormat.ARROW),
 }
-_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2", ".xz": "xz"}
+_COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 
 
-def compression_of(path: str) -> str | None:
-    return _COMPRESSIONS.get(PurePosixPath(path).suffix.lower())
+def has_compressed_name(path: str) -> bool:
+    return path.lower().endswith(_COMPRESSED)
 
 
 def format_of(path: str) -> InputFormat | None:
-    name = PurePosixPath(path.lower())
-    return _FORMATS.get(PurePosixPath(name.stem).suffix if compression_of(path) else name.suffix)
+    name = path.lower().rpartition(".")[0] if has_compressed_name(path) else path.lower()
+    return _FORMATS.get(name[name.rfind(".") :])
 
 
 @dataclass(frozen=True, kw_only=True)

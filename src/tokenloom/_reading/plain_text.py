@@ -1,93 +1,94 @@
 """Plain text: one document a line, or one a file."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
-from tokenloom._errors import FormatError
-from tokenloom._reading.batches import BadRow, Range, TextBatch, is_valid, string_array
+from tokenloom._errors import FormatError, Option, warn
+from tokenloom._reading.batches import BadRow, Mapper, Range, TextBatch, strings_of
 from tokenloom._reading.columns import DEFAULT_COLUMN, matching
-from tokenloom._reading.lines import Block, LineFile, make_block
-from tokenloom._reading.options import ReadOptions, format_of
+from tokenloom._reading.lines import Block, LineFile, numbered, undecodable, utf8_contents
+from tokenloom._reading.options import ReadOptions
 from tokenloom._reading.sources import Source
+
+_JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
+_HEADER = re.compile(r'[\w."-]*(?:[,;\t|][\w."-]+)+\r*')  # Names without spaces.
+_SAMPLED_LINES = 20
 
 
 class TextReader:
     """Every line is a document, an empty one too."""
 
-    kept_types = ()
+    names = kept_types = ()
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._file = LineFile(source, options.encoding)
         _refuse_columns(source, options)
-        self._name = source.name
-        self._file = LineFile(source, options.encoding, promptly=True)
-        is_guess = not (options.input_format or source.is_pipe or format_of(source.path))
-        if is_guess and self._file.head.startswith(b'{"'):
-            raise FormatError(
-                f"{source.name} starts like JSON Lines, but its name does not say so. "
-                "Give --input-format jsonl, or --input-format text to read it as it stands."
-            )
+        if not options.input_format:
+            _refuse_structure(source.name, self._file.start)
 
     def ranges(self, size: int) -> list[Range]:
         return self._file.ranges(size)
 
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
-        return map(self._batch, self._file.blocks(part))
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
+        return numbered(mapper(self._batch, self._file.blocks(part)))
 
     def _batch(self, block: Block) -> TextBatch:
-        if b"\r" in block.data:
-            # Twice, for the CR CR LF that Windows makes of a CR LF written in text mode.
-            data = block.data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
-            block = make_block(data, block.first_line, block.share_read)
-        rows = np.arange(len(block.line_ends))
-        offsets = np.concatenate([[0], block.line_ends - rows])
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.data.replace(b"\n", b""))]
-        texts = pa.Array.from_buffers(pa.large_string(), len(rows), buffers)
-        bad_rows = []
-        if not is_valid(texts):
-            lines = block.data.split(b"\n")[:-1]
-            for row, line in enumerate(lines):
-                if reason := self._file.undecodable(line):
-                    bad_rows.append(BadRow(block.first_line + row, reason, line))
-            rows = np.delete(rows, [bad.position - block.first_line for bad in bad_rows])
-            texts = string_array([lines[row] for row in rows])
-        positions = block.first_line + rows
-        return TextBatch(
-            self._name, "line", texts, positions, (), bad_rows, block.last_line, block.share_read
-        )
+        return block.parse(self._file.source.name, [], self._file.undecodable)[0]
 
 
 class WholeFileReader:
     """The file is one document, with its line ends as they are."""
 
-    kept_types = ()
+    names = kept_types = ()
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         _refuse_columns(source, options)
         self._source = source
         self._encoding = options.encoding
+        self._contents = utf8_contents(source, options.encoding)
+        self._start, _ = next(self._contents, (b"", 1.0))
 
     def ranges(self, size: int) -> list[Range]:
         return [Range(0, None, self._source.size)]
 
-    def read(self, part: Range | None = None) -> Iterator[TextBatch]:
-        with self._source.open_raw() as raw:
-            content = self._source.decompressed(raw).read()
-        texts, bad_rows = [], []
+    def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
+        texts, bad_rows = [b"".join([self._start, *(data for data, _ in self._contents)])], []
         try:
-            texts.append(content.decode(self._encoding).removeprefix("\ufeff"))
+            texts[0].decode()
         except UnicodeDecodeError as error:
-            line = 1 + content[: error.start].decode(self._encoding, "replace").count("\n")
-            reason = f"is not valid {self._encoding}. Name the file's encoding with --encoding"
-            bad_rows.append(BadRow(line, reason))
+            content = texts.pop()
+            line = 1 + content.count(b"\n", 0, error.start)
+            bad_rows.append(BadRow(line, undecodable(self._encoding, content[error.start])))
         positions = np.ones(len(texts), np.int64)
-        yield TextBatch(self._source.name, "line", string_array(texts), positions, (), bad_rows)
+        yield TextBatch(self._source.name, "line", strings_of(texts), positions, (), bad_rows)
 
 
 def _refuse_columns(source: Source, options: ReadOptions) -> None:
-    if options.keep or not matching(options.column or DEFAULT_COLUMN, [DEFAULT_COLUMN]):
+    if options.keep or options.column is not None:
         raise FormatError(
             f"{source.name} is read as plain text, which has no columns to pick or keep. "
-            "If it is a table, give --input-format csv, tsv or jsonl."
+            "If it is a table, give ",
+            Option("input_format", "csv"),
+            ", tsv or jsonl.",
         )
+
+
+def _refuse_structure(name: str, start: bytes) -> None:
+    """Nothing but its name, or the lack of one, says that this file is plain text."""
+    lines = [line.decode(errors="replace") for line in start.split(b"\n", _SAMPLED_LINES)[:-1]]
+    header = lines[0] if lines and _HEADER.fullmatch(lines[0]) else ""
+    as_it_stands = (", or ", Option("input_format", "text"), " to read it as it stands.")
+    if _JSON_START.match(start):
+        kind, what = "jsonl", "JSON"
+    elif matching(DEFAULT_COLUMN, re.findall(r"[\w.-]+", header)):
+        kind, what = "tsv" if "\t" in header else "csv", "a table"
+    else:
+        tabs = {line.strip().count("\t") for line in lines}
+        if len(lines) > 1 and len(tabs) == 1 and 0 not in tabs:
+            reason = f"{name} is read as plain text, but its lines have cells like a table's. Give "
+            warn(reason, Option("input_format", "tsv"), *as_it_stands)
+        return
+    reason = f"{name} starts like {what}, but no name says so. Give "
+    raise FormatError(reason, Option("input_format", kind), *as_it_stands)

@@ -1,187 +1,120 @@
-"""From the paths, folders, globs and URIs that a user gives to the files they mean."""
+"""One input: a local file, a pipe or an object in a store."""
 
-import glob
-import lzma
+import contextlib
+import errno
+import io
 import os
-import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import pyarrow as pa
-from pyarrow import fs
 
-from tokenloom._errors import FormatError, warn
-from tokenloom._reading.options import compression_of, format_of
+from tokenloom._errors import FormatError
+from tokenloom._reading.compression import DAMAGE
 
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-# What `datasets` saves beside its Arrow files.
-_DESCRIPTIONS = {"dataset_dict.json", "dataset_info.json", "state.json"}
+# Each read from a store is a request, which takes tens of milliseconds whatever its size.
+_REQUEST_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or a pipe, which has no `filesystem` and can be read only once."""
-
     name: str  # For messages.
-    path: str
-    filesystem: Any = None
+    path: str  # "-" is standard input.
     size: int = 0
     modified_ns: int | None = None
+    is_pipe: bool = False  # It can be read only once, from its start.
+    store: Any = field(default=None, compare=False)  # The pyarrow file system, unless it is local.
 
-    @property
-    def is_pipe(self) -> bool:
-        return self.filesystem is None
-
-    @contextmanager
-    def open_raw(self) -> Iterator[Any]:
-        """The bytes as stored. Damage met inside the block becomes an error that names the file."""
-        if self.path == "-":
-            yield sys.stdin.buffer
-            return
-        is_pipe = self.is_pipe
-        with Path(self.path).open("rb") if is_pipe else self._open_file() as stream:
+    @contextlib.contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        """The bytes as stored. It is an error if the block meets damage or the file changes."""
+        with self._opened() as raw:
+            if not self.store:
+                self.check_unchanged(raw)
             try:
-                yield stream
-            except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
+                yield raw
+            except (*DAMAGE, OSError, UnicodeDecodeError, pa.ArrowException) as error:
+                if isinstance(error, MemoryError):
+                    raise
+                self.check_unchanged(raw)
+                if isinstance(error, OSError) and error.errno:  # From the system or the store.
+                    raise OSError(error.errno, error.strerror, self.name) from None
                 raise FormatError(
                     f"{self.name} is damaged, cut short or not what its name says: {error}"
                 ) from error
+            self.check_unchanged(raw)
 
-    def decompressed(self, raw: Any) -> Any:
-        compression = compression_of(self.path)
-        if compression == "xz":
-            return lzma.LZMAFile(raw)
-        return pa.CompressedInputStream(raw, compression) if compression else raw
-
-    def has_changed(self) -> bool:
-        now = self.filesystem.get_file_info(self.path)
-        return (now.size, now.mtime_ns) != (self.size, self.modified_ns)
-
-    def _open_file(self) -> Any:
-        return self.filesystem.open_input_file(self.path)
-
-
-_STANDARD_INPUT = Source("standard input", "-")
-
-
-def find_sources(
-    files: Iterable[str | os.PathLike[str]], *, any_name: bool = False, without: Path | None = None
-) -> list[Source]:
-    """In the order given; each folder and glob in order of path.
-
-    A folder gives the files whose names tell their format, or all of them with `any_name`.
-    Folders and globs never give hidden files, nor those under `without`.
-    """
-    sources = []
-    for given in (os.fspath(file) for file in files):
-        sources += [_STANDARD_INPUT] if given == "-" else _expand(given, any_name, without)
-    return sources
-
-
-def _expand(given: str, any_name: bool, without: Path | None) -> list[Source]:
-    filesystem, root, shown_root, pattern = _locate(given)
-
-    def named(info: Any) -> Source:
-        below = info.path.removeprefix(root)
-        name = shown_root.rstrip("/") + "/" + below.lstrip("/") if below else shown_root
-        return Source(name.removeprefix("./"), info.path, filesystem, info.size, info.mtime_ns)
-
-    found = filesystem.get_file_info(root)
-    if found.type == fs.FileType.NotFound:
-        raise FileNotFoundError(f"{shown_root}: no such file or folder")
-    if found.type == fs.FileType.Unknown:
-        return [Source(given, given)]
-    if found.is_file and not pattern:
-        return [named(found)]
-
-    matched, in_folders = [], []
-    for info in _glob(filesystem, root, pattern) if pattern else [found]:
-        if info.is_file:
-            matched.append(info)
+    def check_unchanged(self, raw: io.BufferedReader | None = None) -> None:
+        """Also asked before a row is called bad, since a change is then the real cause."""
+        if self.modified_ns is None:
+            return
+        if self.store:
+            with store_errors(self.name):
+                now = stored_state(self.store.get_file_info(self.path))
         else:
-            in_folders += [one for one in _glob(filesystem, info.path, "**/*") if one.is_file]
-    in_folders = _outside(without, in_folders)
-    known = [info for info in in_folders if any_name or _holds_text(info)]
-    chosen = {info.path: info for info in _outside(without, matched) + known}
-    if not chosen and pattern:
-        raise FileNotFoundError(f"no input file matches {shown_root}/{pattern}")
-    if not chosen:
-        raise FileNotFoundError(
-            f"{shown_root} holds no .txt, .jsonl, .csv, .tsv, .parquet or .arrow file. "
-            "To read files with other names, give --input-format."
-        )
-    if left_out := sorted(info.base_name for info in in_folders if info.path not in chosen):
-        warn(
-            f"{shown_root}: left out {len(left_out)} of the files, such as {left_out[0]!r}, "
-            "whose names are not those of text files or tables. Name a file to have it read."
-        )
-    return [named(chosen[path]) for path in sorted(chosen)]
+            status = os.stat(raw.fileno() if raw else 0 if self.path == "-" else self.path)  # noqa: PTH116
+            now = status.st_size, status.st_mtime_ns
+        if now != (self.size, self.modified_ns):
+            raise OSError(
+                f"{self.name} has changed since the command began, or this worker sees another "
+                "file of that name. Inputs must stay as they are until the command ends."
+            )
+
+    def _opened(self) -> contextlib.AbstractContextManager[Any]:
+        if self.store:
+            return io.BufferedReader(_StoredObject(self))
+        if self.path == "-":
+            return contextlib.nullcontext(sys.stdin.buffer)
+        return Path(self.path).open("rb")
 
 
-def _locate(given: str) -> tuple[Any, str, str, str]:
-    """The file system; the path before any wildcard, also as shown; and the pattern after it."""
-    is_uri = bool(_URI.match(given))
-    location, mark, query = given.partition("?") if is_uri else (given, "", "")
-    names = location.split("/")
-    fixed = next((n for n, name in enumerate(names) if glob.has_magic(name)), len(names))
-    if not is_uri and os.path.lexists(given):
-        fixed = len(names)
-    root = "/".join(names[:fixed]) or ("/" if given.startswith("/") else ".")
-    pattern = "/".join(filter(None, names[fixed:]))
-    if not given:
-        raise FileNotFoundError("an input file's name is empty")
-    if not is_uri:
-        return fs.LocalFileSystem(), os.path.abspath(Path(root).expanduser()), root, pattern  # noqa: PTH100
-    parts = urlsplit(root)
-    shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # Without secrets.
+def stored_state(info: Any) -> tuple[int, int]:
+    """Size and time, in whole seconds: S3 gives fractions in a listing, but not for one object."""
+    return info.size, (info.mtime_ns or 0) // 10**9 * 10**9
+
+
+@contextlib.contextmanager
+def store_errors(name: str) -> Iterator[None]:
+    """The client has retried already. The number tells these errors from those of damage."""
     try:
-        filesystem, path = fs.FileSystem.from_uri(root + mark + query)
-    except pa.ArrowException as error:
-        reason = str(error).replace(root + mark + query, shown)
-        raise ValueError(f"pyarrow cannot open {shown}: {reason}") from None
-    return filesystem, path.rstrip("/") or "/", shown, pattern
+        yield
+    except OSError as error:
+        remedy = "Check the store's address, region and credentials, or try again"
+        number = error.errno or errno.EIO
+        raise OSError(number, f"{str(error).strip().rstrip('.')}. {remedy}", name) from None
 
 
-def _glob(filesystem: Any, root: str, pattern: str) -> Any:
-    if filesystem.type_name != "local":
-        from fsspec.utils import glob_translate
+class _StoredObject(io.RawIOBase):
+    """While reads follow each other, each request asks for twice as much as the last."""
 
-        matches = re.compile(f"{re.escape(root)}/(?!(.*/)?[.]){glob_translate(pattern)}").match
-        listed = filesystem.get_file_info(fs.FileSelector(root, recursive=True))
-        return [info for info in listed if matches(info.path)]
-    found = filesystem.get_file_info(list(_local_glob(Path(root), pattern)))
-    if broken := [info.path for info in found if info.type == fs.FileType.NotFound]:
-        raise FileNotFoundError(f"{broken[0]} is a link to a file that does not exist")
-    return found
+    def __init__(self, source: Source) -> None:
+        self._name = source.name
+        with store_errors(source.name):
+            self._file = source.store.open_input_file(source.path)
+        self._position = self._start = 0
+        self._held = memoryview(b"")  # The object's bytes from `_start` on.
 
+    def readable(self) -> bool:
+        return True
 
-def _local_glob(root: Path, pattern: str) -> Iterator[str]:
-    """`**` is not left to `glob`, which would follow a link to a parent folder again and again."""
-    before, is_recursive, after = f"/{pattern}/".partition("/**/")
-    for name in glob.glob(before.strip("/"), root_dir=root) if before else [""]:  # noqa: PTH207
-        if not is_recursive:
-            yield str(root / name)
-            continue
-        for top, folders, _ in os.walk(root / name, onerror=_raise, followlinks=True):
-            real = Path(top).resolve()
-            visible = (one for one in folders if not one.startswith("."))
-            folders[:] = [one for one in visible if not real.is_relative_to((real / one).resolve())]
-            yield from _local_glob(Path(top), after.strip("/") or "*")
+    def seekable(self) -> bool:
+        return True
 
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._file.size())[whence]
+        return self._position
 
-def _raise(error: OSError) -> None:
-    if not isinstance(error, NotADirectoryError):
-        raise error
-
-
-def _holds_text(info: Any) -> bool:
-    return format_of(info.path) is not None and info.base_name not in _DESCRIPTIONS
-
-
-def _outside(folder: Path | None, infos: list[Any]) -> list[Any]:
-    return [info for info in infos if not (folder and Path(info.path).is_relative_to(folder))]
+    def readinto(self, out: Any) -> int:
+        at = self._position - self._start
+        if not 0 <= at < len(self._held) and self._position < self._file.size():
+            ahead = min(2 * at, _REQUEST_BYTES) if at == len(self._held) else 0
+            with store_errors(self._name):
+                self._held = memoryview(self._file.read_at(max(len(out), ahead), self._position))
+            self._start, at = self._position, 0
+        data = self._held[at : at + len(out)]
+        out[: len(data)] = data
+        self._position += len(data)
+        return len(data)

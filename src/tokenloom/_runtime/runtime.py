@@ -72,11 +72,9 @@ class Runtime:
         return Runtime(compiled, self.threads, self.device, self.split)
 
     def save(self, destination: str | os.PathLike[str]) -> None:
-        from pathlib import Path
+        from tokenloom._files import replacing, user_path
 
-        from tokenloom._files import replacing
-
-        path = Path(destination).expanduser()
+        path = user_path(destination)
         if self.split:
             raise ValueError("a file cannot hold the split function; pickle the encoder instead")
         if path.suffix.lower() == ".loom":

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tokenloom._errors import warn
+from tokenloom._errors import InputError, Option, warn
+from tokenloom._files import user_path
 from tokenloom._options import count
 from tokenloom._reading import ReadOptions, Source, find_sources
 
@@ -17,9 +18,15 @@ def check_output(format: str, pack: int | None, keep: Sequence[str]) -> None:
     if format not in ("megatron", "parquet"):
         raise ValueError(f"the format must be 'megatron' or 'parquet', not {format!r}")
     if keep and format != "parquet":
-        raise ValueError("Megatron shards hold only ids. To keep columns, give --format parquet.")
+        raise InputError(
+            "Megatron shards hold only ids. To keep columns, give ", Option("format", "parquet")
+        )
     if keep and pack:
-        raise ValueError("--pack joins documents, so their columns cannot be kept with --keep")
+        raise InputError(
+            Option("pack", pack),
+            " joins documents, so their columns cannot be kept with ",
+            Option("keep"),
+        )
     if "input_ids" in keep:
         raise ValueError("the column 'input_ids' cannot be kept, since the new ids have that name")
 
@@ -28,7 +35,7 @@ def check_engine(engine: str, ray_address: str | None) -> None:
     if engine not in ("local", "ray"):
         raise ValueError(f"the engine must be 'local' or 'ray', not {engine!r}")
     if ray_address is not None and engine != "ray":
-        raise ValueError("--ray-address needs --engine ray")
+        raise InputError(Option("ray_address"), " needs ", Option("engine", "ray"))
 
 
 def tasks_of_rank(rank: int | None, world_size: int | None) -> slice:
@@ -37,9 +44,13 @@ def tasks_of_rank(rank: int | None, world_size: int | None) -> slice:
     rank = None if rank is None else count("rank", rank, least=0)
     world_size = None if world_size is None else count("world_size", world_size)
     if rank is None or world_size is None or rank >= world_size:
-        raise ValueError(
-            "give both --rank and --world-size, with the rank from 0 to the world size less one; "
-            f"got rank {rank} and world size {world_size}"
+        raise InputError(
+            "give both ",
+            Option("rank"),
+            " and ",
+            Option("world_size"),
+            ", with the rank from 0 to the world size less one; "
+            f"got rank {rank} and world size {world_size}",
         )
     return slice(rank, None, world_size)
 
@@ -59,7 +70,7 @@ def output_path(out: PathLike) -> Path:
         raise ValueError(
             f"the output must be a folder on a local or mounted file system, not {os.fspath(out)!r}"
         )
-    return Path(os.path.abspath(Path(out).expanduser()))  # noqa: PTH100
+    return user_path(out)
 
 
 def resumable_sources(

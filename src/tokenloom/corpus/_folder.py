@@ -7,6 +7,7 @@ job's folder is removed. Ranks need no lock, since any two that write one file w
 
 import contextlib
 import hashlib
+import itertools
 import json
 import re
 import shutil
@@ -15,8 +16,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from tokenloom._errors import FormatError
-from tokenloom._files import TEMPORARY_SUFFIX
-from tokenloom.corpus import _manifest
+from tokenloom._files import remove_abandoned
+from tokenloom.corpus import _manifest, _plan
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._staging import staged, write_json
@@ -30,7 +31,7 @@ _TASK_RECEIPT = "task.json"
 class OutputFolder:
     def __init__(self, path: Path, request: Json) -> None:
         self.path = path
-        digest = hashlib.sha256(json.dumps(request).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps([request, _plan.VERSION]).encode()).hexdigest()
         self._state = path / f".job-{digest[:16]}"
 
     def claim(self, request: Json) -> Json | None:
@@ -59,26 +60,21 @@ class OutputFolder:
                 self._state.rmdir()
             raise
         with self.unless_finished():
-            write_json(self._state / _REQUEST, request, self._state)
+            if not (self._state / _REQUEST).exists():
+                write_json(self._state / _REQUEST, request | {"plan": _plan.VERSION}, self._state)
         return self._finished(request)
 
     def release_if_unused(self) -> None:
         """After a failure with no shard written, leave the folder free for a corrected job."""
-        is_being_written = any(self._state.glob(f"*/*{TEMPORARY_SUFFIX}"))
-        if not is_being_written and not any(self.path.glob("shard-*")):
+        has_shards = any(self.path.glob("shard-*"))
+        if not has_shards and not any(map(remove_abandoned, self._state.glob("*/"))):
             shutil.rmtree(self._state, ignore_errors=True)
 
     def workspace(self, task: Task) -> Path:
         """The task's own folder, cleared of what a killed attempt left half written."""
-        if not self._state.is_dir():
-            raise FileNotFoundError(
-                f"this worker does not see the job in {self.path}. "
-                "The output folder must be on a file system that all workers share."
-            )
         workspace = self._state / task.name
         workspace.mkdir(exist_ok=True)
-        for partial in workspace.glob(f"*{TEMPORARY_SUFFIX}"):
-            partial.unlink(missing_ok=True)
+        remove_abandoned(workspace)
         return workspace
 
     def rejects_path(self, task: Task) -> Path:
@@ -101,7 +97,9 @@ class OutputFolder:
     def finish(self, request: Json, tasks: Sequence[Task]) -> Json | None:
         """Write the manifest, unless other ranks still have work."""
         with self.unless_finished():
-            receipts = [receipt for task in tasks if (receipt := self.task_receipt(task))]
+            # From the end, where a rank that is not the last soon finds one missing.
+            found = itertools.takewhile(bool, map(self.task_receipt, reversed(tasks)))
+            receipts = list(filter(None, found))[::-1]
             if len(receipts) == len(tasks):
                 self._write_manifest(request, tasks, receipts)
         return self._finished(request)
@@ -147,6 +145,11 @@ class OutputFolder:
             with contextlib.suppress(OSError, ValueError):
                 before = json.loads((state / _REQUEST).read_bytes())
                 difference = _manifest.first_difference(before, request)
+                if before.get("plan") != _plan.VERSION:
+                    difference = (
+                        "another version of tokenloom began it, and divided the input in another "
+                        "way. That version can finish it"
+                    )
             self._refuse(f"another job, unfinished: {difference or 'its inputs or options differ'}")
 
     def _refuse(self, content: str) -> NoReturn:
@@ -156,12 +159,19 @@ class OutputFolder:
 
     @contextlib.contextmanager
     def unless_finished(self) -> Iterator[None]:
-        """Another rank may finish the job, and remove its state, at any moment."""
+        """Another rank or run may finish the job, and remove its state, at any moment."""
         try:
             yield
         except FileNotFoundError:
-            if not (self.path / _manifest.NAME).exists():
+            has_state = self._state.is_dir()  # Asked first: it goes after the manifest comes.
+            if (self.path / _manifest.NAME).exists():
+                return
+            if has_state:
                 raise
+            raise FileNotFoundError(
+                f"the job's state is not in {self.path}. Either another run of it has failed and "
+                "removed it, or this worker does not share that file system."
+            ) from None
 
     def _receipt(self, task: Task, name: str) -> Json | None:
         try:

@@ -1,17 +1,19 @@
 """`shard`: plan what is asked, claim the folder, run the tasks, finish."""
 
 import dataclasses
-import errno
 import functools
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
 from tokenloom._errors import warn
+from tokenloom._files import NO_ROOM
 from tokenloom._options import count, suggesting_options
-from tokenloom._progress import progress_bar
+from tokenloom._progress import Progress, progress_bar
 from tokenloom._reading import ReadOptions
+from tokenloom._runtime.threads import default_threads
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
     PathLike,
@@ -25,7 +27,7 @@ from tokenloom.corpus._arguments import (
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Plan, Task, make_plan
-from tokenloom.corpus._rows import Tokenizing
+from tokenloom.corpus._rows import Tokenizing, on_one_thread
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
 
 Runner = Callable[[Job, list[Task], OnProgress], None]
@@ -87,7 +89,7 @@ def shard(
     dtype = _megatron.id_type(len(enc.vocab)) if format == "megatron" else "int32"
 
     # Everything that decides the shards' bytes, and nothing else.
-    request = {
+    request: Json = {
         **_manifest.HEADING,
         "tokenizer": _described(enc),
         "options": {
@@ -102,8 +104,15 @@ def shard(
         },
         "inputs": plan.inputs,
     }
+    # A user's own function may not expect several threads at once, and a GPU takes one batch.
+    runtime = runtime_of(enc)
+    is_thread_safe = not request["tokenizer"]["functions"] and runtime.device == "cpu"
+    shared = on_one_thread(enc) if is_thread_safe or engine == "ray" else enc
     job = Job(
-        encoder=enc,
+        encoder=shared,
+        encoder_for_long_texts=shared if engine == "ray" else enc,
+        threads=1 if engine == "ray" else runtime.threads or default_threads(),
+        is_thread_safe=is_thread_safe,
         reading=reading,
         tokenizing=tokenizing,
         folder=OutputFolder(path, request),
@@ -120,9 +129,10 @@ def shard(
 
         run = functools.partial(run_on_ray, ray_address)
     try:
-        manifest = _run(job, plan, request, own_tasks, run, progress)
+        with progress_bar(progress, in_bytes=True) as show:
+            manifest = _run(job, plan, request, own_tasks, run, show)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in NO_ROOM:
             raise
         raise OSError(
             error.errno,
@@ -139,27 +149,36 @@ def _run(
     request: Json,
     own_tasks: slice,
     run: Runner,
-    show_progress: bool | None,
+    progress: Progress,
 ) -> Json | None:
     folder = job.folder
     if manifest := folder.claim(request):
         _refuse_earlier_rejects(job, [manifest])
         return manifest
-    receipts = {task.name: folder.task_receipt(task) for task in plan.tasks}
-    _refuse_earlier_rejects(job, receipts.values())
     tasks = plan.tasks[own_tasks]
-    to_do = [task for task in tasks if not receipts[task.name]]
+    receipts = [folder.task_receipt(task) for task in tasks]
+    _refuse_earlier_rejects(job, receipts)
+    to_do = [task for task, receipt in zip(tasks, receipts, strict=True) if not receipt]
     total = sum(task.size for task in tasks)
-    done = total - sum(task.size for task in to_do)
+    done, lock = float(total - sum(task.size for task in to_do)), threading.Lock()
+
+    def advance(size: float) -> None:
+        nonlocal done
+        with lock:
+            done += size
+            progress("Tokenizing", done, total)
+
     try:
-        with folder.unless_finished(), progress_bar(show_progress, in_bytes=True) as progress:
+        with folder.unless_finished():
             if to_do:
-                run(job, to_do, lambda size: progress("Tokenizing", done + size, total))
+                run(job, to_do, advance)
     except BaseException:
         if own_tasks.step == 1:
             folder.release_if_unused()
         raise
-    return folder.finish(request, plan.tasks)
+    manifest = folder.finish(request, plan.tasks)
+    _refuse_earlier_rejects(job, [manifest])
+    return manifest
 
 
 def _described(enc: TextEncoder) -> Json:

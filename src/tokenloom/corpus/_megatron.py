@@ -1,11 +1,13 @@
 """Megatron's indexed dataset: ids back to back in `.bin`, and where each row starts in `.idx`."""
 
+import os
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
@@ -16,6 +18,7 @@ from tokenloom.corpus._staging import StagedFile
 _MAGIC = b"MMIDIDX\0\0"
 _HEADER = struct.Struct("<9sQBQQ")  # Magic, version, type code, sequences, documents plus one.
 _TYPE_CODES = {"int32": 4, "uint16": 8}
+_BOUNDS_AT_ONCE = 1 << 17
 _SMALL_VOCABULARY = 65_500  # Megatron's own threshold.
 
 
@@ -42,23 +45,26 @@ def write(
         sizes = part.astype("<i8") * stored.itemsize
         index.write((start + np.cumsum(sizes) - sizes).astype("<i8"))
         start += int(sizes.sum())
-    index.write(np.arange(count + 1, dtype="<i8"))  # Every sequence is a document.
+    for start in range(0, count + 1, _BOUNDS_AT_ONCE):  # Every sequence is a document.
+        index.write(np.arange(start, min(start + _BOUNDS_AT_ONCE, count + 1), dtype="<i8"))
 
 
 class MegatronShard:
     """The index is checked as it is read, so that opening a shard takes constant time."""
 
-    def __init__(self, prefix: Path, sequences: int) -> None:
+    def __init__(self, prefix: Path, sequences: int | None = None) -> None:
         self._index_path = Path(f"{prefix}.idx")
         index = _mapped(self._index_path)
-        if len(index) < _HEADER.size + 12 * sequences:
+        if len(index) < _HEADER.size:
             raise damaged(self._index_path, "it is cut short")
         magic, version, code, count, _ = _HEADER.unpack_from(index.data)
         dtypes = {code: name for name, code in _TYPE_CODES.items()}
         if (magic, version) != (_MAGIC, 1) or code not in dtypes:
             raise FormatError(f"{self._index_path} is not a Megatron index of uint16 or int32 ids")
-        if count != sequences:
+        if sequences not in (None, count):
             raise damaged(self._index_path, f"it has {count:,} sequences, not {sequences:,}")
+        if len(index) < _HEADER.size + 12 * count:
+            raise damaged(self._index_path, "it is cut short")
         self._lengths = np.frombuffer(index, "<i4", count, _HEADER.size)
         self._byte_starts = np.frombuffer(index, "<i8", count, _HEADER.size + 4 * count)
         self._dtype = np.dtype(dtypes[code]).newbyteorder("<")
@@ -81,5 +87,6 @@ class MegatronShard:
 
 
 def _mapped(path: Path) -> NDArray[np.uint8]:
-    """An empty file, which a shard of empty documents has, cannot be mapped."""
-    return np.memmap(path, np.uint8, "r") if path.stat().st_size else np.empty(0, np.uint8)
+    """Unlike NumPy's, a mapping of Arrow's outlives its file descriptor, and those are few."""
+    with pa.memory_map(os.fsencode(path)) as file:
+        return np.frombuffer(file.read_buffer(), np.uint8)

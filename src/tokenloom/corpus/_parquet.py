@@ -1,6 +1,7 @@
 """Parquet shards: a list column of ids, then the kept columns."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,8 @@ class ParquetShard:
 
     def __init__(self, prefix: Path, sequences: int) -> None:
         self._path = Path(f"{prefix}.parquet")
-        with _reading(self._path):
-            self._metadata = pyarrow.parquet.read_metadata(self._path)
+        with _reading(self._path) as mapped:
+            self._metadata = pyarrow.parquet.read_metadata(mapped)
         groups = range(self._metadata.num_row_groups)
         self._group_starts = np.cumsum([0, *(self._metadata.row_group(n).num_rows for n in groups)])
         if self._group_starts[-1] != sequences or (np.diff(self._group_starts) < 0).any():
@@ -69,12 +70,8 @@ class ParquetShard:
         return np.array(group[index - int(self._group_starts[wanted])].values, np.int32)
 
     def _group(self, number: int) -> Any:
-        with (
-            _reading(self._path),
-            pyarrow.parquet.ParquetFile(
-                self._path, metadata=self._metadata, memory_map=True, pre_buffer=False
-            ) as file,
-        ):
+        with _reading(self._path) as mapped:
+            file = pyarrow.parquet.ParquetFile(mapped, metadata=self._metadata, pre_buffer=False)
             table = file.read_row_group(number, [IDS_COLUMN], use_threads=False)
             rows = table[IDS_COLUMN].combine_chunks()
         count = self._group_starts[number + 1] - self._group_starts[number]
@@ -85,10 +82,11 @@ class ParquetShard:
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[Any]:
     """pyarrow reports damage with several exceptions, one of them an OSError without a number."""
     try:
-        yield
+        with pa.memory_map(os.fsencode(path)) as mapped:
+            yield mapped
     except (KeyError, OSError, ValueError, pa.ArrowException) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise

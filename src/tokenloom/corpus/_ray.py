@@ -4,13 +4,10 @@ Tasks write straight to the output folder, and doing one twice writes the same b
 retry the task of any worker or node that dies.
 """
 
-import dataclasses
 import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
-from tokenloom._runtime.runtime import Runtime
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._ray_connection import connection
 from tokenloom.corpus._worker import Job, OnProgress, run_tasks
@@ -29,37 +26,29 @@ def run_on_ray(
     with connection(address) as ray:
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_serve)
         # Inside a list, a reference is not fetched for every call.
-        shipped = (uuid.uuid4().hex, [ray.put(_on_one_thread(job))])
+        shipped = (uuid.uuid4().hex, [ray.put(job)])
         waiting = list(reversed(tasks))
         running: dict[Any, Task] = {}
-        size_done = 0
         try:
             while waiting or running:
                 processors = max(1, ray.cluster_resources().get("CPU", 0))
                 while waiting and len(running) < _TASKS_PER_PROCESSOR * processors:
                     task = waiting.pop()
                     running[remote.remote(*shipped, task)] = task
-                [done], _ = ray.wait(list(running))
-                if error := ray.get(done):
+                # All that are done are taken at once: a wait costs time for each running task.
+                ray.wait(list(running))
+                done, _ = ray.wait(list(running), num_returns=len(running), timeout=0)
+                if error := next(filter(None, ray.get(done)), None):
                     # The others are left to end: in Ray 2.61, cancelling a task just as it
                     # completes aborts this process.
                     ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_DRAIN)
                     raise error
-                size_done += running.pop(done).size
-                on_progress(size_done)
+                on_progress(sum(running.pop(reference).size for reference in done))
         except ray.exceptions.RayError as error:
             raise ChildProcessError(
                 f"Ray could not finish a task: {error}\nEvery node needs this version of "
                 "tokenloom. The same command continues the job."
             ) from error
-
-
-def _on_one_thread(job: Job) -> Job:
-    """Ray gives a task one processor."""
-    old = runtime_of(job.encoder)
-    new = Runtime(old.compiled, threads=1, split=old.split)
-    encoder = TextEncoder(new).replace(annotate=job.encoder.stages.annotate)
-    return dataclasses.replace(job, encoder=encoder)
 
 
 def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
@@ -70,7 +59,8 @@ def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
         _current_job.clear()
         _current_job[key] = ray.get(references[0])
     try:
-        run_tasks(_current_job[key], [task])
+        with _current_job[key].folder.unless_finished():
+            run_tasks(_current_job[key], [task])
     except (OSError, ValueError) as error:
         return error
     return None

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._pickling import stable
+from tokenloom._runtime.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ class Tokenizing:
             return Rows(ids, row_splits)
         ended = np.insert(ids, row_splits[1:], self.eos_id)
         return Rows(ended, row_splits + np.arange(len(row_splits)))
+
+
+def on_one_thread(enc: TextEncoder) -> TextEncoder:
+    """The same tokenizer on the CPU, for a caller that has threads or processes of its own."""
+    runtime = runtime_of(enc)
+    if (runtime.threads, runtime.device) == (1, "cpu"):
+        return enc
+    alone = Runtime(runtime.compiled, threads=1, split=runtime.split)
+    return TextEncoder(alone).replace(annotate=enc.stages.annotate)
 
 
 class Packer:

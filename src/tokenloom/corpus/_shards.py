@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import FormatError
+from tokenloom._files import user_path
 from tokenloom._lazy import cached_property
 from tokenloom._options import suggesting_options
 from tokenloom.corpus import _manifest
 from tokenloom.corpus._megatron import MegatronShard
 
-# A mapped file holds a descriptor, of which a process often has only 1,024, and an open Parquet
-# shard holds a decoded row group.
+# An open Megatron shard takes two mappings, of which Linux gives a process 65,530, and an open
+# Parquet shard holds a decoded row group.
 _MOST_OPEN_SHARDS = {"megatron": 256, "parquet": 16}
 
 
@@ -46,7 +47,7 @@ class Shards(Sequence[NDArray[np.int32]]):
 
     @suggesting_options
     def __init__(self, folder: str | os.PathLike[str], *, verify: bool = False) -> None:
-        self._folder = Path(folder).expanduser().absolute()
+        self._folder = user_path(folder)
         if not (self._folder / _manifest.NAME).is_file():
             raise FileNotFoundError(
                 f"{folder} has no {_manifest.NAME}. If a job was writing there, it has not "

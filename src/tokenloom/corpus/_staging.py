@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from tokenloom._files import replacing
+
+_WRITE_BACK_BYTES = 4 << 20
 
 
 class StagedFile:
@@ -18,11 +21,16 @@ class StagedFile:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._hash = hashlib.sha256()
-        self._size = 0
+        self._size = self._sent = 0
 
     def write(self, data: Any) -> None:
         self._size += self._file.write(data)
         self._hash.update(data)
+        if self._size - self._sent >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+            # Linux then starts to write these bytes to disk, which leaves little for the last sync.
+            unsent = self._size - self._sent
+            os.posix_fadvise(self._file.fileno(), self._sent, unsent, os.POSIX_FADV_DONTNEED)
+            self._sent = self._size
 
     def description(self) -> dict[str, Any]:
         return {"bytes": self._size, "sha256": self._hash.hexdigest()}

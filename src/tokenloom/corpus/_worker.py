@@ -1,11 +1,12 @@
-"""Doing tasks: read, divide into shards, tokenize, write. These overlap, a thread each."""
+"""Doing tasks: read, divide into shards, tokenize, write."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
 import json
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,18 +14,21 @@ import numpy as np
 import pyarrow as pa
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import Explained, FormatError, Option, placed
-from tokenloom._reading import ReadOptions, TextBatch, count_lines, open_reader
+from tokenloom._errors import Explained, FormatError, InputError, Option, placed
+from tokenloom._reading import Mapper, ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Part, Task
-from tokenloom.corpus._prefetch import ahead
 from tokenloom.corpus._rows import Packer, Rows, Tokenizing
 from tokenloom.corpus._staging import StagedFile, staged
+from tokenloom.corpus._threads import side_by_side
 
 _MOST_SHARDS_PER_TASK = 100_000  # Their five digits must sort.
-OnProgress = Callable[[float], None]  # Told how many input bytes are done.
+# So much text must be left for a further shard to begin. It is held in memory to find out.
+_LEAST_LAST_SHARD = 16_000_000
+_LONG_TEXT = 32 << 20
+OnProgress = Callable[[float], None]  # Told how many more input bytes are done.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,9 @@ class Job:
     """All that a worker needs, beside its task."""
 
     encoder: TextEncoder
+    encoder_for_long_texts: TextEncoder  # It may divide a text among threads of its own.
+    threads: int
+    is_thread_safe: bool  # Whether several threads may call the encoder at once.
     reading: ReadOptions
     tokenizing: Tokenizing
     folder: OutputFolder
@@ -53,70 +60,83 @@ class _Slice:
     rows: Rows | None = None  # None before tokenizing, and where the shard exists already.
 
 
-def run_tasks(job: Job, tasks: Iterable[Task], on_progress: OnProgress = lambda _: None) -> None:
-    """All tasks share the two threads, since an allocator keeps freed memory for each thread."""
-    done = 0
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as tokenizer:
-        for task in tasks:
-            if not job.folder.task_receipt(task):
-                _TaskRun(job, task, on_progress, done).run(reader, tokenizer)
-            done += task.size
+def run_tasks(job: Job, tasks: Sequence[Task], on_progress: OnProgress = lambda _: None) -> None:
+    turn = contextlib.nullcontext() if job.is_thread_safe else threading.Lock()
+
+    def run(task: Task, mapper: Mapper) -> None:
+        if job.folder.task_receipt(task):  # By another run, or an attempt that Ray thought lost.
+            on_progress(task.size)
+        else:
+            _TaskRun(job, task, on_progress, turn).run(mapper)
+
+    side_by_side(run, tasks, job.threads)
 
 
 class _TaskRun:
-    """A task that was cut short is read from its start again, since a compressed file has no
-    other way in, but the shards it finished are neither tokenized nor written again."""
+    """A task that was stopped is read from its start again, since a compressed file has no other
+    way in, but the shards it finished are neither tokenized nor written again."""
 
-    def __init__(self, job: Job, task: Task, on_progress: OnProgress, done_before: int) -> None:
+    def __init__(
+        self,
+        job: Job,
+        task: Task,
+        on_progress: OnProgress,
+        turn: contextlib.AbstractContextManager[Any],
+    ) -> None:
         self._job = job
         self._task = task
         self._on_progress = on_progress
-        self._done_before = done_before
+        self._turn = turn  # Held while tokenizing.
         self._workspace = job.folder.workspace(task)
         self._lines = [0] * len(task.parts)
         self._counts = dict.fromkeys(_manifest.TASK_COUNTS, 0)
         self._first_empty: Json | None = None
         self._finished_shards: dict[str, Json | None] = {}
 
-    def run(self, reader: Executor, tokenizer: Executor) -> None:
-        job, shards = self._job, []
+    def run(self, mapper: Mapper) -> None:
+        job = self._job
+        shards: list[Json] = []
         with contextlib.ExitStack() as stack:
             rejects = None
             if job.skip_bad_rows:
                 path = job.folder.rejects_path(self._task)
                 rejects = stack.enter_context(staged(path, self._workspace))
-            slices = stack.enter_context(ahead(self._divide(self._read(rejects)), reader))
-            slices = stack.enter_context(ahead(map(self._tokenized, slices), tokenizer))
+            slices = mapper(self._tokenized, self._divide(self._read(rejects, mapper)))
             for name, group in itertools.groupby(slices, lambda each: each.shard_name):
+                # The last shard needs no receipt but the task's.
+                if shards and not self._finished_shards[shards[-1]["name"]]:
+                    job.folder.record_shard(self._task, shards[-1])
                 shards.append(self._finished_shards[name] or self._write(name, group))
         receipt = {"shards": shards, "lines": self._lines, "first_empty": self._first_empty}
         job.folder.record_task(self._task, receipt | self._counts)
 
-    def _read(self, rejects: StagedFile | None) -> Iterator[tuple[Part, TextBatch]]:
-        size_read = self._done_before
+    def _read(self, rejects: StagedFile | None, mapper: Mapper) -> Iterator[tuple[Part, TextBatch]]:
         for number, part in enumerate(self._task.parts):
-            _refuse_if_changed(part)
-            for batch in open_reader(part.source, self._job.reading).read(part.range):
+            share_read = 0.0
+            for batch in open_reader(part.source, self._job.reading).read(part.range, mapper):
                 self._note_bad_rows(number, batch, rejects)
                 self._note_empty_documents(number, batch)
                 self._lines[number] = batch.lines_read
-                self._on_progress(size_read + batch.share_read * part.range.size)
-                yield part, batch
-            _refuse_if_changed(part)
-            size_read += part.range.size
+                self._on_progress((batch.share_read - share_read) * part.range.size)
+                share_read = batch.share_read
+                if len(batch.texts):
+                    yield part, batch
+            self._on_progress((1 - share_read) * part.range.size)
 
     def _note_bad_rows(self, number: int, batch: TextBatch, rejects: StagedFile | None) -> None:
         for bad in batch.bad_rows:
             if rejects is None:
+                self._task.parts[number].source.check_unchanged()
                 raise FormatError(
-                    f"{bad.reason}. With ",
+                    *bad.reason,
+                    ". With ",
                     Option("skip_bad_rows", True),
                     " the job goes on, and lists such rows in a file.",
                     **_place(self._task.parts[number], batch, bad.position),
                 )
             reject = {"part": number, "file": batch.file, batch.unit: bad.position}
             reject |= {
-                "reason": bad.reason,
+                "reason": "".join(map(str, bad.reason)),
                 "content": bad.content.decode(errors="backslashreplace"),
             }
             rejects.write(json.dumps(reject).encode() + b"\n")
@@ -130,24 +150,39 @@ class _TaskRun:
             self._first_empty = {"part": number, "file": batch.file, batch.unit: int(positions[0])}
 
     def _divide(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Slice]:
-        """A shard ends with the document that fills it. Each counts a byte more than its text."""
-        number, room = 0, self._job.shard_size
+        """A shard ends with the document that fills it, unless little text is left after that.
+
+        Each document counts a byte more than its text.
+        """
+        size, task_size = self._job.shard_size, self._task.size
+        least_rest = max(1, min(size // 2, _LEAST_LAST_SHARD))
+        size = max(size, -(-task_size // max(1, round(task_size / size))))
+        number, room = 0, size
+        held: collections.deque[tuple[Part, TextBatch]] = collections.deque()
+        held_size = 0
         for part, batch in batches:
-            ends = batch.byte_offsets() + np.arange(len(batch.texts) + 1)
-            start = 0
-            while start < len(batch.texts):
-                stop = min(int(np.searchsorted(ends, int(ends[start]) + room)), len(batch.texts))
-                yield _Slice(self._shard_name(number), part, batch.slice(start, stop))
-                room -= int(ends[stop] - ends[start])
-                start = stop
+            held.append((part, batch))
+            held_size += batch.size + len(batch.texts)
+            while held and (room > 0 or held_size >= least_rest):
                 if room <= 0:
-                    number, room = number + 1, self._job.shard_size
+                    number, room = number + 1, size
+                part, batch = held.popleft()
+                offsets, count = batch.byte_offsets(), len(batch.texts)
+                ends = offsets - offsets[0] + np.arange(count + 1)
+                stop = min(int(np.searchsorted(ends, room)), count)
+                room, held_size = room - int(ends[stop]), held_size - int(ends[stop])
+                if stop < count:
+                    held.appendleft((part, batch.slice(stop, count)))
+                    batch = batch.slice(0, stop)
+                yield _Slice(self._shard_name(number), part, batch)
+        yield from (_Slice(self._shard_name(number), part, batch) for part, batch in held)
 
     def _shard_name(self, number: int) -> str:
         if number >= _MOST_SHARDS_PER_TASK:
-            raise ValueError(
+            raise InputError(
                 f"{self._task.parts[0].source.name} would give more than "
-                f"{_MOST_SHARDS_PER_TASK:,} shards. Give a larger --shard-size."
+                f"{_MOST_SHARDS_PER_TASK:,} shards. Give a larger ",
+                Option("shard_size"),
             )
         name = f"shard-{self._task.name}-{number:05}"
         if name not in self._finished_shards:
@@ -157,8 +192,11 @@ class _TaskRun:
     def _tokenized(self, each: _Slice) -> _Slice:
         if self._finished_shards[each.shard_name]:
             return each
+        job, is_long = self._job, each.batch.size >= _LONG_TEXT
+        encoder = job.encoder_for_long_texts if is_long else job.encoder
         try:
-            rows = self._job.tokenizing.apply(self._job.encoder, each.batch.texts)
+            with self._turn:
+                rows = job.tokenizing.apply(encoder, each.batch.texts)
         except Explained as error:
             if error.row is None:
                 raise
@@ -181,7 +219,6 @@ class _TaskRun:
             if first := next(batches, None):  # Packing can leave a shard with nothing to write.
                 self._write_format(itertools.chain([first], batches), create)
         shard["files"] = {file_name: file.description() for file_name, file in files.items()}
-        job.folder.record_shard(self._task, shard)
         return shard
 
     def _write_format(
@@ -224,11 +261,3 @@ class _TaskRun:
 def _place(part: Part, batch: TextBatch, position: int) -> dict[str, Any]:
     lines_before = count_lines(part.source, before=part.range.start) if batch.unit == "line" else 0
     return batch.place(lines_before + position)
-
-
-def _refuse_if_changed(part: Part) -> None:
-    if part.source.has_changed():
-        raise OSError(
-            f"{part.source.name} is not as it was when the job began: it has changed, or this "
-            "worker sees another file system. Inputs must stay as they are until the job ends."
-        )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom._files import replacing
+from tokenloom._files import replacing, user_path
 from tokenloom._formats.readers.hash_file import table as hash_table
 from tokenloom._formats.readers.hash_file.table import HashTable, Numbers, spread
 from tokenloom._formats.readers.hash_file.text import format_table
@@ -30,7 +30,7 @@ def hash_vocab(
 ) -> None:
     """Write the hash file of a vocab.txt, for cuDF. tokenloom itself can read the vocab.txt."""
     vocabulary = load_vocabulary_file(vocab_path)
-    source, output = path_of(vocabulary), Path(output_path).expanduser()
+    source, output = path_of(vocabulary), user_path(output_path)
     if output.resolve() == source.resolve():
         raise ValueError(f"the hash file would replace {source}; give it another name")
     tokens = tokens_of(vocabulary)
