@@ -72,6 +72,18 @@ def test_a_loom_file_of_each_family(release, family, tmp_path):
         assert runtime_of(enc).compiled.digest() == expected["digest"]
 
 
+def test_digests_of_0_1_for_vocabularies_that_are_not_in_the_order_of_their_ids(tmp_path):
+    def digest(name, content, **options):
+        (tmp_path / name).write_text(content)
+        return runtime_of(tokenloom.load(tmp_path / name, **options)).compiled.digest()[:16]
+
+    repeats = "[UNK]\n[CLS]\n[SEP]\na\n[UNK]\n"
+    assert digest("vocab.txt", repeats, lowercase=True) == "0c3111c4d8ae58b1"
+    (tmp_path / "merges.txt").write_text("a b\n")
+    by_key = '{"</s>":2,"<pad>":1,"<s>":0,"<unk>":3,"a":4,"b":5,"ab":6}'
+    assert digest("vocab.json", by_key, model_type="roberta") == "2a7e64d8f8ab4fc5"
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_tables_change_only_with_their_version(family):
     record = recorded()

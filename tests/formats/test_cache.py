@@ -206,6 +206,23 @@ def test_its_default_place_and_turning_it_off(model, tmp_path, monkeypatch):
     assert folders == {".cache/tokenloom/compiled", "other/tokenloom/compiled"}
 
 
+def test_a_relative_place_does_not_move_with_the_working_folder(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TOKENLOOM_COMPILED", "cache")
+    enc = tokenloom.load(model)
+    monkeypatch.chdir(model)
+    assert enc.decode_text([3]) == "ab"
+    assert [path.parent for path in tmp_path.rglob("*.loom")] == [tmp_path / "cache"]
+
+
+def test_role_keywords_leave_the_roles_in_order(folder, model, tmp_path):
+    tokenloom.load(model, pad_token="b").save(tmp_path / "tokenizer.json")
+    enc = tokenloom.load(tmp_path / "tokenizer.json", mask_token="a")
+    enc.save(tmp_path / "x.loom")
+    roles = tokenloom.load(tmp_path / "x.loom", bos_token="b").vocab.special_tokens
+    assert list(roles.items()) == [("bos", "b"), ("mask", "a")]
+
+
 def test_many_processes_at_once(folder, model):
     code = """if True:
         import sys, tokenloom

@@ -5,10 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, Unpack
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import (
-    InputError,
-    Option,
-)
+from tokenloom._errors import InputError, Option
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
 from tokenloom._runtime.runtime import Runtime, Splitter

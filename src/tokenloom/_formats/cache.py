@@ -41,7 +41,7 @@ def entry_for(files: Files, keywords: Keywords) -> Path | None:
         read_head(files.main)
         contents = [(path.name, _file_digest(path)) for path in files.all()]
         caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-        folder = Path(named or caches / "tokenloom" / "compiled").expanduser()
+        folder = Path(named or caches / "tokenloom" / "compiled").expanduser().absolute()
         key = [loom.TABLES_VERSION, _code(), contents, sorted(keywords.items())]
     except (OSError, RuntimeError, ValueError):  # RuntimeError: there is no home folder.
         return None

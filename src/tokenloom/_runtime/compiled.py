@@ -115,7 +115,7 @@ class Compiled:
 
     @cached_property
     def lookup(self) -> Lookup:
-        """From a file this skips the spec, because importing its classes takes 30 ms."""
+        """From a file this skips the spec, whose readers take longer to import than the load."""
         file = self._source
         if not (self.has_strings and isinstance(file, loom.Loom)):
             return Lookup(self.spec.model.pieces, {t.content: t.id for t in self.spec.added_tokens})

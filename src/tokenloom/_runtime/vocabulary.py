@@ -6,6 +6,7 @@ import operator
 from typing import TYPE_CHECKING
 
 from tokenloom._errors import InputError, Option
+from tokenloom._spec.settings import ROLES
 
 if TYPE_CHECKING:
     from tokenloom._runtime.compiled import Compiled
@@ -53,7 +54,8 @@ class Vocabulary:
     @property
     def special_tokens(self) -> dict[str, str]:
         """The token for each role that is known, such as `{"pad": "[PAD]", ...}`."""
-        return {name: role.token for name, role in self._compiled.settings.roles.items()}
+        roles = self._compiled.settings.roles
+        return {name: roles[name].token for name in ROLES if name in roles}
 
     @property
     def special_ids(self) -> frozenset[int]:

@@ -119,9 +119,12 @@ class Pieces:
         return None if place < 0 else self.ids.item(place)
 
     def ids_of(self, pieces: Iterable[str]) -> dict[str, int]:
-        """The ids of those pieces that are here, in the order of the ids."""
-        found = [(i, piece) for piece in pieces if (i := self.id_of(piece)) is not None]
-        return {piece: piece_id for piece_id, piece in sorted(found)}
+        """The ids of those pieces that are here, in the order of their first places.
+
+        That becomes the order of a bare vocabulary's added tokens, which its digest covers.
+        """
+        is_wanted = Pieces.in_order(list(pieces)).places_of(self.texts.ranges) >= 0
+        return Pieces(self.texts.ranges.at(is_wanted).packed(), self.ids[is_wanted]).to_dict()
 
     def text_of(self, piece_id: int) -> str | None:
         places = self.places_by_id
@@ -152,6 +155,3 @@ class Pieces:
     @cached_property
     def _index(self) -> _core.PieceIndex:
         return _core.PieceIndex(self.index_tables())
-
-    def __reduce__(self) -> tuple[type[Pieces], tuple[Strings, NDArray[np.int32]]]:
-        return Pieces, (self.texts, self.ids)
