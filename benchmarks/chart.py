@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 from harness.libraries import REFERENCE
 from harness.tables import number
 
-SUFFIX = ", 1 thread"
+SUFFIX = ", whole, 1 thread"
 SERIES = {"tokenloom": "#1f6feb", "fastest correct peer": "#d98a29", REFERENCE: "#8b949e"}
 BAR = 0.28
 

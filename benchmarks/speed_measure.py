@@ -1,10 +1,8 @@
 """One measurement for speed.py, in a process of its own. The job's `task` names a function here."""
 
 import gc
-import importlib
 import json
 import statistics
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
@@ -16,7 +14,6 @@ from harness.libraries import LIBRARIES, Flat, Library, flatten_rows
 
 Job = dict[str, Any]
 BATCH_ROWS = 32
-FIRST_TEXT = "The first request arrives, and 42 workers are waiting for it."
 
 
 def first_pass(job: Job) -> dict[str, Any]:
@@ -26,8 +23,7 @@ def first_pass(job: Job) -> dict[str, Any]:
 
 def second_pass(job: Job) -> dict[str, Any]:
     library = _load(job)
-    library.batch(_fresh_texts(job))
-    return _timed_pass(job, library, library.batch)
+    return _timed_pass(job, library, library.batch, passes=2)
 
 
 def aligned(job: Job) -> dict[str, Any]:
@@ -59,25 +55,6 @@ def single(job: Job) -> dict[str, Any]:
     return _per_call(job, seconds, pieces)
 
 
-def loading(job: Job) -> dict[str, Any]:
-    """Load and encode one text. `modules`, from an untimed run, keeps every import out of it."""
-    for module in job.get("modules", []):
-        importlib.import_module(module)
-    before = set(sys.modules)
-    start = perf_counter()
-    ids = _load(job).single(FIRST_TEXT)
-    seconds = perf_counter() - start
-    ids = [int(token_id) for token_id in ids]
-    imported = [name for name, module in sys.modules.items() if getattr(module, "__file__", None)]
-    return {
-        "cost": seconds,
-        "rows": 1,
-        "wrong": int(ids != job.get("ids", ids)),
-        "ids": ids,
-        "modules": [name for name in imported if name not in before],
-    }
-
-
 def compile_loom(job: Job) -> dict[str, Any]:
     _load(job).tokenizer.save(job["loom"])
     return {}
@@ -106,13 +83,19 @@ def _fresh_texts(job: Job) -> list[str]:
 
 def _small_batches(job: Job) -> list[list[str]]:
     texts = _fresh_texts(job)
+    processes.wait_for_turn()
     starts = range(0, len(texts) - BATCH_ROWS + 1, BATCH_ROWS)
     return [texts[start : start + BATCH_ROWS] for start in starts]
 
 
-def _timed_pass(job: Job, library: Library, call: Callable[[list[str]], Any]) -> dict[str, Any]:
-    texts = _fresh_texts(job)
+def _timed_pass(
+    job: Job, library: Library, call: Callable[[list[str]], Any], passes: int = 1
+) -> dict[str, Any]:
+    *earlier, texts = (_fresh_texts(job) for _ in range(passes))
     gc.collect()
+    processes.wait_for_turn()
+    for each in earlier:
+        call(each)
     start = perf_counter()
     output = call(texts)
     seconds = perf_counter() - start

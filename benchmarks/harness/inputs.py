@@ -17,11 +17,18 @@ HUB_MODELS = {
     "t5": "google-t5/t5-small",
     "xlmr": "FacebookAI/xlm-roberta-base",
 }
-LOCAL_MODELS = {"qwen": "derived/qwen.json", "mistral": "derived/mistral-v1-metaspace.json"}
+LOCAL_MODELS = {
+    "deepseek": "today/deepseek-v4.json.xz",
+    "gemma": "today/gemma4.json.xz",
+    "llama3": "today/llama3.json.xz",
+    "mistral": "derived/mistral-v1-metaspace.json",
+    "o200k": "tiktoken/o200k_base.tiktoken",
+    "qwen": "derived/qwen.json",
+}
 
 
 def read_corpus(folder: Path, name: str, megabytes: float | None = None) -> list[str]:
-    """The documents of en, short, zh, multi or code (this interpreter's standard library)."""
+    """The documents of en, wide, short, zh, multi or code (this interpreter's standard library)."""
     documents = _standard_library() if name == "code" else _json_lines(folder, name)
     return prefix(documents, megabytes)
 
@@ -67,7 +74,7 @@ class Inputs:
         self.tokenizer = functools.cache(self._tokenizer)
 
     def published_tokenizer(self, model: str) -> Path:
-        """The model's tokenizer.json as it was published."""
+        """The model's tokenizer file as it was published."""
         if model in LOCAL_MODELS:
             return self._tokenizers / LOCAL_MODELS[model]
         from huggingface_hub import hf_hub_download
@@ -76,16 +83,22 @@ class Inputs:
 
     def _tokenizer(self, model: str) -> Path:
         """A tokenizer.json without stored padding or truncation, which only some peers apply."""
-        content = self.published_tokenizer(model).read_bytes()
+        path = self.published_tokenizer(model)
+        if path.suffix == ".tiktoken":
+            import tokenloom
+
+            tokenloom.load(path).save(converted := self.cache / "converted.json")
+            path = converted
+        content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
         parsed = json.loads(content)
         if parsed.get("padding") or parsed.get("truncation"):
             parsed.update(padding=None, truncation=None)
             content = json.dumps(parsed, ensure_ascii=False).encode()
         return self._store(model, content)
 
-    def _texts(self, name: str) -> Path:
+    def _texts(self, name: str, megabytes: float | None = None) -> Path:
         """A file with one JSON list of the corpus's documents."""
-        documents = read_corpus(self._corpus, name, self._megabytes)
+        documents = read_corpus(self._corpus, name, self._megabytes or megabytes)
         return self._store(name, json.dumps(documents, ensure_ascii=False).encode())
 
     def _store(self, name: str, content: bytes) -> Path:

@@ -16,12 +16,12 @@ def parser(description: str) -> argparse.ArgumentParser:
         "--corpus",
         type=Path,
         default=DATA / "corpus",
-        help='folder with en, short, zh and multi as .jsonl or .jsonl.xz, one {"text": ...} a line',
+        help='folder with each corpus as .jsonl or .jsonl.xz, one {"text": ...} a line',
     )
     options.add_argument(
         "--tokenizers",
         type=Path,
-        help="folder with derived/qwen.json and derived/mistral-v1-metaspace.json "
+        help="folder with the tokenizers that are not on the hub "
         "(default: tokenizers, beside the corpus folder)",
     )
     options.add_argument(

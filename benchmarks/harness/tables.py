@@ -63,6 +63,11 @@ def comparison(outcomes: Sequence[Outcome]) -> str:
     return markdown([*header, "Ratio ÷ target", "Other peers"], map(_row, outcomes))
 
 
+def summary(outcome: Outcome) -> str:
+    """The cell, ours, the fastest correct peer and the ratio."""
+    return " | ".join(_row(outcome)[:4])
+
+
 def _verdict(outcome: Outcome) -> str:
     verdict = "met" if outcome.met else "**missed**"
     if outcome.ratio and outcome.target:
