@@ -7,6 +7,10 @@
 #include <cstring>
 #include <new>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 // Sanitizers see only what malloc gives.
 #if defined(__linux__) && !defined(TOKENLOOM_SANITIZE)
 #define TOKENLOOM_HUGE_PAGES
@@ -113,6 +117,12 @@ void deallocate(Block block) noexcept {
   }
 #endif
   std::free(block.data);
+}
+
+void return_freed_memory() noexcept {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 bool has_room_for_threads([[maybe_unused]] unsigned count) {

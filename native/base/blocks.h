@@ -26,6 +26,9 @@ void prefault(Block block, size_t begin, size_t end) noexcept;
 
 void deallocate(Block block) noexcept;
 
+// Gives the system what malloc has kept of freed memory, as glibc does for threads that have ended.
+void return_freed_memory() noexcept;
+
 // Whether a memory cap leaves room for this many more threads, and some to spare. glibc aborts the
 // process if a thread gets its stack but then no memory for its thread-local variables.
 bool has_room_for_threads(unsigned count);

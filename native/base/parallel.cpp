@@ -130,6 +130,7 @@ class Pool {
       for (; idle_ < wanted; ++idle_) std::thread(&Pool::serve, this, &ready).detach();
     } catch (const std::exception&) {
     }
+    threads_ += idle_ - before;
     while (ready != idle_ - before) std::this_thread::yield();
   }
 
@@ -150,12 +151,17 @@ class Pool {
       lock.lock();
     }
     --idle_;
+    thread_scratch().reset();
+    const bool is_last = --threads_ == 0;
+    lock.unlock();
+    if (is_last) return_freed_memory();
   }
 
   std::mutex mutex_;
   std::condition_variable has_work_;
   std::deque<Call*> waiting_;  // The calls that have shares which nobody has taken.
   std::atomic<unsigned> untaken_ = 0;
+  unsigned threads_ = 0;
   unsigned idle_ = 0;
 };
 

@@ -45,7 +45,7 @@ struct BuiltMerges {
   uint32_t multiplier;
 };
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count);
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count, bool ranks_are_ids);
 
 // Word i is symbols[splits[i], splits[i + 1]). Returns them as Merger leaves them. A symbol that
 // is not below the table's id_count merges with nothing.

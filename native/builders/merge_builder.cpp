@@ -7,7 +7,7 @@ namespace {
 constexpr size_t kHomesPerMerge = 2;
 
 // False if some merge finds no slot near enough to its home.
-bool try_build(std::span<const MergeRule> rules, BuiltMerges& built) {
+bool try_build(std::span<const MergeRule> rules, bool ranks_are_ids, BuiltMerges& built) {
   constexpr size_t kAhead = 16;
   const MergeTable table{{}, {}, built.id_count, built.homes, built.multiplier};
   std::vector<MergeTable::Address> addresses(rules.size() + kAhead);
@@ -24,7 +24,7 @@ bool try_build(std::span<const MergeRule> rules, BuiltMerges& built) {
     const auto slot = std::ranges::find_if(
         probes, [tag](MergeTable::Slot each) { return each.rank() == kNoRank || each.tag == tag; });
     if (slot == probes.end()) return false;
-    *slot = {tag, (slot->rank_and_filter & ~kNoRank) | rank};
+    *slot = {tag, (slot->rank_and_filter & ~kNoRank) | (ranks_are_ids ? rules[rank].merged : rank)};
     if (slot != probes.begin()) probes[0].rank_and_filter |= MergeTable::Slot::filter_bit(tag);
   }
   return true;
@@ -47,9 +47,9 @@ std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
   return rules;
 }
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count) {
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count, bool ranks_are_ids) {
   BuiltMerges built{{}, id_count, uint32_t(kHomesPerMerge * rules.size()), kOddA >> 32};
-  while (!try_build(rules, built)) {
+  while (!try_build(rules, ranks_are_ids, built)) {
     built.homes += built.homes / 8;
     built.multiplier = mix(built.multiplier) >> 32 | 1;
   }

@@ -19,8 +19,9 @@ class WholeCharBuilder {
   WholeCharBuilder(const MergeTable& merges, std::span<const MergeRule> rules,
                    std::span<const uint32_t> byte_ids, std::span<const TokenEdges> edges)
       : merges_(merges), byte_ids_(byte_ids), leftward_(edges.size()), rightward_(edges.size()) {
-    for (uint32_t rank = 0; rank < rules.size(); ++rank) {
-      const MergeRule rule = rules[rank];
+    for (uint32_t place = 0; place < rules.size(); ++place) {
+      const MergeRule rule = rules[place];
+      const uint32_t rank = merges.ids.empty() ? rule.merged : place;
       const uint8_t before = edges[rule.left].last;
       const uint8_t after = edges[rule.right].first;
       if (utf8::is_continuation(after)) continue;
@@ -49,7 +50,7 @@ class WholeCharBuilder {
       if (rank == kNoRank) return {};
       note_crossings(rank);
       last_rank = std::max(last_rank, rank);
-      parts[at] = merges_.ids[rank];
+      parts[at] = merges_.id_of(rank);
       parts.erase(parts.begin() + at + 1);
     }
     note_crossings(last_rank);  // These would run too early if it were whole from the start.

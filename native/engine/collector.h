@@ -1,10 +1,11 @@
 // Puts the outputs of jobs end to end, in order, as they finish.
 //
 // A job's place is known once all earlier jobs have finished. Until then its output is parked, and
-// whoever finishes the last of those copies it. So no worker waits, and copying is shared out.
+// whoever finishes the last of those copies it. Jobs write to a ring of arrays, so a worker waits
+// only if it is a whole ring ahead of the slowest. That bounds the memory.
 #pragma once
 
-#include <map>
+#include <condition_variable>
 #include <mutex>
 #include <shared_mutex>
 
@@ -15,45 +16,75 @@ namespace tokenloom {
 class Collector {
  public:
   // Job i reads from bounds[i] to bounds[i + 1].
-  Collector(const ScanTask& task, std::span<const Cursor> bounds, TokenArrays& out)
-      : task_(task), bounds_(bounds), out_(out) {
+  Collector(const ScanTask& task, std::span<const Cursor> bounds, size_t ring_size, TokenArrays& out)
+      : task_(task), bounds_(bounds), out_(out), ring_(ring_size) {
     out.resize(out.ids.capacity(), task.aligned);
+    for (size_t job = 0; job < ring_.size(); ++job) ring_[job].job = job;
   }
 
-  // Takes a job's tokens, and leaves in their place arrays to reuse for the next.
-  void submit(size_t job, TokenArrays& tokens, Extent extent) {
-    std::vector<Output> placed = park({job, std::move(tokens), extent});
-    for (const Output& output : placed) {
-      check_interrupt();  // Any number can have been parked behind a slow job.
-      copy(output);
+  // The empty arrays that a job writes to. Null if the call has been abandoned while it waited.
+  TokenArrays* start(size_t job) {
+    constexpr auto kInterruptPeriod = std::chrono::milliseconds(20);
+    Output& output = output_of(job);
+    for (;; check_interrupt()) {
+      std::unique_lock lock(order_mutex_);
+      const auto can_go_on = [&] { return output.job == job || job > abandoned_job_; };
+      if (output.is_free.wait_for(lock, kInterruptPeriod, can_go_on)) {
+        return job > abandoned_job_ ? nullptr : &output.tokens;
+      }
     }
-    if (!placed.empty()) tokens = std::move(placed.back().tokens);
+  }
+
+  // `extent` is that of what the job read of its unfinished last row.
+  void submit(size_t job, Extent extent) {
+    for (auto [placed, end] = park(job, extent); placed < end; ++placed) {
+      check_interrupt();
+      Output& output = output_of(placed);
+      copy(output);
+      output.tokens.resize(0, task_.aligned);
+      const std::lock_guard lock(order_mutex_);
+      output.job += ring_.size();
+      output.is_parked = false;
+      output.is_free.notify_all();
+    }
+  }
+
+  // Call if a job fails. Later ones then need not run, and must not wait for it.
+  void abandon(size_t job) {
+    const std::lock_guard lock(order_mutex_);
+    abandoned_job_ = std::min(abandoned_job_, job);
+    for (Output& output : ring_) output.is_free.notify_all();
   }
 
   void finish() { out_.resize(placed_tokens_, task_.aligned); }
 
  private:
-  struct Output {
-    size_t job;
+  struct alignas(64) Output {
+    size_t job;  // The one that has these arrays, or is next to have them.
+    bool is_parked = false;
+    std::condition_variable is_free;
     TokenArrays tokens;
-    Extent extent;  // Of what it read of its unfinished last row.
+    Extent extent;
     size_t place = 0;
     Extent before{};  // Of what earlier jobs read of its first row.
   };
 
-  // Returns the outputs whose place has now become known.
-  std::vector<Output> park(Output output) {
+  Output& output_of(size_t job) { return ring_[job % ring_.size()]; }
+
+  // Returns the range of jobs whose place has now become known.
+  std::pair<size_t, size_t> park(size_t job, Extent extent) {
     const std::lock_guard lock(order_mutex_);
-    parked_.emplace(output.job, std::move(output));
-    std::vector<Output> placed;
-    for (; !parked_.empty() && parked_.begin()->first == placed_jobs_; ++placed_jobs_) {
-      Output& next = placed.emplace_back(std::move(parked_.extract(placed_jobs_).mapped()));
+    output_of(job).extent = extent;
+    output_of(job).is_parked = true;
+    const size_t first = placed_jobs_;
+    for (;; ++placed_jobs_) {
+      Output& next = output_of(placed_jobs_);
+      if (next.job != placed_jobs_ || !next.is_parked) return {first, placed_jobs_};
       next.place = std::exchange(placed_tokens_, placed_tokens_ + next.tokens.size());
       next.before = open_row_;
       if (bounds_[next.job].row != bounds_[next.job + 1].row) open_row_ = {};
       open_row_ += next.extent;
     }
-    return placed;
   }
 
   void copy(const Output& output) {
@@ -90,7 +121,8 @@ class Collector {
   size_t room_ = out_.ids.capacity();
 
   std::mutex order_mutex_;
-  std::map<size_t, Output> parked_;
+  std::vector<Output> ring_;
+  size_t abandoned_job_ = SIZE_MAX;
   size_t placed_jobs_ = 0;
   size_t placed_tokens_ = 0;
   Extent open_row_;

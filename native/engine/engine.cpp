@@ -12,7 +12,8 @@ constexpr size_t kRowWork = 8;
 constexpr size_t kLeastWorkPerThread = 12 << 10;
 // Small enough that a job's tokens are still in the cache when they are copied.
 constexpr size_t kLargestJob = 128 << 10;
-constexpr size_t kJobsPerThread = 4;
+constexpr size_t kSmallestJob = 6 << 10;
+constexpr size_t kJobsPerThread = 24;
 
 }  // namespace
 
@@ -39,7 +40,8 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
   const ScanTask task = task_for(texts, shared, result.row_splits.data() + 1, bytes);
   std::vector<Cursor> bounds;
   if (shared.threads > 1) {
-    bounds = plan_jobs(texts, std::min(kLargestJob, work / shared.threads / kJobsPerThread));
+    const size_t job_size = work / shared.threads / kJobsPerThread;
+    bounds = plan_jobs(texts, std::clamp(job_size, kSmallestJob, kLargestJob));
   }
   const bool has_several_jobs = bounds.size() > 2;
   if (has_several_jobs) {
@@ -75,22 +77,24 @@ std::vector<Cursor> Engine::plan_jobs(std::span<const Source> texts, size_t job_
 void Engine::scan_in_parallel(const ScanTask& task, const std::vector<Cursor>& bounds,
                               const TokenizeOptions& options, TokenArrays& out) const {
   const size_t jobs = bounds.size() - 1;
-  Collector collector(task, bounds, out);
+  const size_t workers = std::min<size_t>(options.threads, jobs);
+  Collector collector(task, bounds, std::min(jobs, workers + workers / 2 + 4), out);
   std::atomic<size_t> next_job = 0;
   std::vector<std::exception_ptr> failures(jobs);
-  run_workers(std::min<size_t>(options.threads, jobs), [&](unsigned) {
-    if (next_job >= jobs) return;
-    const WorkspaceLease workspace;
-    TokenArrays& tokens = (*workspace).tokens;
+  run_workers(workers, [&](unsigned) {
     for (size_t job; (job = next_job++) < jobs;) {
       try {
         check_interrupt();
-        tokens.resize(0, task.aligned);
-        const Extent extent = scan(task, bounds[job], bounds[job + 1], *workspace, tokens);
-        collector.submit(job, tokens, extent);
+        TokenArrays* const tokens = collector.start(job);
+        if (tokens == nullptr) return;
+        const WorkspaceLease workspace;
+        collector.submit(job, scan(task, bounds[job], bounds[job + 1], *workspace, *tokens));
       } catch (const IndexedTextError&) {
         failures[job] = std::current_exception();
-        next_job = jobs;
+        collector.abandon(job);
+      } catch (...) {
+        collector.abandon(0);
+        throw;
       }
     }
   });

@@ -154,10 +154,13 @@ bool CacheTable<Aligned>::is_full() const {
 
 template <bool Aligned>
 void CacheTable<Aligned>::prefault() {
-  while (prefaulted_.load(std::memory_order_relaxed) < memory_.bytes) {
-    const size_t begin = prefaulted_.fetch_add(kHugePage, std::memory_order_relaxed);
-    if (begin < memory_.bytes) tokenloom::prefault(memory_, begin, begin + 1);
+  if (is_prefaulted_.load(std::memory_order_relaxed)) return;
+  for (size_t at; (at = next_to_prefault_.fetch_add(kHugePage)) < memory_.bytes;) {
+    tokenloom::prefault(memory_, at, at + 1);
   }
+  // Reading a page that another thread has yet to make would cost a second fault, at the write.
+  for (size_t at = 0; at < memory_.bytes; at += kHugePage) tokenloom::prefault(memory_, at, at + 1);
+  is_prefaulted_ = true;
 }
 
 template <bool Aligned>

@@ -99,7 +99,8 @@ class CacheTable {
   Block arena_;  // For what does not fit in a slot.
   alignas(64) std::atomic<size_t> offered_ = 0;
   std::atomic<size_t> arena_used_ = 0;
-  std::atomic<size_t> prefaulted_ = 0;
+  std::atomic<size_t> next_to_prefault_ = 0;
+  std::atomic<bool> is_prefaulted_ = false;
 };
 
 template <bool Aligned>

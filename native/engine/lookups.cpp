@@ -55,6 +55,11 @@ void Lookups<Aligned>::probe_tables() {
   for (uint32_t i = 0; slots && i < std::min(kBlock, round_.size); ++i) {
     __builtin_prefetch(slots + block->slots[i]);
   }
+  // One short text has too few reads to overlap, so it does not wait to learn which it needs.
+  if (slots && round_.size <= kBlock / 2) {
+    if (!table_) table_ = sources_.cache.table_for(sources_.call_bytes);
+    for (uint32_t i = 0; i < round_.size; ++i) table_->buckets()[block->key(i)].prefetch();
+  }
   queued_ = read_ = 0;
   for (uint32_t at = 0; at < round_.size; at += kBlock) {
     const uint32_t count = std::min(kBlock, round_.size - at);

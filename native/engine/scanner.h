@@ -26,6 +26,7 @@ struct ScanTask {
   bool split_special;
   int64_t* row_ends;      // For each row that a scan finishes, the size of its `out` at that time.
   size_t call_bytes = 0;  // An estimate.
+  unsigned threads = 1;
 };
 
 // Appends the tokens of the text from `begin` to `end`. Returns the extent of what it read of the

@@ -6,20 +6,19 @@
 namespace tokenloom {
 namespace {
 
-constexpr size_t kTileBytes = 64 << 10;
 constexpr size_t kTileRows = 2048;
 
 }  // namespace
 
-Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, const Cuts* cuts) {
+Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, size_t bytes, const Cuts* cuts) {
   text_.clear();
   parts_.clear();
-  while (at < end && text_.size() < kTileBytes && parts_.size() < kTileRows) {
+  while (at < end && text_.size() < bytes && parts_.size() < kTileRows) {
     const Source& row = rows[at.row];
     if (at.row + 1 < rows.size()) rows[at.row + 1].prefetch();
     uint32_t stop = at.row == end.row ? end.unit : row.size;
-    if (stop - at.unit > kTileBytes && cuts != nullptr) {
-      stop = cuts->next_certain(row.slice(0, stop), size_t{at.unit} + kTileBytes);
+    if (stop - at.unit > bytes && cuts != nullptr) {
+      stop = cuts->next_certain(row.slice(0, stop), size_t{at.unit} + bytes);
     }
     const Source part = row.slice(at.unit, stop);
     part.append_utf8(text_);

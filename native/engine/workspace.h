@@ -13,7 +13,7 @@ struct Workspace {
   Tile words;  // Of `tile`, if the cache goes by word.
   BatchScratch batch;
   std::tuple<LookupScratch<false>, LookupScratch<true>> lookups;
-  TokenArrays tokens;  // For a caller that copies them.
+  TokenArrays tokens;  // Of one short text.
 };
 
 // Borrows the thread's workspace, which lasts as long as the thread. A signal handler that

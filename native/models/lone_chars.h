@@ -48,10 +48,10 @@ class LoneChars {
     if (std::ranges::count(ids, kNoId) != 0 || merges.id_count >= kFieldMask) return kCannot;
     const uint32_t ranks[] = {merges.rank(ids[0], ids[1]), merges.rank(ids[1], ids[2])};
     if (const size_t left = ranks[1] < ranks[0]; ranks[left] != kNoRank) {
-      ids[left] = merges.ids[ranks[left]];
+      ids[left] = merges.id_of(ranks[left]);
       ids[left + 1] = kNoId;
       if (const uint32_t last = merges.rank(ids[0], ids[2 - left]); last != kNoRank) {
-        return merges.ids[last] + 1;
+        return merges.id_of(last) + 1;
       }
     }
     uint64_t fields = 0;

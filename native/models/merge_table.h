@@ -34,7 +34,9 @@ struct MergeTable {
   };
 
   std::span<const Slot> slots;    // The last kMostProbes are free.
-  std::span<const uint32_t> ids;  // By rank, the id that the merge gives.
+  // By rank, the id that the merge gives. If those rise with the rank, as they usually do, the ids
+  // serve as the ranks and this is empty, which saves each merge a read from memory.
+  std::span<const uint32_t> ids;
   uint32_t id_count;              // Above every id that is looked up.
   uint32_t homes;
   uint32_t multiplier;  // Odd.
@@ -47,10 +49,12 @@ struct MergeTable {
     uint32_t ranks = 0, ids = 0;  // One more than the largest of each.
     for (const Slot& slot : table.slots) ranks = std::max(ranks, (slot.rank() + 1) & kNoRank);
     for (const uint32_t id : table.ids) ids = std::max(ids, std::min(id, kIdLimit) + 1);
-    tables.require(table.slots.size() >= kMostProbes && ranks <= table.ids.size(), "slots");
+    tables.require(table.slots.size() >= kMostProbes && (table.ids.empty() || ranks <= table.ids.size()), "slots");
     tables.require(ids <= kIdLimit, "ids");
     return table;
   }
+
+  uint32_t id_of(uint32_t rank) const { return ids.empty() ? rank : ids[rank]; }
 
   // As if the table were long enough for any pair.
   Address unbounded_address(uint32_t left, uint32_t right) const {

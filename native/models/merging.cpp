@@ -134,10 +134,10 @@ void Merger::merge_round_robin(const MergeTable& merges, std::span<const Run> ru
     }
   }
   for (;;) {
-    choose_merges<8>(merges, active_[0]);
-    choose_merges<16>(merges, active_[1]);
-    choose_merges<32>(merges, active_[2]);
-    choose_merges<64>(merges, active_[3]);
+    choose_merges<8>(active_[0]);
+    choose_merges<16>(active_[1]);
+    choose_merges<32>(active_[2]);
+    choose_merges<64>(active_[3]);
     if (std::ranges::all_of(active_, &Buffer<ActiveRun>::empty)) return;
     lookups_.clear();
     for (Buffer<ActiveRun>& active : active_) {
@@ -149,7 +149,7 @@ void Merger::merge_round_robin(const MergeTable& merges, std::span<const Run> ru
 
 // Finds each run's least key, and keeps only the runs that have one.
 template <uint32_t kWidth>
-void Merger::choose_merges(const MergeTable& merges, Buffer<ActiveRun>& runs) {
+void Merger::choose_merges(Buffer<ActiveRun>& runs) {
   // Read from `count` before its middle, this raises all but the first `count` keys to kNoKey.
   static constexpr auto kFloors = [] {
     std::array<uint32_t, 2 * kWidth> floors{};
@@ -157,16 +157,12 @@ void Merger::choose_merges(const MergeTable& merges, Buffer<ActiveRun>& runs) {
     return floors;
   }();
   const uint32_t* const keys = keys_.data();
-  const uintptr_t ids = reinterpret_cast<uintptr_t>(merges.ids.data());
   ActiveRun* kept = runs.data();
   for (const ActiveRun run : runs) {
     const uint32_t key =
         least<kWidth>(keys + run.first, &kFloors[kWidth - highest_bit(run.standing)]);
-    const bool has_merge = key < kNoKey;
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(ids + sizeof(uint32_t) * rank_of(key) * has_merge));
     *kept = {run.standing, run.first, key};
-    kept += has_merge;
+    kept += key < kNoKey;
   }
   runs.set_end(kept);
 }
@@ -186,7 +182,7 @@ void Merger::make_merges(const MergeTable& table, std::span<ActiveRun> runs) {
 
     const uint32_t left = run.first + place, right = run.first + lowest_bit(from_right);
     const uint32_t previous = run.first + highest_bit(before), next = run.first + lowest_bit(after);
-    const uint32_t id = merges.ids[rank];
+    const uint32_t id = merges.id_of(rank);
     // Where there is no neighbour, all ones give one fixed address, which stays cached.
     const uint32_t previous_id = symbols[previous] | -uint32_t{before == 0};
     const uint32_t next_id = symbols[next] | -uint32_t{after == 0};
@@ -220,7 +216,7 @@ void Merger::merge_long_run(const MergeTable& merges, Run run) {
     const uint32_t rank = tree.least_rank(), left = tree.least_place();
     const uint32_t right = links_[left].next, previous = links_[left].previous;
     const uint32_t next = links_[left].next = links_[right].next;
-    symbols[left] = merges.ids[rank];
+    symbols[left] = merges.id_of(rank);
     symbols[right] = kMergedAway | rank;
     tree.set(right, kNoRank);
     if (left != 0) tree.set(previous, merges.rank(symbols[previous], symbols[left]));

@@ -67,7 +67,7 @@ class Merger {
   void look_up_first_pairs(const MergeTable& merges);
   void merge_round_robin(const MergeTable& merges, std::span<const Run> runs);
   template <uint32_t kWidth>
-  void choose_merges(const MergeTable& merges, Buffer<ActiveRun>& runs);
+  void choose_merges(Buffer<ActiveRun>& runs);
   void make_merges(const MergeTable& merges, std::span<ActiveRun> runs);
   void resolve_lookups(const MergeTable& merges);
   void merge_long_run(const MergeTable& merges, Run run);

@@ -121,7 +121,7 @@ nb::object merge_rules(const Tables& tables) {
 
 nb::object merge_table(const Tables& tables) {
   const BuiltMerges built =
-      build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit));
+      build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit), tables.flag("ranks_are_ids"));
   return nb::make_tuple(to_array<uint64_t>(built.slots), built.homes, built.multiplier);
 }
 

@@ -41,7 +41,7 @@ TEST(merging_equals_a_plain_loop, kOnce) {
       ranks[{rule.left, rule.right}] = ids.size();
       ids.push_back(rule.merged);
     }
-    const BuiltMerges built = build_merge_table(rules, kSymbols * spread);
+    const BuiltMerges built = build_merge_table(rules, kSymbols * spread, false);
     const MergeTable table{built.slots, ids, built.id_count, built.homes, built.multiplier};
 
     Ids symbols, splits{0}, expected;
@@ -58,9 +58,10 @@ TEST(merging_equals_a_plain_loop, kOnce) {
   }
 }
 
-TEST(the_fused_splitter_finds_the_pipelines_words, kAllCases) {
+// Returns how many texts the splitter took.
+size_t check_splitter(const Case& given) {
   const Tables tables = given.tables().scope("encode");
-  if (!tables.has("splitter")) return;
+  if (!tables.has("splitter")) return 0;
   const Pipeline pipeline(tables);
   const FusedSplitter splitter(tables.scope("splitter"));
   FinderScratch scratch;
@@ -85,7 +86,13 @@ TEST(the_fused_splitter_finds_the_pipelines_words, kAllCases) {
       }));
     }
   }
-  CHECK(accepted > 0);
+  return accepted;
+}
+
+TEST(the_fused_splitter_finds_the_pipelines_words, kAllCases) { check_splitter(given); }
+
+TEST(the_fused_splitter_takes_ordinary_text, kUsualCases) {
+  CHECK(!given.tables().has("encode.splitter") || check_splitter(given) > 500);
 }
 
 // Offers the cache more than its largest table holds. Whatever it then finds must be right.

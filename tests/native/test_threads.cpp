@@ -118,13 +118,12 @@ size_t polls_while_collecting(const Case& given, uint32_t jobs, size_t tokens_ea
   std::vector<Cursor> bounds;
   for (uint32_t job = 0; job <= jobs; ++job) bounds.push_back({0, job});
   TokenArrays out;
-  Collector collector(task, bounds, out);
+  Collector collector(task, bounds, jobs, out);
   size_t polls = 0;
   const InterruptScope scope([&] { ++polls; });
   for (uint32_t job = jobs; job-- > 0;) {
-    TokenArrays tokens;
-    tokens.ids = Buffer<int32_t>(tokens_each, 7);
-    collector.submit(job, tokens, {});
+    collector.start(job)->ids = Buffer<int32_t>(tokens_each, 7);
+    collector.submit(job, {});
   }
   collector.finish();
   CHECK(out.size() == jobs * tokens_each);

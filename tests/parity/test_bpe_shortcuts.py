@@ -9,6 +9,7 @@ from support.compare import assert_same_rows
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import tokenloom
+from tokenloom import _core
 from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._spec.byte_level import ALPHABET
 
@@ -106,7 +107,8 @@ def test_merges_that_are_never_made_are_dropped(seed):
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
 
     enc = tokenloom.load(tokenizer)
-    kept = len(runtime_of(enc).compiled.tables["model.merges.ids"])
+    ranks = runtime_of(enc).compiled.tables["model.merges.slots"] >> 32 & _core.NO_RANK
+    kept = (ranks != _core.NO_RANK).sum()
     assert kept == len(merges) if seed % 10 == 0 else kept <= len(pieces) < len(merges)
     texts = [*words, *(random_text(rng, [*words, *CHARS[:7]], n) for n in [2, 3, 30] * 30)]
     assert enc.tokenize(texts).to_list() == [row.ids for row in tokenizer.encode_batch(texts)]

@@ -31,7 +31,7 @@ class Bpe(Step):
         is_plain = self._ids_spell_their_units()
         if is_plain and (model.ignore_merges or np.bincount(rules[:, 2]).max(initial=0) > 1):
             rules, is_unreached = self._prune(rules)
-        merges = self._merge_table(rules)
+        merges = self._merge_table(rules, ranks_are_ids=bool((rules[1:, 2] > rules[:-1, 2]).all()))
 
         raw = RawTokens(model.pieces) if self.on_bytes else None
         texts = raw.packed() if raw else model.pieces.texts
@@ -87,13 +87,13 @@ class Bpe(Step):
         has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
         return not has_affix and bool(np.bincount(model.pieces.ids).max(initial=0) <= 1)
 
-    def _merge_table(self, rules: NDArray[np.uint32]) -> Tree:
+    def _merge_table(self, rules: NDArray[np.uint32], *, ranks_are_ids: bool = False) -> Tree:
         id_count = int(self.model.pieces.ids.max(initial=-1)) + 1
         slots, homes, multiplier = _core.build_merge_table(
-            flatten({"rules": rules, "id_count": id_count})
+            flatten({"rules": rules, "id_count": id_count, "ranks_are_ids": ranks_are_ids})
         )
         sizes = {"id_count": id_count, "homes": homes, "multiplier": multiplier}
-        return {"slots": slots, "ids": rules[:, 2], **sizes}
+        return {"slots": slots, "ids": rules[:0, 2] if ranks_are_ids else rules[:, 2], **sizes}
 
     def _prune(self, rules: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
         """The merges that can ever be made, and which pieces they do not arrive at.
