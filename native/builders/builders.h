@@ -45,7 +45,8 @@ struct BuiltMerges {
   uint32_t multiplier;
 };
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count, bool ranks_are_ids);
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count,
+                              bool ranks_are_ids);
 
 // Word i is symbols[splits[i], splits[i + 1]). Returns them as Merger leaves them. A symbol that
 // is not below the table's id_count merges with nothing.
@@ -81,6 +82,7 @@ struct BuiltSplitter {
   std::vector<uint8_t> classes;
   std::vector<uint16_t> transitions;
   size_t width;
+  uint32_t marker;
 };
 
 // Nothing, if the pipeline of `tables` does more than split even a plain lowercase word.

@@ -47,7 +47,8 @@ std::vector<MergeRule> resolve_merges(const WordIndex& vocabulary,
   return rules;
 }
 
-BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count, bool ranks_are_ids) {
+BuiltMerges build_merge_table(std::span<const MergeRule> rules, uint32_t id_count,
+                              bool ranks_are_ids) {
   BuiltMerges built{{}, id_count, uint32_t(kHomesPerMerge * rules.size()), kOddA >> 32};
   while (!try_build(rules, ranks_are_ids, built)) {
     built.homes += built.homes / 8;

@@ -16,7 +16,8 @@ namespace tokenloom {
 class Collector {
  public:
   // Job i reads from bounds[i] to bounds[i + 1].
-  Collector(const ScanTask& task, std::span<const Cursor> bounds, size_t ring_size, TokenArrays& out)
+  Collector(const ScanTask& task, std::span<const Cursor> bounds, size_t ring_size,
+            TokenArrays& out)
       : task_(task), bounds_(bounds), out_(out), ring_(ring_size) {
     out.resize(out.ids.capacity(), task.aligned);
     for (size_t job = 0; job < ring_.size(); ++job) ring_[job].job = job;

@@ -56,7 +56,8 @@ class Engine {
             .aligned = options.aligned,
             .split_special = options.split_special,
             .row_ends = row_ends,
-            .call_bytes = bytes, .threads = options.threads};
+            .call_bytes = bytes,
+            .threads = options.threads};
   }
 
   std::vector<Cursor> plan_jobs(std::span<const Source> texts, size_t job_size) const;

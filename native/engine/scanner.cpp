@@ -33,7 +33,8 @@ class Scanner {
   template <typename Scan>
   Extent for_each_tile(Cursor at, Cursor end, Scan scan_tile) {
     // A larger tile gives the model more misses at once, but has more memory to touch first.
-    const size_t tile_bytes = std::clamp<size_t>(task_.call_bytes / task_.threads / 128, 12 << 10, 64 << 10);
+    const size_t tile_bytes =
+        std::clamp<size_t>(task_.call_bytes / task_.threads / 128, 12 << 10, 64 << 10);
     InterruptCheck interrupts;
     for (size_t work = 0; at < end; interrupts.reach(work += tile_.size() + tile_.parts().size())) {
       at = tile_.fill(task_.rows, at, end, tile_bytes, fast_path_ ? &fast_path_->cuts : nullptr);

@@ -10,7 +10,8 @@ constexpr size_t kTileRows = 2048;
 
 }  // namespace
 
-Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, size_t bytes, const Cuts* cuts) {
+Cursor Tile::fill(std::span<const Source> rows, Cursor at, Cursor end, size_t bytes,
+                  const Cuts* cuts) {
   text_.clear();
   parts_.clear();
   while (at < end && text_.size() < bytes && parts_.size() < kTileRows) {

@@ -35,7 +35,8 @@ class Tile {
         is_cacheable;  // False if the cut after the first was unsafe. So a hit needs no such check.
   };
 
-  // Takes about `bytes` of text from `at`, and returns where it stopped. Without `cuts` it takes whole rows.
+  // Takes about `bytes` of text from `at`, and returns where it stopped. Without `cuts` it takes
+  // whole rows.
   Cursor fill(std::span<const Source> rows, Cursor at, Cursor end, size_t bytes, const Cuts* cuts);
   // Unless `positional`, every fragment counts as inside its row.
   void cut(const Cuts& cuts, bool positional);

@@ -33,11 +33,11 @@ struct MergeTable {
     uint32_t tag;
   };
 
-  std::span<const Slot> slots;    // The last kMostProbes are free.
+  std::span<const Slot> slots;  // The last kMostProbes are free.
   // By rank, the id that the merge gives. If those rise with the rank, as they usually do, the ids
   // serve as the ranks and this is empty, which saves each merge a read from memory.
   std::span<const uint32_t> ids;
-  uint32_t id_count;              // Above every id that is looked up.
+  uint32_t id_count;  // Above every id that is looked up.
   uint32_t homes;
   uint32_t multiplier;  // Odd.
 
@@ -49,7 +49,9 @@ struct MergeTable {
     uint32_t ranks = 0, ids = 0;  // One more than the largest of each.
     for (const Slot& slot : table.slots) ranks = std::max(ranks, (slot.rank() + 1) & kNoRank);
     for (const uint32_t id : table.ids) ids = std::max(ids, std::min(id, kIdLimit) + 1);
-    tables.require(table.slots.size() >= kMostProbes && (table.ids.empty() || ranks <= table.ids.size()), "slots");
+    tables.require(
+        table.slots.size() >= kMostProbes && (table.ids.empty() || ranks <= table.ids.size()),
+        "slots");
     tables.require(ids <= kIdLimit, "ids");
     return table;
   }

@@ -39,14 +39,18 @@ FusedSplitter::FusedSplitter(const Tables& tables) {
   classes_ = classes.data();
   transitions_ = transitions.data();
   start_ = width;
+  marks_ = std::ranges::any_of(transitions, [](uint16_t entry) { return entry & kWritesMarker; });
+  marker_bytes_ = utf8::write(tables.integer("marker", 0, kCodePoints - 1), marker_) - marker_;
 }
 
-bool FusedSplitter::append_words(Bytes text, WordList& out) const {
-  if (text.size() > kLongestText) return false;
+template <bool Marks>
+bool FusedSplitter::split(Bytes text, WordList& out) const {
+  const uint32_t marker = load<uint32_t>(marker_), marker_bytes = marker_bytes_;
   const uint8_t* const classes = classes_;
   const uint16_t* const transitions = transitions_;
-  // At worst a separator follows every byte. The last character is stored as four bytes.
-  out.text.room(2 * text.size() + 5);
+  // At worst a separator and a marker come with every byte. The last character is stored as four
+  // bytes.
+  out.text.room((2 + sizeof marker) * text.size() + 5);
   uint8_t* const bytes = out.text.data();
   Word* const first = out.words.room(text.size() + 2);
 
@@ -66,6 +70,10 @@ bool FusedSplitter::append_words(Bytes text, WordList& out) const {
     end += starts;
     word[1].bytes.begin = end;
     word += starts;
+    if constexpr (Marks) {
+      store(bytes + end, marker);
+      end += marker_bytes & -(entry / kWritesMarker & 1);
+    }
     store(bytes + end, four);
     end += next.bytes & -(entry / kKeepsChar & 1);
     at += next.bytes;
@@ -82,5 +90,8 @@ bool FusedSplitter::append_words(Bytes text, WordList& out) const {
   out.words.set_end(word + 1);
   return true;
 }
+
+template bool FusedSplitter::split<false>(Bytes, WordList&) const;
+template bool FusedSplitter::split<true>(Bytes, WordList&) const;
 
 }  // namespace tokenloom

@@ -42,7 +42,10 @@ class TextBatch {
   // Runs the steps before the model, and returns whether a cut after the text would be unsafe.
   bool add(Bytes text, Position position) {
     const size_t first_word = scratch_.words.words.size();
-    const bool is_split = !Aligned && splitter_ && splitter_->append_words(text, scratch_.words);
+    const bool needs_spans =
+        Aligned || (position == Position::kRowStart && finder_.pipeline.reads_origin);
+    const bool is_split =
+        !needs_spans && splitter_ && splitter_->append_words(text, scratch_.words);
     const FoundWords found =
         is_split ? FoundWords{} : finder_.append_words(text, position, scratch_.words);
     scratch_.texts.push_back({first_word, scratch_.words.words.size(), found.extent});

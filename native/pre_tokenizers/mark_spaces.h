@@ -17,6 +17,8 @@ class MarkSpaces {
 
   // Whether the ids depend on spans, so that the start of a row must always run aligned.
   bool reads_origin() const { return prefix_ == kFirst; }
+  bool always_prefixes() const { return prefix_ == kAlways; }
+  uint32_t marker_code() const { return marker_code_; }
 
   template <bool Aligned>
   void rewrite(TextView<Aligned> range, Text<Aligned>& out, const Context& context) const {

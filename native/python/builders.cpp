@@ -121,7 +121,8 @@ nb::object merge_rules(const Tables& tables) {
 
 nb::object merge_table(const Tables& tables) {
   const BuiltMerges built =
-      build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit), tables.flag("ranks_are_ids"));
+      build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit),
+                        tables.flag("ranks_are_ids"));
   return nb::make_tuple(to_array<uint64_t>(built.slots), built.homes, built.multiplier);
 }
 
@@ -155,7 +156,7 @@ nb::object splitter(const Tables& tables) {
   const std::optional<BuiltSplitter> built = build_splitter(tables);
   if (!built) return nb::none();
   return nb::make_tuple(to_array<uint8_t>(built->classes), to_array<uint16_t>(built->transitions),
-                        built->width);
+                        built->width, built->marker);
 }
 
 template <auto kBuild>

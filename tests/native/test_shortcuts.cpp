@@ -77,7 +77,7 @@ size_t check_splitter(const Case& given) {
       if (!splitter.append_words(part, fused)) continue;
       ++accepted;
       CHECK(!WordFinder({pipeline, false, scratch})
-                 .append_words(part, Position::kRowStart, plain)
+                 .append_words(part, Position::kAfterToken, plain)
                  .ends_unsafely);
       CHECK(std::ranges::equal(fused.text, plain.text));
       CHECK(std::ranges::equal(fused.words, plain.words, [](const Word& a, const Word& b) {

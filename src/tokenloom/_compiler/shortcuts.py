@@ -13,7 +13,7 @@ from tokenloom._spec.pieces import END, Pieces, Strings
 def with_shortcuts(tables: Tables, model: models.Model) -> Tables:
     """Add those of native/pipeline/fused_splitter.h and native/engine/seed_table.h."""
     if splitter := _core.build_splitter(tables):
-        names = ("classes", "transitions", "width")
+        names = ("classes", "transitions", "width", "marker")
         tables = tables | flatten({"splitter": dict(zip(names, splitter, strict=True))})
     if isinstance(model, HashedWordPiece):
         return tables
