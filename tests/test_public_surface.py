@@ -112,8 +112,9 @@ class Vocabulary
 from_words(words, split=None, *, bos_token='<s>', eos_token='</s>', unk_token='<unk>',
         pad_token='<pad>')
 load(source, *, threads=None, device='cpu', **{bos_token, chat_template, cls_token, eos_token,
-        lowercase, mask_token, model_inputs, model_max_length, model_type, pad_token, padding_side,
-        pattern, revision, sep_token, special_tokens, truncation_side, unk_token})
+        filename, lowercase, mask_token, model_inputs, model_max_length, model_type, pad_token,
+        padding_side, pattern, revision, sentencepiece_ids, sep_token, special_tokens,
+        truncation_side, unk_token})
 one_hot(batch, depth=None, *, dense=False)
 [tokenloom.compat]
 [tokenloom.compat.cudf]
@@ -221,6 +222,7 @@ encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-l
         --split-special-tokens/--no-split-special-tokens=False *
 decode MODEL [FILE...] --skip-special-tokens=False --format{text,jsonl}=text --encoding=utf-8
 show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
+info MODEL
 compile MODEL --out/-o!
 verify MODEL [FILE...] *
 stats MODEL [FILE...] --max-length --batch-size=32 --max-tokens --round-to --pair-column *

@@ -35,6 +35,7 @@ class JsonScanner {
   bool item(char kind) {
     while (next() == ' ' || next() == '\n' || next() == '\r' || next() == '\t') ++at_;
     if (kind == 's') return string();
+    if (kind == 'x') return unwanted_string();
     return kind == 'n' || kind == 'i' ? number(kind == 'i') : skip(kind);
   }
 
@@ -54,6 +55,14 @@ class JsonScanner {
       }
     } while (escape());
     return false;
+  }
+
+  bool unwanted_string() {
+    if (skip('n')) return skip('u') && skip('l') && skip('l');
+    if (!string()) return false;
+    out_.splits.resize(out_.splits.size() - 1);
+    out_.bytes.resize(out_.splits.back());
+    return true;
   }
 
   bool escape() {

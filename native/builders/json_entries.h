@@ -22,7 +22,8 @@ struct JsonEntries {
 };
 
 // `form` spells the brackets and one entry, as in "{s:i}" or "[[s,n]]": s is a string, n a number,
-// i a number with no fraction or exponent, and any other character stands for itself.
+// i a number with no fraction or exponent, x a string or null that is not kept, and any other
+// character stands for itself.
 // The result is empty unless `json` starts with such a value, in strict JSON and valid Unicode.
 std::optional<JsonEntries> scan_json_entries(Bytes json, std::string_view form);
 

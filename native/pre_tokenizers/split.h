@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/dfa.h"
+#include "pre_tokenizers/digit_groups.h"
 
 namespace tokenloom {
 
@@ -12,7 +13,11 @@ class Split {
   explicit Split(const Tables& tables)
       : pattern_(tables.scope("pattern")),
         keeps_(tables.array<uint8_t>("keeps", 2)),
-        joins_(tables.array<uint8_t>("joins", 4)) {}
+        joins_(tables.array<uint8_t>("joins", 4)) {
+    if (!tables.has("groups")) return;
+    const Tables groups = tables.scope("groups");
+    groups_.emplace(take_map<uint8_t>(groups, "digits"), size_t(groups.integer("size", 1, 9)));
+  }
 
   // The text is read as a row of parts, each a match or the gap between two matches.
   void split(Bytes text, size_t base, Buffer<ByteRange>& out) const {
@@ -31,7 +36,11 @@ class Split {
     };
     pattern_.for_each_match(text, [&](size_t begin, size_t end) {
       if (begin > open.end) add(open.end, begin, kGap);
-      add(begin, end, kMatch);
+      if (groups_) [[unlikely]] {
+        groups_->divide(text, begin, end, [&](size_t from, size_t to) { add(from, to, kMatch); });
+      } else {
+        add(begin, end, kMatch);
+      }
     });
     if (open.end < text.size()) add(open.end, text.size(), kGap);
     close();
@@ -51,7 +60,7 @@ class Split {
     bool keeps;
   };
 
-  bool can_stream() const { return pattern_.can_stream(); }
+  bool can_stream() const { return !groups_ && pattern_.can_stream(); }
   uint8_t class_of(uint32_t code) const { return pattern_.class_of(code); }
 
   // It assumes that a match which is under way will succeed, and end where the automaton stops.
@@ -81,6 +90,7 @@ class Split {
   Dfa pattern_;
   Bytes keeps_;  // By part.
   Bytes joins_;  // By the part before and this one: whether they go in one range.
+  std::optional<DigitGroups> groups_;
 };
 
 }  // namespace tokenloom

@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include "builders/counted_strings.h"
 #include "builders/json_entries.h"
 #include "engine/source.h"
 #include "python/arrays.h"
@@ -89,6 +90,13 @@ nb::object scan_json(const Input<uint8_t>& json, std::string_view form) {
                         to_array(found->exponents), found->end);
 }
 
+nb::object scan_counted(const Input<uint8_t>& input, uint64_t count) {
+  if (input.size() > kLongestText) throw std::invalid_argument("a vocabulary is past 2 GiB");
+  std::optional<CountedStrings> found = scan_counted_strings(span_of(input), count);
+  if (!found) return nb::none();
+  return nb::make_tuple(to_array(found->bytes), to_array(found->splits));
+}
+
 nb::dict pack_strings(const nb::list& strings) {
   const CallTexts texts(nb::make_tuple(strings), {}, {}, Position::kRowStart);
   Buffer<uint8_t> bytes;
@@ -172,6 +180,7 @@ void bind_builders(nb::module_& module) {
       .def("place_of", &PieceIndex::place_of)
       .def("places_of", &PieceIndex::places_of);
   module.def("scan_json", scan_json);
+  module.def("scan_counted_strings", scan_counted);
   module.def("are_utf8_strings", build<are_utf8_strings>);
   module.def("join_ranges", build<join_ranges>);
   module.def("pack_strings", pack_strings);

@@ -153,6 +153,11 @@ def scan_json(
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64], int] | None:
     """The fields of JsonEntries in native/builders/json_entries.h. Floats come as their bits."""
 
+def scan_counted_strings(
+    data: NDArray[np.uint8], count: int, /
+) -> tuple[NDArray[np.uint8], NDArray[np.uint32]] | None:
+    """The fields of CountedStrings in native/builders/counted_strings.h."""
+
 def are_utf8_strings(strings: _Tables, /) -> bool: ...
 def join_ranges(ranges: _Tables, /) -> NDArray[np.uint8]: ...
 def pack_strings(strings: list[str], /) -> _Tables: ...

@@ -7,6 +7,7 @@ import pytest
 from support import HARD_TEXTS, data
 from tokenizers import Tokenizer
 
+import tokenloom
 from tokenloom import FormatError, UnsupportedError
 from tokenloom._formats.readers.tokenizer_json import serialize
 from tokenloom._formats.sources import read_source
@@ -113,3 +114,45 @@ def test_a_damaged_line_is_named(tmp_path, line):
 def test_every_byte_needs_a_rank(tmp_path):
     with pytest.raises(FormatError, match="byte 0xFF"):
         read_source(rank_file(tmp_path / "gpt2.tiktoken", BYTES[:-1]), {})
+
+
+def filled_to(count):
+    return [*BYTES, *(b"\xff" + number.to_bytes(3) for number in range(count - 256))]
+
+
+def test_harmony(monkeypatch):
+    known = definition("o200k_harmony", monkeypatch)
+    theirs = tiktoken.Encoding(
+        **known | {"mergeable_ranks": {t: i for i, t in enumerate(tokens_of("o200k_base"))}}
+    )
+    path = data("tokenizers/tiktoken/o200k_base.tiktoken")
+    enc = tokenloom.load(path, pattern="o200k_harmony")
+    texts = [*TEXTS, "a".join(known["special_tokens"])]
+    assert enc.tokenize(texts).to_list() == theirs.encode_batch(texts, allowed_special="all")
+    assert (len(enc.vocab), enc.decode_text([200018])) == (theirs.n_vocab, "<|endofprompt|>")
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks", "size", "text", "ids"),
+    [
+        ("llama3", 128_000, 128_256, "<|eot_id|>a", [128_000, 128_009, 97]),
+        ("llama4", 200_000, 202_048, "<|eot|><|patch|>", [200_000, 200_008, 200_092]),
+        ("kimi", 163_584, 163_840, "<|im_middle|>[PAD]", [163_601, 163_839]),
+    ],
+)
+def test_a_name_brings_special_tokens_and_the_start_token(tmp_path, name, ranks, size, text, ids):
+    enc = tokenloom.load(rank_file(tmp_path / "tokenizer.model", filled_to(ranks)), pattern=name)
+    assert (len(enc.vocab), enc(text)["input_ids"][0].tolist()) == (size, ids)
+    other = tokenloom.load(rank_file(tmp_path / "other.model", BYTES), pattern=name)
+    assert other(text)["input_ids"][0].tolist() == list(text.encode())
+
+
+def test_a_kimi_folder_names_its_own_special_tokens(tmp_path):
+    rank_file(tmp_path / "tiktoken.model", [*BYTES, b"a\xe4", b"aB", b"bc"])
+    (tmp_path / "config.json").write_text('{"model_type": "kimi_k2"}')
+    listed = '{"added_tokens_decoder": {"260": {"content": "<|open|>", "special": true}}}'
+    (tmp_path / "tokenizer_config.json").write_text(listed)
+    enc = tokenloom.load(tmp_path)
+    assert enc.tokenize("bc<|open|><|reserved_token_259|>").ids.tolist() == [258, 260, 259]
+    assert enc.tokenize("aBa中").ids.tolist() == list("aBa中".encode())
+    assert len(enc.vocab) == 259 + 256

@@ -22,12 +22,14 @@ from pathlib import Path
 TARGETS = [
     "arrow",
     "character_map",
+    "gguf",
     "hash_file",
     "json_entries",
     "loom",
     "paths",
     "regex",
     "shards",
+    "tekken",
 ]
 HANG_SECONDS = 30  # Of processor time, so that a busy machine raises no false alarm.
 

@@ -6,7 +6,7 @@ import random
 import pytest
 from regex_compiler.runner import assert_same_matches
 from support import HARD_TEXTS, corpus, tokenizer_json
-from support.split_patterns import PATTERNS, REFUSED_PATTERNS
+from support.split_patterns import DIGIT_GROUPINGS, PATTERNS
 
 from tokenloom._compiler import regex
 from tokenloom._errors import UnsupportedError
@@ -41,7 +41,7 @@ def test_the_texts_are_those_of_real_files(name, model):
     assert steps[0]["pattern"] == {"Regex": PATTERNS[name]}
 
 
-@pytest.mark.parametrize("source", REFUSED_PATTERNS.values())
+@pytest.mark.parametrize("source", DIGIT_GROUPINGS.values())
 def test_right_aligned_digits_are_refused(source):
     with pytest.raises(UnsupportedError, match="lookahead that is more than one character"):
         regex.parse(source)

@@ -63,7 +63,7 @@ PATTERNS = {
 }
 
 # Digits grouped from the right, which takes unbounded lookahead.
-REFUSED_PATTERNS = {
+DIGIT_GROUPINGS = {
     "tiny_aya_digits": r"\d{1,3}(?=(?:\d{3})*\b)",
     "superbpe_digits": r"(?=(\d{3})+(?!\d))",
 }
@@ -82,7 +82,7 @@ _SPACES_BY_POWERS_OF_TWO = "".join(rf"\s{{{2**power}}}(?!\S)|" for power in rang
 
 # The pre-tokenizers of recent models as tokenizer.json has them, with llama.cpp's patterns.
 RECENT_PRE_TOKENIZERS = {
-    "aya": _byte_level_after(REFUSED_PATTERNS["tiny_aya_digits"], PATTERNS["o200k"]),
+    "aya": _byte_level_after(DIGIT_GROUPINGS["tiny_aya_digits"], PATTERNS["o200k"]),
     "bloom": _byte_level_after(PATTERNS["bloom"]),
     "exaone-moe": _byte_level_after(
         rf"{_ANY_CASE_CONTRACTIONS}|{_LEAD}(?:\p{{L}}\p{{M}}*(?: \p{{L}}\p{{M}}*)*)+|\p{{N}}"
@@ -98,7 +98,7 @@ RECENT_PRE_TOKENIZERS = {
     ),
     "o200k": _byte_level_after(PATTERNS["o200k"]),
     "phi4": _byte_level_after(PATTERNS["cl100k"], behavior="Removed", invert=True),
-    "superbpe": _byte_level_after(r"\p{N}+", REFUSED_PATTERNS["superbpe_digits"]),
+    "superbpe": _byte_level_after(r"\p{N}+", DIGIT_GROUPINGS["superbpe_digits"]),
     "superbpe2": _byte_level_after(r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)"),
     "tekken": _byte_level_after(PATTERNS["tekken"]),
     "tekken-num3": _byte_level_after(

@@ -14,6 +14,7 @@ from tokenloom._cli.command import Command, with_shared_options
 from tokenloom._cli.compile import compile_model
 from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
+from tokenloom._cli.info import info
 from tokenloom._cli.messages import explain
 from tokenloom._cli.pretraining_data import pretraining_data
 from tokenloom._cli.shard import shard
@@ -25,6 +26,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "encode": encode,
     "decode": decode,
     "show": show,
+    "info": info,
     "compile": compile_model,
     "verify": verify,
     "stats": stats,

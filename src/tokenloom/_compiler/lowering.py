@@ -54,9 +54,20 @@ def lower_pre_tokenizer(pre_tokenizer: pre_tokenizers.PreTokenizer) -> list[Step
             return [Scripts() if name == "UnicodeScripts" else _word_splitter(name)]
         case pre_tokenizers.Punctuation(behavior):
             return [Split(_one_of(char_set("punctuation")), behavior)]
-        case pre_tokenizers.Split(pattern, behavior, invert):
-            return [Split(_compile(pattern, "the Split pre-tokenizer"), behavior, invert)]
+        case pre_tokenizers.Split():
+            return _split(pre_tokenizer)
     assert_never(pre_tokenizer)
+
+
+def _split(split: pre_tokenizers.Split) -> list[Step]:
+    if isinstance(split.pattern, Regex):
+        if grouping := regex.parse_grouping(split.pattern.source):
+            runs, groups = grouping
+            return [Split(regex.build_dfa(runs), split.behavior, split.invert, groups)]
+        starts = regex.parse_group_starts(split.pattern.source)
+        if starts and split.behavior == "Isolated":
+            return [Split(regex.build_dfa(node), "MergedWithNext") for node in starts]
+    return [Split(_compile(split.pattern, "the Split pre-tokenizer"), split.behavior, split.invert)]
 
 
 def _bert_normalizer(bert: normalizers.BertNormalizer) -> list[Step]:

@@ -20,7 +20,7 @@ from tokenloom import _core
 from tokenloom._files import replacing
 from tokenloom._formats import loom
 from tokenloom._formats.folders import Files
-from tokenloom._formats.lines import check_size, read_head
+from tokenloom._formats.lines import GGUF_START, check_size, read_head
 from tokenloom._formats.settings.keywords import Keywords
 
 MOST_BYTES = 1 << 30
@@ -85,6 +85,10 @@ def _evict(folder: Path) -> None:
 
 
 def _file_digest(path: Path) -> str:
+    if path.stat().st_size and re.match(GGUF_START, read_head(path)):
+        from tokenloom._formats.readers.gguf.metadata import read_metadata
+
+        return hashlib.sha256(read_metadata(path).content).hexdigest()
     check_size(path)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

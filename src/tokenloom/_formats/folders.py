@@ -5,7 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenloom._errors import PLACE, FormatError
+from tokenloom._errors import PLACE, FormatError, Option
+from tokenloom._formats.lines import read_whole
 
 # In order of preference. The first file of each group is the one that a reader takes.
 _VOCABULARIES = (
@@ -18,6 +19,12 @@ _VOCABULARIES = (
     ("vocab.txt",),
 )
 _OTHER_VOCABULARY = r"[^/]+\.(model(\.v\d+\w*)?|tiktoken)"
+# Used only if there is nothing else. The last two need one of these marks in the configuration.
+_LAST_RESORTS = ("tekken.json", "vocab.json", "tokenizer_config.json")
+_CHARACTER_MARKS = {
+    "vocab.json": rb'"Wav2Vec2CTCTokenizer"|(?s:\A(?!.*"tokenizer_class"\s*:\s*").*"wav2vec2")',
+    "tokenizer_config.json": rb'"ByT5Tokenizer"',
+}
 _CONFIGURATION = (
     "config.json",
     "tokenizer_config.json",
@@ -35,6 +42,14 @@ class Files(NamedTuple):
     main: Path
     configuration: dict[str, Path]  # By name.
 
+    @property
+    def has_characters(self) -> bool:
+        """Whether the configuration shows ByT5's bytes, or the characters of wav2vec2."""
+        mark = _CHARACTER_MARKS.get(self.main.name)
+        if not mark or merges_path(self.main).is_file():
+            return False
+        return bool(re.search(mark, b"".join(map(read_whole, self.configuration.values()))))
+
     def all(self) -> list[Path]:
         """Every file that a reader may open. The cache of compiled tokenizers is keyed on these."""
         merges = merges_path(self.main)
@@ -44,7 +59,10 @@ class Files(NamedTuple):
 def files_in(folder: Path, where: str, among: Collection[str] = ()) -> Files:
     """The tokenizer among these names, or else among all the files of the folder."""
     names = needed_files(among or {each.name for each in folder.iterdir() if each.is_file()}, where)
-    return Files(folder / names[0], {n: folder / n for n in names if n in _CONFIGURATION})
+    files = Files(folder / names[0], {n: folder / n for n in names if n in _CONFIGURATION})
+    if names[0] in _CHARACTER_MARKS and "merges.txt" not in names and not files.has_characters:
+        raise _no_tokenizer(where)
+    return files
 
 
 def merges_path(vocab: Path) -> Path:
@@ -64,11 +82,19 @@ def needed_files(present: Collection[str], where: str) -> list[str]:
         raise FormatError(
             PLACE, f" holds several tokenizers: {', '.join(others)}. Name one file.", file=where
         )
+    if not others and (models := sorted(n for n in present if n.lower().endswith(".gguf"))):
+        example = Option("filename", models[0])
+        raise FormatError(PLACE, " holds GGUF files. Name one, as in ", example, ".", file=where)
+    others = others or [name for name in _LAST_RESORTS if name in present][:1]
     if not others:
-        raise FormatError(
-            PLACE,
-            " holds no tokenizer: no tokenizer.json, vocab.txt, vocab.json with "
-            "merges.txt, SentencePiece .model or .tiktoken file",
-            file=where,
-        )
+        raise _no_tokenizer(where)
     return [*others, *configuration]
+
+
+def _no_tokenizer(where: str) -> FormatError:
+    return FormatError(
+        PLACE,
+        " holds no tokenizer: no tokenizer.json, vocab.txt, vocab.json with "
+        "merges.txt, tekken.json, SentencePiece .model or .tiktoken file",
+        file=where,
+    )

@@ -9,6 +9,8 @@ from tokenloom._errors import PLACE, FormatError, UnsupportedError
 from tokenloom._formats.json_fields import decode_text
 from tokenloom._spec.pieces import Ranges, Strings
 
+GGUF_START = rb"GGUF[\0-\x08]"  # Its version follows, in either byte order.
+
 _HEAD_BYTES = 512
 _LARGEST_FILE_MIB = 512
 

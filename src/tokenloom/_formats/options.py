@@ -8,7 +8,9 @@ class SourceOptions(TypedDict, total=False):
     """A keyword that is None counts as not given."""
 
     revision: str | None
+    filename: str | None
     lowercase: bool | None
+    sentencepiece_ids: bool | None
     pattern: str | None
     special_tokens: Mapping[str, int] | None
     model_type: str | None

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tokenloom._errors import InputError, Option
 from tokenloom._formats.folders import Files, files_in
 from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.settings.keywords import Keywords, check_keywords
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from tokenloom._spec.spec import Spec
 
 _HUB_NAME = r"(?a)(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}"
-_FILE_NAME = r"(?i)\.(json|txt|model|model\.v\d+\w*|tiktoken|loom)$"
+_FILE_NAME = r"(?i)\.(json|txt|model|model\.v\d+\w*|tiktoken|gguf|loom)$"
 
 
 def read_source(source: str | os.PathLike[str] | object, options: SourceOptions) -> Spec:
@@ -38,6 +39,12 @@ def find_files(source: str | os.PathLike[str], keywords: Keywords) -> tuple[File
     if source == "":
         raise ValueError("load() needs a hub name or a path, not an empty string")
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for an unknown user)
+    filename = keywords.get("filename")
+    if filename and (Path(filename).is_absolute() or ".." in Path(filename).parts):
+        raise InputError(Option("filename", filename), " must lie inside the repository or folder")
+    others = {name: value for name, value in keywords.items() if name != "filename"}
+    if path.is_dir() and filename:
+        return find_files(path / filename, others)
     if path.is_dir():
         return files_in(path, str(path)), keywords
     if path.exists():
@@ -45,10 +52,12 @@ def find_files(source: str | os.PathLike[str], keywords: Keywords) -> tuple[File
     if not (isinstance(source, str) and _is_hub_name(source)):
         raise FileNotFoundError(f"cannot load {os.fspath(source)!r}: no such file or folder")
 
-    from tokenloom._formats import hub
+    from tokenloom._formats import hub, hub_file
 
-    others = {name: value for name, value in keywords.items() if name != "revision"}
-    return hub.fetch(source, keywords.get("revision")), others
+    revision = others.pop("revision", None)
+    if filename:
+        return Files(hub_file.fetch_file(source, revision, filename), {}), others
+    return hub.fetch(source, revision), others
 
 
 def _is_hub_name(name: str) -> bool:

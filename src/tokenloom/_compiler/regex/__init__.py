@@ -4,6 +4,7 @@ source → parser → nodes → nfa → subsets → minimize → Dfa
 """
 
 from tokenloom._compiler.regex.dfa import Dfa, build_dfa
+from tokenloom._compiler.regex.digit_groups import DigitGroups, parse_group_starts, parse_grouping
 from tokenloom._compiler.regex.graphemes import grapheme_pattern
 from tokenloom._compiler.regex.nodes import (
     Ahead,
@@ -24,10 +25,13 @@ __all__ = [
     "Chars",
     "Concat",
     "Dfa",
+    "DigitGroups",
     "Node",
     "Repeat",
     "build_dfa",
     "grapheme_pattern",
     "literal",
     "parse",
+    "parse_group_starts",
+    "parse_grouping",
 ]

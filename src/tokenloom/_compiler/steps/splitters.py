@@ -5,8 +5,8 @@ import numpy as np
 from tokenloom._compiler import unicode
 from tokenloom._compiler.cuts import patterns
 from tokenloom._compiler.cuts.junctions import Flags, Junctions
-from tokenloom._compiler.lookups import dfa_tables, partition_map
-from tokenloom._compiler.regex import Dfa
+from tokenloom._compiler.lookups import dfa_tables, partition_map, set_map
+from tokenloom._compiler.regex import Dfa, DigitGroups
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
@@ -28,10 +28,18 @@ class Split(Step):
     pattern: Dfa
     behavior: Behavior
     invert: bool = False  # The gaps are the delimiters, rather than the matches.
+    # This depends on the match alone, so it is the same in a fragment as in the whole text.
+    groups: DigitGroups | None = None
 
     def tables(self) -> Tree:
-        pattern = dfa_tables(self.pattern)
-        return {"kind": "split", "pattern": pattern, "keeps": self._keeps, "joins": self._joins}
+        groups = self.groups
+        return {
+            "kind": "split",
+            "pattern": dfa_tables(self.pattern),
+            "keeps": self._keeps,
+            "joins": self._joins,
+            "groups": groups and {"digits": set_map(groups.digits), "size": groups.size},
+        }
 
     def examine(self, junctions: Junctions) -> None:
         may_be = np.stack(  # By class, then by part.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokenloom._errors import PLACE, FormatError
-from tokenloom._formats.lines import read_head
+from tokenloom._formats.lines import GGUF_START, read_head
 from tokenloom._formats.settings.keywords import SETTINGS, Keywords
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ HASH_FILE_START = (
 # The module whose `read` takes the format, how such a file starts, and its suffix. A format is
 # known by its start, or failing that by its suffix.
 _FORMATS = (
+    ("gguf.reader", GGUF_START, ".gguf"),
+    ("tekken", rb'\s*\{\s*"(?:(?:config|audio|image)"\s*:\s*\{|vocab"\s*:\s*\[)', None),
     ("tokenizer_json.file", rb'\s*\{\s*"[^\n]*":', ".json"),
     ("rank_file", rb"[A-Za-z0-9+/]{2}== \d+\s", ".tiktoken"),
     ("sentencepiece.reader", rb"\n[^\n]\n[\x01-\x20][^\x15]+\x15", ".model"),
@@ -47,13 +49,15 @@ def read_files(files: Files, keywords: Keywords) -> Spec:
     from tokenloom._formats.settings.conventions import Conventions
 
     conventions = Conventions(keywords, read_configuration(files.configuration))
-    module = import_module(f"{__name__}.{_format_of(files.main)}")
+    module = import_module(f"{__name__}.{_format_of(files)}")
     read: Callable[[Path, Conventions], Spec] = module.read
     return read(files.main, conventions)
 
 
-def _format_of(path: Path) -> str:
-    head = read_head(path)
+def _format_of(files: Files) -> str:
+    path, head = files.main, read_head(files.main)
+    if files.has_characters:
+        return "characters"
     if head.startswith(b"#version") or path.name == "merges.txt":
         raise FormatError(PLACE, " holds only merges. Load the vocab.json beside it.", file=path)
     for module, start, _ in _FORMATS:
@@ -65,6 +69,6 @@ def _format_of(path: Path) -> str:
     raise FormatError(
         PLACE,
         " is not a file that tokenloom reads: a tokenizer.json, vocab.txt, vocab.json, "
-        "SentencePiece .model, .tiktoken, .loom or cuDF hash file",
+        "tekken.json, SentencePiece .model, .tiktoken, .gguf, .loom or cuDF hash file",
         file=path,
     )

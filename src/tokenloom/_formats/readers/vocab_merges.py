@@ -8,10 +8,10 @@ from tokenloom._formats.folders import merges_path
 from tokenloom._formats.json_fields import Fields
 from tokenloom._formats.lines import read_lines
 from tokenloom._formats.merges import find_merges, split_merges
+from tokenloom._formats.readers.encodings import QWEN2_PATTERN
 from tokenloom._formats.readers.tokenizer_json.entries import Entries
 from tokenloom._formats.readers.tokenizer_json.models import read_pieces
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
-from tokenloom._formats.settings.encodings import QWEN2_PATTERN
 from tokenloom._formats.settings.families import FAMILIES, GPT2, Family
 from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings

@@ -21,6 +21,8 @@ _APPLIES_TO = {
     "lowercase": (
         "a vocab.txt, a hash file, or a SentencePiece model of the albert, deberta-v2 or xlnet type"
     ),
+    "filename": "a name on the Hugging Face hub, or a folder",
+    "sentencepiece_ids": "a SentencePiece model",
     "pattern": "a tiktoken rank file",
     "special_tokens": "a tiktoken rank file",
     "model_type": "tokenizer files and `tokenizers` objects",
@@ -58,7 +60,7 @@ def apply_keywords(
 
 def _checked(name: str, value: Any) -> Any:
     match name:
-        case "lowercase":
+        case "lowercase" | "sentencepiece_ids":
             _require(isinstance(value, bool), name, "True or False", value)
         case "model_max_length":
             _require(_is_integer(value), name, "an integer", value)

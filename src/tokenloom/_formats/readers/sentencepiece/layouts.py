@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._errors import Option, UnsupportedError
 from tokenloom._formats.merges import implied_merges
 from tokenloom._formats.readers.tokenizer_json.scores import read_scores
+from tokenloom._formats.scored_merges import merges_by_score
 from tokenloom._formats.settings.configuration import special_token
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec import decoders, normalizers, pre_tokenizers
@@ -189,6 +191,21 @@ def _generic(source: Source, conventions: Conventions) -> Spec:
         pre_tokenizers=tuple(splits),
         decoders=(*joins, _DROP_PREFIX) if source.add_dummy_prefix else joins,
     )
+
+
+def as_sentencepiece(source: Source, origin: str) -> Spec:
+    """The generic pipeline, with ties between merges broken as SentencePiece breaks them."""
+    if source.charsmap or not source.is_bpe:
+        raise UnsupportedError(
+            Option("sentencepiece_ids", True),
+            " is exact only for a BPE model that does not normalize its text, such as Llama's. "
+            "Leave it out for the ids that transformers gives.",
+            file=origin,
+        )
+    spec = _generic(source, Conventions({}))
+    assert isinstance(spec.model, BPE)
+    merges = merges_by_score(spec.model.pieces, source.scores, source.types == NORMAL, origin)
+    return replace(spec, model=replace(spec.model, merges=merges))
 
 
 def _bpe_by_score(source: Source) -> BPE:

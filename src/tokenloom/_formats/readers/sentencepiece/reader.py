@@ -1,4 +1,4 @@
-"""Reads a SentencePiece .model file, into the pipeline that transformers 5.27 converts it to."""
+"""Reads a SentencePiece .model file, as transformers 5.27 converts it or as it is."""
 
 import math
 from dataclasses import replace
@@ -28,7 +28,9 @@ _LOWERCASING_LAYOUTS = ("albert", "deberta-v2", "xlnet")
 def read(path: Path, conventions: Conventions) -> Spec:
     family = conventions.family_for(str(path), GENERIC)
     applicable = ["lowercase"] if family.layout in _LOWERCASING_LAYOUTS else []
-    refuse_inapplicable(conventions.keywords, str(path), "model_type", *applicable)
+    refuse_inapplicable(
+        conventions.keywords, str(path), "model_type", "sentencepiece_ids", *applicable
+    )
     proto = _parse(path)
     source = _source(path, proto)
     if family.layout == "generic":
@@ -40,9 +42,13 @@ def read(path: Path, conventions: Conventions) -> Spec:
         )
     conventions = replace(conventions, chosen_family=family)
 
-    spec = layouts.build(family.layout, source, conventions)
+    is_converted = not conventions.keywords.get("sentencepiece_ids")
+    if is_converted:
+        spec = layouts.build(family.layout, source, conventions)
+    else:
+        spec = layouts.as_sentencepiece(source, str(path))
     symbols = [special_token(text) for text in source.of_type(layouts.CONTROL)]
-    if isinstance(spec.model, BPE) and family.layout != "generic":
+    if is_converted and isinstance(spec.model, BPE) and family.layout != "generic":
         user_defined = source.of_type(layouts.USER_DEFINED)
         symbols += [AddedToken(id=0, content=text, normalized=False) for text in user_defined]
     spec = add_special_tokens(spec, conventions, symbols)
