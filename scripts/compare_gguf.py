@@ -39,8 +39,9 @@ def compare(program: str, model: Path, texts: list[str], shown: int) -> bool:
     except tokenloom.UnsupportedError as error:
         print(f"{model.name}: refused: {error}")
         return True
+    roles = enc.vocab.special_tokens
     special = (enc.vocab.id_to_token(each) or "" for each in sorted(enc.vocab.special_ids))
-    separator = next(token for token in special if "unk" not in token.lower())
+    separator = min(special, key=lambda token: token not in (roles.get("bos"), roles.get("eos")))
     texts = [text for text in texts if separator not in text]
     joined = run(program, model, separator.join(["", *texts, ""]), "--no-bos")
     if joined is None:

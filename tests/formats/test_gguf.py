@@ -7,7 +7,7 @@ import struct
 
 import numpy as np
 import pytest
-from support import data
+from support import HARD_TEXTS, data
 from support.gguf_files import byte_level, gguf_bytes, scored, unigram, word_pieces
 
 import tokenloom
@@ -104,6 +104,33 @@ def test_tied_scores_are_followed_exactly_or_refused(load):
         for text in ("".join(rng.choices("abc", k=12)) for _ in range(60)):
             assert tokens(enc, text) == merged_by_score(text, scores), (text, scores)
     assert 15 < loaded < 120
+
+
+def test_runs_of_any_lengths_may_tie(load):
+    rng = random.Random(0)
+    for _ in range(30):
+        runs = ["a" * length for length in [2, *rng.sample(range(3, 12), 4)]]
+        scores = {"a": -9, "b": -9, "ab": -1, "ba": -7, "baa": -3} | dict.fromkeys(runs, -5)
+        enc = load(scored(scores, add_space_prefix=False, add_bos_token=False))
+        for text in ("".join(rng.choices("ab", [12, 1], k=40)) for _ in range(30)):
+            assert tokens(enc, text) == merged_by_score(text, scores), (text, scores)
+
+
+@pytest.mark.parametrize(
+    "name", ["tokenizer.model.v1", "mistral_instruct_tokenizer_240323.model.v3"]
+)
+def test_mistrals_own_ids(name):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    path = data(f"tokenizers/mistral/{name}")
+    texts = [*HARD_TEXTS, *(f"a{' ' * count}b[REFERENCE_DOC_1] c" for count in range(50))]
+    found = tokenloom.load(path, sentencepiece_ids=True).tokenize(texts, split_special_tokens=True)
+    assert found.to_list() == sentencepiece.SentencePieceProcessor(str(path)).encode(texts)
+
+
+def test_sentencepiece_ids_are_refused_where_they_would_not_be_exact():
+    pytest.importorskip("sentencepiece")
+    with pytest.raises(UnsupportedError, match="sentencepiece_ids=True is exact only"):
+        tokenloom.load(data("tokenizers/xlnet/spiece.model"), sentencepiece_ids=True)
 
 
 def test_a_space_prefix_follows_each_added_token(load):

@@ -11,6 +11,7 @@ from support.split_patterns import DIGIT_GROUPINGS, PATTERNS, RECENT_PRE_TOKENIZ
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
 import tokenloom
+from tokenloom._encoder.text_encoder import runtime_of
 from tokenloom._spec.byte_level import ALPHABET
 
 TEXTS = [*(text[:200] for text in HARD_TEXTS), *random_texts(2, 300, ["<|endoftext|>", "'S"])]
@@ -95,6 +96,13 @@ def test_each_group_of_digits_is_a_match(behavior, invert):
     split = pre_tokenizers.Split(Regex(f"a|{GROUP_OF_3}"), behavior, invert)
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, tokenizer.pre_tokenizer[0]])
     assert_exact(tokenizer, NUMBERS)
+
+
+@pytest.mark.parametrize("name", ["aya", "tekken-num3"])
+def test_grouped_digits_leave_the_cuts_between_words(name):
+    enc = tokenloom.load(with_recent_pre_tokenizer(splitting_by([]).to_str(), name))
+    tables = runtime_of(enc).compiled.tables
+    assert tables["cuts.left"][ord("a")] & tables["cuts.right"][ord(" ")]
 
 
 @pytest.mark.parametrize("name", ["aya", "superbpe", "tekken-num3"])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tokenloom._errors import UnsupportedError
 from tokenloom._formats.merges import implied_merges
-from tokenloom._spec.pieces import Integers, Pieces, Ranges
+from tokenloom._spec.pieces import Integers, Pieces, Ranges, Strings
 
 _MOST_TIED_MERGES = 1_000
 
@@ -30,7 +30,7 @@ def merges_by_score(
     for score in np.unique(falling[1:][is_tied]):
         start, end = falling.searchsorted(score), falling.searchsorted(score, "right")
         tied = np.unique(results[start:end])
-        if _are_all_runs(pieces, tied):
+        if _are_all_runs(pieces, tied, np.delete(merges, slice(start, end), axis=0)):
             continue
         tie_order = _leftmost_first(merges[start:end], results[start:end])
         # Their order also matters if one of them leads to a merge that ranks as high.
@@ -55,10 +55,14 @@ def _leftmost_first(merges: NDArray[np.int32], results: Integers) -> Integers | 
     return None if (wins & loses).any() else np.argsort(loses, kind="stable")
 
 
-def _are_all_runs(pieces: Pieces, places: Integers) -> bool:
-    """Whether they are the runs of one character, of every length from 2 up, as Llama's spaces are.
+def _are_all_runs(pieces: Pieces, tied: Integers, other_merges: NDArray[np.int32]) -> bool:
+    """Whether they are runs of one character, as Llama's spaces are, and no other merge makes one.
 
-    The leftmost run then grows a character at a time, as it does when longer runs rank first.
+    A run of the text then grows at one place, with only single characters to the right of it. So
+    the leftmost merge there is also the one with the longest result.
     """
-    texts = sorted(pieces.texts.ranges.at(places).packed().tolist(), key=len)
-    return all(text == texts[0][0] * length for length, text in enumerate(texts, 2))
+    characters = set(pieces.texts.ranges.at(tied).packed().chars[0].tolist())
+    if len(characters) > 1:
+        return False
+    runs = np.append(tied, pieces.places_of(Strings.of(map(chr, characters)).ranges))
+    return not np.isin(other_merges, runs).all(axis=1).any()

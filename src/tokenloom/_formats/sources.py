@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tokenloom._spec.spec import Spec
 
 _HUB_NAME = r"(?a)(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}"
-_FILE_NAME = r"(?i)\.(json|txt|model|model\.v\d+\w*|tiktoken|gguf|loom)$"
+_FILE_NAME = r"(?i)\.(json|txt|model|model\.v\d+\w*|tiktoken|loom)$"
 
 
 def read_source(source: str | os.PathLike[str] | object, options: SourceOptions) -> Spec:

@@ -26,7 +26,7 @@ HASH_FILE_START = (
 # known by its start, or failing that by its suffix.
 _FORMATS = (
     ("gguf.reader", GGUF_START, ".gguf"),
-    ("tekken", rb'\s*\{\s*"(?:(?:config|audio|image)"\s*:\s*\{|vocab"\s*:\s*\[)', None),
+    ("tekken", rb'\s*\{\s*"(?:config|vocab|special_tokens|audio|image)"\s*:\s*[{[]', None),
     ("tokenizer_json.file", rb'\s*\{\s*"[^\n]*":', ".json"),
     ("rank_file", rb"[A-Za-z0-9+/]{2}== \d+\s", ".tiktoken"),
     ("sentencepiece.reader", rb"\n[^\n]\n[\x01-\x20][^\x15]+\x15", ".model"),

@@ -81,10 +81,16 @@ def _respell_user_tokens(keys: Keys) -> list[decoders.Replace]:
 
 
 def _gemma(keys: Keys) -> Spec:
+    """llama.cpp splits lines apart. That is slower, and needless unless a merge would join them."""
+    model = _listed_merges(keys)
+    data, starts, ends = keys.pieces.texts.ranges
+    is_newline = np.append(data, 0) == ord("\n")
+    lefts, rights = model.merges.T
+    joins_lines = (is_newline[ends[lefts].astype(np.intp) - 1] != is_newline[starts[rights]]).any()
     return Spec(
-        model=replace(_listed_merges(keys), byte_fallback=True),
+        model=replace(model, byte_fallback=True),
         normalizers=(*_nfc(keys), _MARK_SPACES),
-        pre_tokenizers=GEMMA_SPLITTING.steps,
+        pre_tokenizers=GEMMA_SPLITTING.steps if joins_lines else (),
         decoders=_JOIN_PIECES,
     )
 

@@ -125,7 +125,9 @@ _NAMES = {
     "jais-2": _splits(
         _like_llama3(_UP_TO_3_DIGITS, spaces=rf"\s*[\r\n]+|{_POWERS_OF_SPACE}\s{{1,2}}(?!\S)|\s")
     ),
-    "k2-horizon": _splits(_like_llama3(_UP_TO_3_DIGITS, letters=r"[\p{L}\p{M}\u200c\u200d]+")),
+    "k2-horizon": _splits(
+        "'ſ|" + _like_llama3(_UP_TO_3_DIGITS, letters=r"[\p{L}\p{M}\u200c\u200d]+")
+    ),
     "ufakzeka": _splits(rf"{_LEAD}\p{{L}}+|{_DIGIT}|{_SYMBOLS}|{_SPACES}"),
     "gpt-4o llama4 kanana2 talkie minimax-m2": _O200K,
     "inkling2 granite-embed-multi-97m": _whole_words(_O200K),
