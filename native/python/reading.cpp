@@ -33,8 +33,22 @@ nb::tuple read_documents(const std::vector<Input<uint8_t>>& ranges,
                         found.line_count, found.kept);
 }
 
+nb::object blank_rows(const Input<int64_t>& offsets, const Input<uint8_t>& bytes) {
+  Buffer<int64_t> rows;
+  const auto ends = span_of(offsets);
+  for (size_t row = 0; row + 1 < ends.size(); ++row) {
+    const size_t start = ends[row], end = ends[row + 1];
+    if (start > end || end > bytes.size()) throw std::invalid_argument("an offset is out of range");
+    if (is_blank(span_of(bytes).subspan(start, end - start))) rows.push_back(row);
+  }
+  return move_to_array<int64_t>(rows, {rows.size()});
+}
+
 }  // namespace
 
-void bind_reading(nb::module_& module) { module.def("read_documents", read_documents); }
+void bind_reading(nb::module_& module) {
+  module.def("read_documents", read_documents);
+  module.def("blank_rows", blank_rows);
+}
 
 }  // namespace tokenloom::python

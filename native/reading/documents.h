@@ -37,6 +37,9 @@ Documents split_lines(std::span<const LineRange> block);
 // nested more than kDeepestJson levels deep.
 Documents extract_fields(std::span<const LineRange> block, std::span<const KeyPath> paths);
 
+// Whether this UTF-8 holds nothing but what Python's `str.isspace` takes for white space.
+bool is_blank(std::span<const uint8_t> text);
+
 inline constexpr int kDeepestJson = 256;
 
 }  // namespace tokenloom

@@ -1,3 +1,5 @@
+#include <string_view>
+
 #include "reading/scanning.h"
 
 namespace tokenloom {
@@ -14,6 +16,17 @@ Documents split_lines(std::span<const LineRange> block) {
     return Line::kDocument;
   });
   return documents;
+}
+
+bool is_blank(std::span<const uint8_t> text) {
+  constexpr std::u32string_view kSpaces =
+      U"\t\n\v\f\r\x1C\x1D\x1E\x1F \x85\xA0\u1680\u2028\u2029\u202F\u205F\u3000";
+  for (size_t at = 0, length = 0; at < text.size(); at += length) {
+    length = utf8::valid_length(&text[at], text.size() - at);
+    const char32_t code = length == 0 ? 0 : utf8::read(&text[at]).code;
+    if (kSpaces.find(code) == kSpaces.npos && (code < 0x2000 || code > 0x200A)) return false;
+  }
+  return true;
 }
 
 }  // namespace tokenloom

@@ -194,3 +194,5 @@ def read_documents(
     NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], int, list[str]
 ]:
     """The fields of Documents in native/reading/documents.h. Without paths, lines are text."""
+
+def blank_rows(offsets: NDArray[np.int64], data: NDArray[np.uint8], /) -> NDArray[np.int64]: ...

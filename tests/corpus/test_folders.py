@@ -67,6 +67,8 @@ def test_other_files_are_left_out_aloud(write, other):
     ("names", "message"),
     [
         (["a.jsonl", "a.jsonl.gz"], "two versions"),
+        (["a.jsonl.gz", "a.jsonl.zst"], "two versions"),
+        ([f"c-00000-of-00001-{digit * 16}.parquet" for digit in "0f"], "two versions"),
         (["c-00000-of-00001.jsonl", "c-00000-of-00002.jsonl"], "two versions"),
         (["part-0.parquet", "_delta_log/0.json"], "Delta table"),
         (["data/0.parquet", "metadata/v1.metadata.json"], "Iceberg table"),
@@ -84,10 +86,20 @@ def test_mixtures_that_may_be_meant_are_pointed_out(write):
     write("d/test-0.txt", "b")
     with pytest.warns(UserWarning, match="splits test, train"):
         assert texts("d") == ["b", "a"]
+    write("c/a.csv", "text\na")
+    write("c/a.jsonl", json_lines("a"))
+    with pytest.warns(UserWarning, match="one may be a copy"):
+        assert texts("c") == ["a", "a"]
     write("e/v2/a.txt", "a")
     Path("e/latest").symlink_to("v2")
     with pytest.warns(UserWarning, match="one file, which is read twice"):
         assert texts("e") == ["a", "a"]
+
+
+def test_a_glob_can_ask_for_descriptions(write):
+    write("d/a/README.md", "a")
+    write("d/b/README.md", "b")
+    assert texts("d/**/README.md") == ["a", "b"]
 
 
 def test_earlier_shards_are_no_input(enc, write):

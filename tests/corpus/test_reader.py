@@ -84,7 +84,8 @@ def test_text_has_one_document_a_line(write):
 
 @pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.csv"])
 def test_an_empty_file_has_no_documents(write, name):
-    assert texts(write(name, "")) == []
+    with pytest.warns(UserWarning, match=f"{name} is an empty file"):
+        assert texts(write(name, "")) == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
@@ -269,3 +270,12 @@ def test_a_process_can_exit_just_after_reading(write, name):
         pa.table({"text": ["a"]}), name
     )
     run_apart(code, name)
+
+
+def test_blank_texts_are_those_that_python_strips_away():
+    chars = [chr(code) for code in range(0x3100)]
+    documents = ["", *chars, *(f" {char}\u3000" for char in chars)]
+    batch = _reading.TextBatch("", "row", pa.array(["a", *documents], pa.large_string())[1:], None)
+    assert batch.blank_rows().tolist() == [
+        n for n, text in enumerate(documents) if not text.strip()
+    ]

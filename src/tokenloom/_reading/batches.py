@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokenloom import _core
 from tokenloom._errors import Explained, placed
 
 BATCH_BYTES = 1 << 20
@@ -67,13 +68,10 @@ class TextBatch:
             return np.zeros(1, np.int64)
         return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
-    def blank_rows(self) -> NDArray[np.intp]:
+    def blank_rows(self) -> NDArray[np.int64]:
         """Which texts hold nothing but white space."""
-        import pyarrow.compute as pc
-
-        # Not to_numpy, which imports pandas: that takes as long as tokenizing 30 MB.
-        is_space = np.from_dlpack(pc.utf8_is_space(self.texts).cast(pa.uint8()))
-        return np.flatnonzero(is_space | (np.diff(self.byte_offsets()) == 0))
+        data = np.frombuffer(self.texts.buffers()[2] or b"", np.uint8)
+        return _core.blank_rows(self.byte_offsets(), data)
 
     def slice(self, start: int, stop: int) -> "TextBatch":
         """These good rows alone."""

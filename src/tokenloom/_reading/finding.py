@@ -43,6 +43,8 @@ def find_sources(
         else:
             sources.append(named)
     side_files.refuse_copies(sources)
+    if empty := [source.name for source in sources if not source.size and not source.is_pipe]:
+        warn(f"{empty[0]} is an empty file ({len(empty):,} in all).")
     return sources
 
 
@@ -55,7 +57,8 @@ def _chosen(root: "_LocalRoot | _StoreRoot", any_name: bool, without: Path | Non
             folders[folder] = not (os.path.realpath(folder) + os.sep).startswith(excluded)
         if folders[folder]:
             found[source] = is_matched or found.get(source, False)
-    data = side_files.without_side_files(sorted(found, key=lambda one: one.path), root.shown)
+    in_order = sorted(found, key=lambda one: one.path)
+    data = side_files.without_side_files(in_order, root.shown, root.pattern)
     chosen = [one for one in data if found[one] or any_name or format_of(one.path)]
     if not chosen and root.pattern:
         raise FileNotFoundError(f"no input file matches {root.shown}/{root.pattern}")
@@ -70,7 +73,7 @@ def _chosen(root: "_LocalRoot | _StoreRoot", any_name: bool, without: Path | Non
             f"{', '.join(map(repr, left_out[:_MOST_NAMED]))}, whose names are not those of data. "
             "Name a file to have it read."
         )
-    side_files.warn_of_mixtures(chosen, root.shown)
+    side_files.check_mixture(chosen, root.shown)
     return chosen
 
 

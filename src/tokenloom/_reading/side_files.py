@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenloom._errors import FormatError, warn
-from tokenloom._reading.options import has_compressed_name
+from tokenloom._reading.options import format_of, has_compressed_name
 from tokenloom._reading.signatures import SHARDS_ADVICE
 from tokenloom._reading.sources import Source
 
@@ -28,7 +28,7 @@ _WORK_FOLDERS = re.compile(r"(^|/)(_temporary|_spark_metadata|__MACOSX|__pycache
 _DATASETS_CACHE = re.compile(r"cache-[0-9a-f]{16}(_\d+_of_\d+)?\.arrow")
 # A table's log says which of its Parquet files are current.
 _TABLE_LOGS = re.compile(r"/(?P<Delta>_delta_log)/|/metadata/(?P<Iceberg>[^/]*\.metadata\.json)$")
-_NUMBERED_PART = re.compile(r"(.*?)\d+[-_]of[-_](\d+)(?:-[0-9a-f]{16})?(\..*)")
+_NUMBERED_PART = re.compile(r"(.*?)(\d{4,})([-_]of[-_]\d+)(?:-[0-9a-f]{16})?(\..*)")
 _SPLIT = re.compile(r"(?<![a-z])(train|test|valid|validation|val|dev)(?![a-z])")
 _LARGEST_DESCRIPTION = 64 << 20
 
@@ -37,7 +37,7 @@ def is_mere(source: Source) -> bool:
     return bool(_MERE.fullmatch(_split(source.path)[1]))
 
 
-def without_side_files(found: Sequence[Source], root: str) -> list[Source]:
+def without_side_files(found: Sequence[Source], root: str, pattern: str) -> list[Source]:
     """Of the files in a folder or glob, those that may be data. Refuses an ambiguous layout."""
     by_folder = defaultdict(list)
     for source in found:
@@ -54,9 +54,9 @@ def without_side_files(found: Sequence[Source], root: str) -> list[Source]:
                 "replaced or deleted. Export its current rows as Parquet."
             )
     data = {one for sources in by_folder.values() for one in _data_in_folder(sources, root)}
-    kept = [source for source in found if source in data]
-    _refuse_two_versions(kept)
-    return kept
+    if not pattern or pattern.rpartition("/")[2].startswith("*"):  # Unlike `**/README.md`.
+        data = {one for one in data if not _DESCRIPTIONS.fullmatch(_split(one.path)[1])}
+    return [source for source in found if source in data]
 
 
 def refuse_copies(sources: Sequence[Source]) -> None:
@@ -72,8 +72,9 @@ def refuse_copies(sources: Sequence[Source]) -> None:
             )
 
 
-def warn_of_mixtures(chosen: Sequence[Source], root: str) -> None:
-    """These may well be meant."""
+def check_mixture(chosen: Sequence[Source], root: str) -> None:
+    """Refuse two versions of the same data, and warn of mixtures that may well be meant."""
+    _check_versions(chosen)
     names = (source.name.removeprefix(root).lower() for source in chosen)
     splits = {found[1] for name in names if (found := _SPLIT.search(name))}
     if "train" in splits and len(splits) > 1:
@@ -106,7 +107,7 @@ def _data_in_folder(sources: list[Source], root: str) -> Iterable[Source]:
         source
         for name, source in by_name.items()
         if (listed is None or name in listed)
-        and not any(names.fullmatch(name) for names in (_MERE, _DESCRIPTIONS, _DATASETS_CACHE))
+        and not (_MERE.fullmatch(name) or _DATASETS_CACHE.fullmatch(name))
         and not _WORK_FOLDERS.search(source.name.removeprefix(root).replace(os.sep, "/"))
     )
 
@@ -124,20 +125,27 @@ def _files_of_dataset(state: Source | None) -> set[str] | None:
         return None
 
 
-def _refuse_two_versions(sources: Sequence[Source]) -> None:
-    by_path = {source.path: source for source in sources}
-    totals: dict[tuple[str, str, str], tuple[int, Source]] = {}
+def _check_versions(sources: Sequence[Source]) -> None:
+    first_with: dict[object, Source] = {}
+    totals: dict[object, str] = {}
+    is_warned = False
     for source in sources:
-        other = has_compressed_name(source.path) and by_path.get(source.path.rpartition(".")[0])
-        folder, name = _split(source.path)
-        if part := _NUMBERED_PART.fullmatch(name):
-            total, first = totals.setdefault((folder, part[1], part[3]), (int(part[2]), source))
-            other = other or (total != int(part[2]) and first)
-        if other:
+        path = source.path.rpartition(".")[0] if has_compressed_name(source.path) else source.path
+        other = first_with.setdefault(path, source)
+        if other is source and (part := _NUMBERED_PART.fullmatch(path)):
+            start, _, total, end = part.groups()
+            first = first_with.setdefault((start, end), source)
+            is_stale = totals.setdefault((start, end), total) != total
+            other = first if is_stale else first_with.setdefault(part.groups(), source)
+        if other is not source:
             raise FormatError(
                 f"{other.name} and {source.name} seem to be two versions of the same data. "
                 "Remove one, or name the files to read."
             )
+        if format_of(path) and not is_warned:
+            other = first_with.setdefault((path.rpartition(".")[0],), source)
+            if is_warned := other is not source:
+                warn(f"{other.name} and {source.name} are both read, though one may be a copy.")
 
 
 def _sibling(source: Source, name: str) -> Source | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tokenloom._errors import InputError, Option, warn
+from tokenloom._errors import InputError, Option
 from tokenloom._files import user_path
 from tokenloom._options import count
 from tokenloom._reading import ReadOptions, Source, find_sources
@@ -86,6 +86,4 @@ def resumable_sources(
                 f"{source.name} can be read only once, so a job on it could not be resumed. "
                 "Save it to a file first."
             )
-    if empty := [source.name for source in sources if not source.size]:
-        warn(f"{empty[0]} is an empty file ({len(empty):,} in all).")
     return sources

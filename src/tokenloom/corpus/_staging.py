@@ -43,6 +43,19 @@ def staged(path: Path, workspace: Path) -> Iterator[StagedFile]:
         yield StagedFile(file)
 
 
-def write_json(path: Path, content: Any, workspace: Path) -> None:
+def write_json(path: Path, content: dict[str, Any], workspace: Path) -> None:
+    """With a line for each key and each item of a list.
+
+    `indent=` would take the encoder written in Python, and gigabytes for a large manifest.
+    """
+    members = []
+    for key, value in content.items():
+        is_list = isinstance(value, list) and value
+        text = (
+            "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
+            if is_list
+            else json.dumps(value)
+        )
+        members.append(f" {json.dumps(key)}: {text}")
     with staged(path, workspace) as file:
-        file.write(json.dumps(content, indent=1).encode() + b"\n")
+        file.write(("{\n" + ",\n".join(members) + "\n}\n").encode())

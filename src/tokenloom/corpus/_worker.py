@@ -16,6 +16,7 @@ import pyarrow as pa
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import Explained, FormatError, InputError, Option, placed
 from tokenloom._reading import Mapper, ReadOptions, TextBatch, count_lines, open_reader
+from tokenloom._reading.batches import BATCH_BYTES
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
@@ -61,6 +62,9 @@ class _Slice:
 
 
 def run_tasks(job: Job, tasks: Sequence[Task], on_progress: OnProgress = lambda _: None) -> None:
+    # Having freed a block of this size, glibc keeps twice as much for reuse. Otherwise it hands
+    # each batch's memory back, and the next one's page faults take a twentieth of the job.
+    np.empty(8 * BATCH_BYTES, np.uint8)
     turn = contextlib.nullcontext() if job.is_thread_safe else threading.Lock()
 
     def run(task: Task, mapper: Mapper) -> None:
