@@ -14,6 +14,7 @@ USUAL_COLUMNS = [
     ["sentence"],
     ["text"],
 ]
+ROW_NUMBERS = ["", "id", "idx", "index", "unnamed: 0"]
 
 
 class Table(NamedTuple):
@@ -49,6 +50,6 @@ def read_table(path: Path, text_columns: list[str] | None, label_column: str, **
 
 def _text_columns(header: list[str], label_column: str) -> list[str]:
     """Any two columns would not do: one may hold ids or remarks."""
-    others = [name for name in header if name not in ("", label_column)]
+    others = [name for name in header if name not in (*ROW_NUMBERS, label_column)]
     usual = (names for names in USUAL_COLUMNS if set(names) <= set(others))
     return others if len(others) == 1 else next(usual, [])

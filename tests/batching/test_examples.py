@@ -156,7 +156,8 @@ def test_tables_as_people_save_them(name, content, tmp_path):
         ("sentence", '"label",text\n1,"a\n0,b\n', "line 2: .* not closed"),
         ("sentence", "text\tlabel\na\tYes\nb\tyes\n", "two letter cases"),
         ("sentence", "text\tlabel\na\t1\n", "only the label '1'"),
-        ("pair", "id\treview\tlabel\n", "--text_columns"),
+        ("sentence", "id\tlabel\n1\t1\n2\t0\n", "--text_columns"),
+        ("pair", "n\treview\tlabel\n", "--text_columns"),
         ("squad", '{"data": [{}]}', "not in SQuAD's format"),
     ],
 )

@@ -61,7 +61,7 @@ class DelimitedReader:
         if self._header is None:
             return
         rows = _below(self._header, self._file.blocks())
-        good: list[list[bytes]] = []
+        good: list[list[str]] = []
         lines: list[int] = []
         bad: list[BadRow] = []
         size = 0
@@ -86,10 +86,21 @@ class DelimitedReader:
                 break
         return head
 
-    def _checked(self, rows: Rows, header: Header) -> Iterator[tuple[int, list[bytes] | BadRow]]:
-        """Each row's line, and its wanted cells."""
-        width, first_blank = len(header.names), None
+    def _checked(self, rows: Rows, header: Header) -> Iterator[tuple[int, list[str] | BadRow]]:
+        """Each row's line, and its cells."""
+        width, first_blank, lines = len(header.names), None, rows.lines
+        column, last_name = self._columns[0], header.names[-1]
         for cells in rows:
+            if (  # Most rows are plainly none of the cases below.
+                cells
+                and len(cells) == width
+                and cells[column].strip()
+                and not (last_name in cells or cells[0].startswith("\ufeff"))
+                and not (first_blank or lines.has_undecodable)
+                and not (self._must_see_quoting and '"' in lines.taken[0])
+            ):
+                yield rows.first_line, cells
+                continue
             line, text = rows.first_line, rows.text()
             if self._must_see_quoting and '"' in text:
                 cells = self._cells_of_tsv(rows, cells)
@@ -98,7 +109,7 @@ class DelimitedReader:
                 first_blank = first_blank or line
                 continue
             for blank in range(first_blank or line, line):
-                yield blank, [b""] * len(self._columns)
+                yield blank, [""] * width
             first_blank = None
             if width > 1 and not text.strip(header.syntax.delimiter + " "):
                 continue
@@ -107,7 +118,7 @@ class DelimitedReader:
             content = text.encode(errors="surrogateescape")
             reason = self._file.undecodable(content)
             if not reason and cells is not None and len(cells) == width:
-                yield line, [cells[column].encode() for column in self._columns]
+                yield line, cells
             else:
                 yield line, BadRow(line, reason or _fault(header, cells, text), content)
 
@@ -157,9 +168,9 @@ class DelimitedReader:
         return True if '""' in text or not all(fits) else None
 
     def _batch(
-        self, good: list[list[bytes]], lines: list[int], bad: list[BadRow], share_read: float
+        self, good: list[list[str]], lines: list[int], bad: list[BadRow], share_read: float
     ) -> TextBatch:
-        texts, *kept = (strings_of([row[n] for row in good]) for n in range(len(self._columns)))
+        texts, *kept = (strings_of([row[n].encode() for row in good]) for n in self._columns)
         positions = np.array(lines, np.int64)
         return TextBatch(self._source.name, "line", texts, positions, kept, bad, 0, share_read)
 

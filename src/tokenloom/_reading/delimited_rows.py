@@ -62,7 +62,7 @@ class _Lines:
         self.taken: list[str] = []  # For the last row.
         self.returned: list[str] = []  # The next one is last.
         self.share_read = 0.0
-        self.has_ended = False
+        self.has_ended = self.has_undecodable = False
         self._blocks = iter(blocks)
         self._unread: Iterator[bytes] = iter(())
 
@@ -78,6 +78,9 @@ class _Lines:
                     self.has_ended = True
                     raise StopIteration
                 self._unread, self.share_read = io.BytesIO(b"".join(block.parts)), block.share_read
-            line = data.decode(errors="surrogateescape")
+            try:
+                line = data.decode()
+            except UnicodeDecodeError:
+                line, self.has_undecodable = data.decode(errors="surrogateescape"), True
         self.taken.append(line)
         return line
