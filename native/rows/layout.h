@@ -20,6 +20,14 @@ struct Template {
   std::vector<TemplatePart> parts;
   int64_t fixed_tokens = 0;
   std::vector<int32_t> repeats;  // How often each segment occurs. Empty if there is no template.
+
+  // The segment that comes first in a row: 1 for `$B $A`.
+  size_t leading_segment() const {
+    for (const TemplatePart& part : parts) {
+      if (part.segment != TemplatePart::kFixed) return part.segment;
+    }
+    return 0;
+  }
 };
 
 enum class Truncation { kNone, kLongestFirst, kOnlyFirst, kOnlySecond };

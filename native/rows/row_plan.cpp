@@ -84,7 +84,7 @@ void RowPlan::share_equally(int64_t budget) {
 }
 
 // Every combination of the segments' windows but the first, in the reference's order: those that
-// keep the first segment's first window come last.
+// keep the first window of the template's leading segment come last.
 void RowPlan::add_windows(size_t sample) {
   double rows = 1;
   for (const Windows& windows : windows_) {
@@ -100,18 +100,20 @@ void RowPlan::add_windows(size_t sample) {
     throw RowError(sample, {"the windows are past the limit of 2**31 tokens in one call; pass "
                             "fewer texts, lower overlap, or cut only one text of each pair"});
   }
+  const size_t leading = layout_.templates[windows_.size()].leading_segment();
   const auto advance_others = [&] {
-    for (size_t i = chosen_.size() - 1; i > 0; --i) {
+    for (size_t i = chosen_.size(); i-- > 0;) {
+      if (i == leading) continue;
       if (++chosen_[i] < windows_[i].count()) return true;
       chosen_[i] = 0;
     }
     return false;
   };
-  for (chosen_[0] = 1; chosen_[0] < windows_[0].count(); ++chosen_[0]) {
+  for (chosen_[leading] = 1; chosen_[leading] < windows_[leading].count(); ++chosen_[leading]) {
     do add_row(sample);
     while (advance_others());
   }
-  for (chosen_[0] = 0; advance_others();) add_row(sample);
+  for (chosen_[leading] = 0; advance_others();) add_row(sample);
 }
 
 void RowPlan::add_row(size_t sample) {

@@ -32,14 +32,14 @@ if TYPE_CHECKING:
     from tokenloom._runtime.runtime import Runtime
 
 _OWN_VARIABLES = ("messages", "tools", "documents", "add_generation_prompt")
-_CHATS: "WeakKeyDictionary[Runtime, Chat]" = WeakKeyDictionary()
+_CHATS: "WeakKeyDictionary[Runtime, dict[str, Chat]]" = WeakKeyDictionary()
 
 
 def encode_chats(runtime: "Runtime", process: Any, source: Any, options: ChatOptions) -> Any:
     if "add_special_tokens" in options:
         raise TypeError("chat() has no option 'add_special_tokens': the chat template writes them")
     refuse_unknown_options(options, ChatOptions.__annotations__, where="chat()")
-    chat = _CHATS.get(runtime) or _CHATS.setdefault(runtime, Chat(runtime))
+    chat = _chat_for(runtime, has_tools=options.get("tools") is not None)
     pad_options = {k: v for k, v in options.items() if k in PadOptions.__annotations__}
     process = plan_call(process, chat.rules, **pad_options).process
     if options.get("labels") and not isinstance(process, Pad):
@@ -58,6 +58,20 @@ def encode_chats(runtime: "Runtime", process: Any, source: Any, options: ChatOpt
     return batch
 
 
+def _chat_for(runtime: "Runtime", has_tools: bool) -> "Chat":
+    """Like transformers, this prefers a template named "tool_use" when there are tools."""
+    settings = runtime.compiled.settings
+    for_tools = dict(settings.named_chat_templates).get("tool_use") if has_tools else None
+    template = for_tools or settings.chat_template
+    if not template:
+        raise InputError(
+            "this model has no chat template; pass one as ",
+            Option("chat_template", text="chat_template= to tokenloom.load"),
+        )
+    chats = _CHATS.setdefault(runtime, {})
+    return chats.get(template) or chats.setdefault(template, Chat(runtime, template))
+
+
 class Rendered(NamedTuple):
     text: str
     hidden: list[int]  # Where a message spells a special token, which must stay text.
@@ -65,16 +79,12 @@ class Rendered(NamedTuple):
 
 
 class Chat:
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, runtime: "Runtime", template: str) -> None:
         settings = runtime.compiled.settings
-        if not settings.chat_template:
-            raise InputError(
-                "this model has no chat template; pass one as ",
-                Option("chat_template", text="chat_template= to tokenloom.load"),
-            )
-        self._template = compile_template(settings.chat_template)
+        self._template = compile_template(template)
         self._controls = Controls(runtime)
         self._roles = {f"{name}_token": role.token for name, role in settings.roles.items()}
+        self._roles |= dict(settings.named_tokens)
         # A chat template writes its own start token, so the model's other template is left out.
         self.rules = RowRules(Template(), settings, runtime.rules.id_count, runtime.rules.threads)
 

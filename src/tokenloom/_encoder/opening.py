@@ -9,6 +9,7 @@ from tokenloom._formats import loom
 from tokenloom._formats.folders import Files
 from tokenloom._formats.options import SourceOptions
 from tokenloom._formats.settings.keywords import (
+    PIPELINE,
     Keywords,
     apply_keywords,
     check_keywords,
@@ -29,9 +30,12 @@ def open_runtime(
     if path := loom.path_of(source):
         refuse_inapplicable(keywords, "a compiled tokenizer")
         try:
-            return Runtime(
-                _with_keywords(Compiled.of_file(loom.open_file(path)), keywords), threads, device
-            )
+            compiled = _with_keywords(Compiled.of_file(loom.open_file(path)), keywords)
+            if not keywords.keys().isdisjoint(PIPELINE):
+                from tokenloom._formats.settings.precedence import with_pipeline_keywords
+
+                compiled = _compile(with_pipeline_keywords(compiled.spec, keywords), path)
+            return Runtime(compiled, threads, device)
         except _core.TableError as error:
             raise loom.damaged(str(path), error) from None
     if isinstance(source, str | os.PathLike):

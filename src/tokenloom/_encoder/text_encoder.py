@@ -7,13 +7,11 @@ from typing import Any, Never, Unpack
 from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
-from tokenloom._core import Request
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.stages import Stages, annotated, token_texts
 from tokenloom._options import refuse_unknown_options, suggesting_options
 from tokenloom._rows.pad import check_width
 from tokenloom._runtime.calls import (
-    Call,
     CallOptions,
     ChatOptions,
     TokenizeOptions,
@@ -27,8 +25,6 @@ from tokenloom._runtime.calls import (
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
 from tokenloom._runtime.vocabulary import Vocabulary
-
-_PLAIN_TOKENIZE = Call(Request(), is_split_into_words=False, layout=None)
 
 
 class TextEncoder:
@@ -117,7 +113,7 @@ class TextEncoder:
             if direct and (tokens := direct(texts)) is not None:
                 return tokens
         runtime = self._runtime
-        call = planned(self._plan_tokenize, options) if options else _PLAIN_TOKENIZE
+        call = planned(self._plan_tokenize, options) if options else self._plan_tokenize()
         samples = annotated(self._stages.annotate, texts, pairs, call)
         if call.layout:
             return runtime.backend.finish(samples, call.request, call.layout)
@@ -182,6 +178,7 @@ class TextEncoder:
         tokens: str | Iterable[str],
         *,
         special: bool = False,
+        role: str | None = None,
         normalized: bool | None = None,
         single_word: bool = False,
         lstrip: bool = False,
@@ -190,14 +187,22 @@ class TextEncoder:
         """A new encoder in which these are never split. Unknown ones get the next free ids.
 
         They are found in normalized text unless they are special; `normalized` overrides that.
+        role: what one token is for, such as "pad". That makes it special.
+
+        >>> enc.add_tokens("<pad>", role="pad").vocab.pad_id
+        30522
         """
+        special = special or role is not None
         flags = {"special": special, "single_word": single_word, "lstrip": lstrip, "rstrip": rstrip}
         flags["normalized"] = not special if normalized is None else normalized
-        runtime = self._runtime.with_added_tokens(tokens, flags)
+        runtime = self._runtime.with_added_tokens(tokens, flags, role)
         return TextEncoder(runtime, built_in.moved_to(self._stages, self._runtime, runtime))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a compiled `.loom` file, or a `tokenizer.json` for other tools. Not the stages."""
+        """Write a folder, a compiled `.loom` file or a `tokenizer.json`. None holds the stages.
+
+        `load` and transformers' `AutoTokenizer` read a folder back with the same settings.
+        """
         self._runtime.save(path)
 
     def __repr__(self) -> str:

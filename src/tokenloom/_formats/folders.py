@@ -34,6 +34,7 @@ _CONFIGURATION = (
     "chat_template.jinja",
     "chat_template.json",
 )
+_NAMED_TEMPLATE = r"additional_chat_templates/[^/]+\.jinja"
 
 
 class Files(NamedTuple):
@@ -58,11 +59,19 @@ class Files(NamedTuple):
 
 def files_in(folder: Path, where: str, among: Collection[str] = ()) -> Files:
     """The tokenizer among these names, or else among all the files of the folder."""
-    names = needed_files(among or {each.name for each in folder.iterdir() if each.is_file()}, where)
-    files = Files(folder / names[0], {n: folder / n for n in names if n in _CONFIGURATION})
+    if not among:
+        paths = [*folder.iterdir(), *folder.glob("additional_chat_templates/*")]
+        among = {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
+    names = needed_files(among, where)
+    files = Files(folder / names[0], {name: folder / name for name in _configuration(names)})
     if names[0] in _CHARACTER_MARKS and "merges.txt" not in names and not files.has_characters:
         raise _no_tokenizer(where)
     return files
+
+
+def _configuration(present: Collection[str]) -> list[str]:
+    templates = sorted(name for name in present if re.fullmatch(_NAMED_TEMPLATE, name))
+    return [*(name for name in _CONFIGURATION if name in present), *templates]
 
 
 def merges_path(vocab: Path) -> Path:
@@ -73,7 +82,7 @@ def merges_path(vocab: Path) -> Path:
 
 def needed_files(present: Collection[str], where: str) -> list[str]:
     """The vocabulary's files, the main one first, and then the configuration files."""
-    configuration = [name for name in _CONFIGURATION if name in present]
+    configuration = _configuration(present)
     for group in _VOCABULARIES:
         if all(name in present for name in group):
             return [*group, *configuration]

@@ -177,11 +177,17 @@ def _view(data: NDArray[np.uint8], entry: dict[str, Any], origin: str) -> NDArra
 def _settings(stored: str) -> Settings:
     fields = json.loads(stored)
     fields["roles"] = {name: Role(**role) for name, role in fields["roles"].items()}
+    for name in ("named_chat_templates", "named_tokens"):
+        fields[name] = tuple((key, value) for key, value in fields.get(name, ()))
     settings = Settings(**fields | {"model_inputs": tuple(fields["model_inputs"])})
     roles, length = settings.roles.values(), settings.model_max_length
     numbers = [settings.pad_type_id, *(role.id for role in roles)]
     texts = [settings.model_type, settings.chat_template, *(role.token for role in roles)]
-    texts += [role.source for role in roles]
+    texts += [*(role.source for role in roles), settings.source_language, settings.target_language]
+    texts += [settings.tokenizer_class, settings.decoding_rule, settings.target_template]
+    texts += [
+        text for pair in settings.named_chat_templates + settings.named_tokens for text in pair
+    ]
     if not (
         all(type(number) is int and 0 <= number < 2**31 for number in numbers)
         and all(isinstance(text, str | None) for text in [*texts, *settings.model_inputs])

@@ -11,6 +11,9 @@ class SourceOptions(TypedDict, total=False):
     filename: str | None
     lowercase: bool | None
     sentencepiece_ids: bool | None
+    add_prefix_space: bool | None
+    source_language: str | None
+    target_language: str | None
     pattern: str | None
     special_tokens: Mapping[str, int] | None
     model_type: str | None

@@ -61,7 +61,7 @@ def plan_call(process: Any, rules: RowRules, /, **options: Any) -> Call:
             f"{stage_name(process)}; set it on a Pad inside that stage"
         )
     layout = layout_of(process, rules) if type(process) is Pad else None
-    return Call(_request(options), _is_set(options, "is_split_into_words"), layout, process)
+    return Call(_request(options, rules), _is_set(options, "is_split_into_words"), layout, process)
 
 
 def plan_tokenize(rules: RowRules, /, **options: Any) -> Call:
@@ -71,7 +71,9 @@ def plan_tokenize(rules: RowRules, /, **options: Any) -> Call:
     layout = layout_of(pad, rules, padded=False)
     finishes = layout.add_special_tokens or layout.truncation
     return Call(
-        _request(options), _is_set(options, "is_split_into_words"), layout if finishes else None
+        _request(options, rules),
+        _is_set(options, "is_split_into_words"),
+        layout if finishes else None,
     )
 
 
@@ -101,7 +103,9 @@ def stage_name(stage: Callable[[Any], Any]) -> str:
     return str(getattr(stage, "__name__", None) or repr(stage))
 
 
-def _request(options: dict[str, Any]) -> Request:
+def _request(options: dict[str, Any], rules: RowRules) -> Request:
+    if options.get("split_special_tokens") is None:
+        options["split_special_tokens"] = rules.settings.split_special_tokens
     return Request(
         align=_is_set(options, "align"),
         split_special_tokens=_is_set(options, "split_special_tokens"),

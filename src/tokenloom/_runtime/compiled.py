@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.template import FIXED, Template
 from tokenloom._compiler.tables import Tables
+from tokenloom._errors import warn
 from tokenloom._formats import loom
 from tokenloom._lazy import cached_property
 from tokenloom._pickling import stable
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.pieces import Pieces, Strings
-from tokenloom._spec.settings import Settings
+from tokenloom._spec.settings import Role, Settings
 
 if TYPE_CHECKING:
     from tokenloom._spec.added_tokens import AddedToken
@@ -93,12 +94,18 @@ class Compiled:
         """The new settings must be ones that no table depends on."""
         return Compiled(self.tables, settings, self._source)
 
-    def with_added_tokens(self, tokens: Iterable[AddedToken]) -> Compiled:
+    def with_added_tokens(self, tokens: Sequence[AddedToken], role: str | None) -> Compiled:
+        """The `role` goes to the first token."""
         from tokenloom._compiler.pipeline import compile_pipeline
         from tokenloom._spec.spec import with_added_tokens
 
         spec = with_added_tokens(self.spec, tokens)
-        return Compiled(compile_pipeline(spec, self.tables), self.settings, spec)
+        _warn_of_pieces(self.spec, tokens)
+        roles = dict(self.settings.roles)
+        if role and (token_id := spec.token_id(tokens[0].content)) is not None:
+            roles[role] = Role(tokens[0].content, token_id, "add_tokens")
+        settings = replace(self.settings, roles=roles)
+        return Compiled(compile_pipeline(spec, self.tables), settings, spec)
 
     @cached_property
     def spec(self) -> Spec:
@@ -197,6 +204,25 @@ class Compiled:
         if self.on_decoding:
             self.on_decoding(tables)
         return tables
+
+
+def _warn_of_pieces(spec: Spec, tokens: Sequence[AddedToken]) -> None:
+    """Added tokens are sought in the text, which lacks the marks that a model's pieces have."""
+    from tokenloom._spec.pre_tokenizers import ByteLevel, Metaspace
+
+    prefixes = [getattr(spec.model, "continuing_subword_prefix", "")]
+    prefixes += ["Ġ" for step in spec.pre_tokenizers if isinstance(step, ByteLevel)]
+    prefixes += [step.replacement for step in spec.pre_tokenizers if isinstance(step, Metaspace)]
+    suffix = getattr(spec.model, "end_of_word_suffix", "")
+    for text in (token.content for token in tokens if not token.special):
+        marks = [mark for mark in prefixes if mark and text.startswith(mark)]
+        marks += [suffix] if suffix and text.endswith(suffix) else []
+        if marks and text.replace(marks[0], "") and spec.token_id(text) is None:
+            warn(
+                f"{text!a} will be found only in text that itself holds {marks[0]!a}, never as a "
+                "part of a word. Add it without that mark, or extend the model's own vocabulary."
+            )
+            return
 
 
 def _unpickle(content: bytes) -> Compiled:

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tokens import short_text_tokenizer
+from tokenloom._errors import InputError, Option
+from tokenloom._options import one_of
 from tokenloom._pickling import stable
 from tokenloom._runtime.vocabulary import Vocabulary
+from tokenloom._spec.settings import ROLES
 
 if TYPE_CHECKING:
     from tokenloom._runtime.backend import Backend
@@ -55,11 +58,12 @@ class Runtime:
 
             backend = SplittingBackend(backend, split)
         self.backend = backend
-        self.tokenize_short = (
-            short_text_tokenizer(cpu.engine, self.rules) if backend is cpu else None
-        )
+        is_plain = backend is cpu and not compiled.settings.split_special_tokens
+        self.tokenize_short = short_text_tokenizer(cpu.engine, self.rules) if is_plain else None
 
-    def with_added_tokens(self, texts: str | Iterable[str], flags: dict[str, bool]) -> Runtime:
+    def with_added_tokens(
+        self, texts: str | Iterable[str], flags: dict[str, bool], role: str | None
+    ) -> Runtime:
         from tokenloom._formats.readers.word_list import check_tokens
         from tokenloom._spec.added_tokens import AddedToken
 
@@ -68,7 +72,9 @@ class Runtime:
             AddedToken(id=0, content=text, **checked_flags)
             for text in check_tokens([texts] if isinstance(texts, str) else texts)
         ]
-        compiled = self.compiled.with_added_tokens(tokens)
+        if one_of("role", role, None, *ROLES) and len(tokens) != 1:
+            raise InputError(Option("role", role), f" takes one token, not {len(tokens)}")
+        compiled = self.compiled.with_added_tokens(tokens, role)
         return Runtime(compiled, self.threads, self.device, self.split)
 
     def save(self, destination: str | os.PathLike[str]) -> None:
@@ -77,6 +83,12 @@ class Runtime:
         path = user_path(destination)
         if self.split:
             raise ValueError("a file cannot hold the split function; pickle the encoder instead")
+        # "model.bin" is meant as a file, but "Qwen2.5-0.5B" is not.
+        if path.is_dir() or not path.suffix[1:].isalpha() or os.fspath(destination).endswith("/"):
+            from tokenloom._formats.saving import save_folder
+
+            save_folder(self.compiled.spec, path)
+            return
         if path.suffix.lower() == ".loom":
             content = self.compiled.to_bytes()
         elif path.suffix.lower() == ".json":
@@ -84,7 +96,10 @@ class Runtime:
 
             content = serialize(self.compiled.spec).encode()
         else:
-            raise ValueError(f"cannot tell how to save {path}: end its name with .loom or .json")
+            raise ValueError(
+                f"cannot tell how to save {path}: end its name with .loom or .json, "
+"or with / for a folder"
+            )
         with replacing(path) as temporary:
             temporary.write_bytes(content)
 

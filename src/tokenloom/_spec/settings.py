@@ -6,6 +6,9 @@ from typing import Literal, TypeAlias
 from tokenloom._pickling import stable
 
 Side: TypeAlias = Literal["left", "right"]
+# What a model's class does to decoded text: CLIP's turns each "</w>" into a space and trims the
+# ends, and Whisper's drops timestamps.
+DecodingRule: TypeAlias = Literal["word_ends", "timestamps"]
 
 ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
@@ -31,6 +34,14 @@ class Settings:
     model_type: str | None = None
     clean_up_spaces: bool = False  # Whether transformers would run its clean-up after decoding.
     chat_template: str | None = None
+    named_chat_templates: tuple[tuple[str, str], ...] = ()  # Name and text; not the default one.
+    named_tokens: tuple[tuple[str, str], ...] = ()  # A model's own roles, such as "image_token".
+    split_special_tokens: bool = False  # What a call does unless it is told.
+    tokenizer_class: str | None = None  # transformers', without "Tokenizer".
+    decoding_rule: DecodingRule | None = None
+    source_language: str | None = None  # A translation model's token for it.
+    target_language: str | None = None  # None follows the source language.
+    target_template: str | None = None  # Such as "language A eos". None: the same as for texts.
 
     @property
     def filler_id(self) -> int:

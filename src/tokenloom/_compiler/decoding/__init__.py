@@ -4,13 +4,14 @@ Whatever a decoder does to one token is done here, once for each id. The core is
 bytes, mend broken characters and make a few literal edits to the joined text.
 """
 
+import re
 from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._compiler.decoding.clean_up import TEXT_CLEAN_UP
-from tokenloom._compiler.decoding.plan import Plan, Substitute, plan_decoders
+from tokenloom._compiler.decoding.plan import COUNT_LIMIT, Plan, Substitute, Trim, plan_decoders
 from tokenloom._compiler.decoding.spelling import Spelled, spell
 from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
@@ -18,6 +19,8 @@ from tokenloom._core import TRAIT_BLANK, TRAIT_BYTE, TRAIT_SPECIAL, TRAIT_UNUSED
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.spec import Spec
+
+_TIMESTAMP = r"<\|\d+\.\d+\|>"
 
 
 def check_decoders(spec: Spec) -> None:
@@ -29,6 +32,10 @@ def check_decoders(spec: Spec) -> None:
 def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
     """The decoding tables, given the text that each added token decodes to."""
     plan = plan_decoders(spec.decoders)
+    if spec.settings.decoding_rule == "word_ends":
+        plan.edits += [Substitute("</w>", " "), Trim(" ", COUNT_LIMIT, COUNT_LIMIT)]
+    elif spec.settings.decoding_rule == "timestamps":
+        forms = {token: re.sub(_TIMESTAMP, "", form) for token, form in forms.items()}
     pieces, added_ids = spec.model.pieces, np.array([token.id for token in forms], np.int32)
     # An unused id has the place -1, where the empty string is.
     every = Pieces(

@@ -114,7 +114,7 @@ def _edits_of_joined_text(decoder: Decoder, so_far: tuple[Decoder, ...]) -> list
     """What a decoder does when the text is its only token, and so both first and last."""
     match decoder:
         case Strip(character, start, stop):
-            return [Trim(character, min(start, _COUNT_LIMIT), min(stop, _COUNT_LIMIT))]
+            return [Trim(character, min(start, COUNT_LIMIT), min(stop, COUNT_LIMIT))]
         case Replace(Regex(source), "") if source in _ONE_LEADING_SPACE:
             return [Trim(" ", 1, 0)]
         case Replace(str(pattern), content):
@@ -136,7 +136,7 @@ def _edits_of_joined_text(decoder: Decoder, so_far: tuple[Decoder, ...]) -> list
     return [Substitute(pattern, content) for pattern, content in pairs if pattern]
 
 
-_COUNT_LIMIT = 2**63 - 1
+COUNT_LIMIT = 2**63 - 1
 _ONE_LEADING_SPACE = (r"\A ", r"(?<!\n)^ ")
 _LITERAL_REGEX = re.compile(r"(?:[^\\^$.|?*+()\[\]{}]|\\[\\^$.|?*+()\[\]{}/ -])+")
 

@@ -12,7 +12,7 @@ from tokenloom._formats.readers.encodings import QWEN2_PATTERN
 from tokenloom._formats.readers.tokenizer_json.entries import Entries
 from tokenloom._formats.readers.tokenizer_json.models import read_pieces
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
-from tokenloom._formats.settings.families import FAMILIES, GPT2, Family
+from tokenloom._formats.settings.families import GPT2, Family, model_types_for
 from tokenloom._formats.settings.keywords import refuse_inapplicable
 from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._formats.settings.templates import add_template
@@ -57,12 +57,11 @@ def _require_gpt2_spelling(path: Path, pieces: Pieces, parts: Ranges) -> None:
     """Other pipelines share these two files, and would run as GPT-2's without an error."""
     marks_word_ends = f"</w>{END}" in parts.at(slice(1000)).packed().joined()
     if marks_word_ends or pieces.id_of(ALPHABET[ord(" ")]) is None:
-        known = sorted(name for name, each in FAMILIES.items() if each.vocabulary == "vocab.json")
         raise InputError(
             PLACE,
             " is not spelled like GPT-2's vocabulary. Load its tokenizer.json, or pass ",
             Option("model_type"),
-            f" as one of {', '.join(known)}.",
+            f" as one of {model_types_for('vocab.json')}.",
             file=path,
         )
 

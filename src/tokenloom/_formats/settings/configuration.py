@@ -11,6 +11,7 @@ from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import ROLES
 
 _NO_LIMIT = 2**31  # transformers writes 1e30 for "none".
+_EXTRA_KEYS = ("extra_special_tokens", "additional_special_tokens")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,13 @@ class Configuration:
     numbered_tokens: tuple[AddedToken, ...] = ()  # With their declared ids, in that order.
     extra_tokens: tuple[AddedToken, ...] = ()  # Special, without a role.
     model_max_length: int | None = None
-    chat_template: str | None = None
+    chat_templates: dict[str, str] = field(default_factory=dict)  # By name; one is "default".
+
+    @property
+    def named_tokens(self) -> tuple[tuple[str, str], ...]:
+        """A model's own roles, such as `image_token`."""
+        entries = _own_roles(self.fields).items()
+        return tuple((key, _token(self.fields, key, value).content) for key, value in entries)
 
     @property
     def lists_added_tokens(self) -> bool:
@@ -46,14 +53,14 @@ def read_configuration(files: Mapping[str, Path]) -> Configuration:
         special = [*filter(None, roles.values()), *extra_tokens]
         numbered = _legacy_tokens(document("added_tokens.json"), special)
 
-    if path := files.get("chat_template.jinja"):
-        text = decode_text(read_whole(path), str(path))
-        chat_template: str | None = text.replace("\r\n", "\n")
-    else:
-        chat_template = _chat_template(tokenizer) or _chat_template(document("chat_template.json"))
+    templates = {
+        "default" if name == "chat_template.jinja" else path.stem: _template_file(path)
+        for name, path in files.items()
+        if name.endswith(".jinja")
+    }
     return Configuration(
         fields=tokenizer,
-        model_type=model.optional("model_type", str),
+        model_type=model.optional("model_type", str) or tokenizer.optional("model_type", str),
         tokenizer_class=tokenizer.optional("tokenizer_class", str)
         or model.optional("tokenizer_class", str),
         roles=roles,
@@ -61,7 +68,9 @@ def read_configuration(files: Mapping[str, Path]) -> Configuration:
         extra_tokens=tuple(extra_tokens),
         model_max_length=_limit(document("sentence_bert_config.json"), "max_seq_length")
         or _limit(tokenizer, "model_max_length" if "model_max_length" in tokenizer else "max_len"),
-        chat_template=chat_template,
+        chat_templates=templates
+        or _chat_templates(tokenizer)
+        or _chat_templates(document("chat_template.json")),
     )
 
 
@@ -91,19 +100,26 @@ def _roles(document: Fields) -> dict[str, AddedToken | None]:
     }
 
 
-def _extra_tokens(document: Fields) -> list[AddedToken]:
-    """A model's own roles, such as `image_token`, and then the tokens that have no role."""
-    entries: list[tuple[str, object]] = [
-        (key, value)
+def _own_roles(document: Fields) -> dict[str, object]:
+    roles = {
+        key: value
         for key, value in document.values.items()
         if key.endswith("_token")
         and key.removesuffix("_token") not in ROLES
         and isinstance(value, str | dict)
-    ]
-    for key in ("extra_special_tokens", "additional_special_tokens"):
-        value = document.values.get(key)
-        listed = value.values() if isinstance(value, dict) else document.get(key, list, [])
-        entries += [(key, each) for each in listed]
+    }
+    for key in _EXTRA_KEYS:
+        if isinstance(named := document.values.get(key), dict):
+            roles |= named
+    return roles
+
+
+def _extra_tokens(document: Fields) -> list[AddedToken]:
+    """A model's own roles, such as `image_token`, and then the tokens that have no role."""
+    entries = list(_own_roles(document).items())
+    for key in _EXTRA_KEYS:
+        if not isinstance(document.values.get(key), dict):
+            entries += [(key, each) for each in document.get(key, list, [])]
     return [_token(document, key, value) for key, value in entries]
 
 
@@ -135,13 +151,17 @@ def _limit(document: Fields, key: str) -> int | None:
     return length_limit(value)
 
 
-def _chat_template(document: Fields) -> str | None:
-    """The template, or the one named "default" of several."""
+def _template_file(path: Path) -> str:
+    return decode_text(read_whole(path), str(path)).replace("\r\n", "\n")
+
+
+def _chat_templates(document: Fields) -> dict[str, str]:
     match document.values.get("chat_template"):
         case list():
-            named = document.children("chat_template")
-            defaults = (each for each in named if each.get("name", str) == "default")
-            return next((each.get("template", str) for each in defaults), None)
+            listed = document.children("chat_template")
+            return {each.get("name", str): each.get("template", str) for each in listed}
         case dict():
-            return document.child("chat_template").optional("default", str)
-    return document.optional("chat_template", str)
+            named = document.child("chat_template")
+            return {name: named.get(name, str) for name in named.values if name in named}
+    template = document.optional("chat_template", str)
+    return {"default": template} if template else {}

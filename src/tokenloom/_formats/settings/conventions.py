@@ -1,15 +1,20 @@
 """All that is known of a tokenizer from outside its vocabulary file, and the tokens this adds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from tokenloom._errors import Option, UnsupportedError
 from tokenloom._formats.settings.configuration import Configuration, special_token
-from tokenloom._formats.settings.families import FAMILIES, Family, find_family
 from tokenloom._formats.settings.keywords import Keywords
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import ROLES
 from tokenloom._spec.spec import Spec, with_added_tokens
+
+if TYPE_CHECKING:
+    from tokenloom._formats.settings.families import Family
 
 
 @dataclass(frozen=True)
@@ -25,13 +30,12 @@ class Conventions:
     @property
     def family(self) -> Family | None:
         """For an unknown class, the model type's family still has the likeliest settings."""
-        return self.chosen_family or self._exact_family or FAMILIES.get(self.model_type or "")
+        return self.chosen_family or self.exact_family or _find_family(self.model_type, None)
 
     @property
-    def _exact_family(self) -> Family | None:
-        if "model_type" in self.keywords:
-            return FAMILIES[self.keywords["model_type"]]
-        return find_family(self.model_type, self.configuration.tokenizer_class)
+    def exact_family(self) -> Family | None:
+        stated = None if "model_type" in self.keywords else self.configuration.tokenizer_class
+        return _find_family(self.model_type, stated)
 
     def family_for(self, origin: str, fallback: Family) -> Family:
         """The family whose pipeline goes around a bare vocabulary of `fallback`'s format."""
@@ -39,14 +43,16 @@ class Conventions:
         stated = stated or self.model_type
         if stated is None:
             return fallback
-        if self._exact_family and self._exact_family.vocabulary == fallback.vocabulary:
-            return self._exact_family
-        suited = (name for name, each in FAMILIES.items() if each.vocabulary == fallback.vocabulary)
+        if self.exact_family and self.exact_family.vocabulary == fallback.vocabulary:
+            return self.exact_family
+
+        from tokenloom._formats.settings.families import model_types_for
+
         raise UnsupportedError(
             f"tokenloom does not know how {stated} uses a {fallback.vocabulary} file. "
             "Load its tokenizer.json, or pass ",
             Option("model_type"),
-            f" as one of {', '.join(sorted(suited))}.",
+            f" as one of {model_types_for(fallback.vocabulary)}.",
             file=origin,
         )
 
@@ -74,6 +80,16 @@ class Conventions:
 
     def roles(self) -> dict[str, str]:
         return {role: token for role in ROLES if (token := self.role(role))}
+
+
+def _find_family(model_type: str | None, tokenizer_class: str | None) -> Family | None:
+    """The table is not read for a file that comes alone."""
+    if not (model_type or tokenizer_class):
+        return None
+
+    from tokenloom._formats.settings.families import find_family
+
+    return find_family(model_type, tokenizer_class)
 
 
 def add_configured_tokens(spec: Spec, conventions: Conventions) -> Spec:

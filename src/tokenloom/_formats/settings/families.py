@@ -1,82 +1,112 @@
-"""What transformers keeps in its tokenizer classes, and so no file says."""
+"""What transformers keeps in its tokenizer classes, and so no file says.
 
+classes.json holds what each class was seen to do; scripts/generate_classes.py writes it. This
+module adds how to build a pipeline around a bare vocabulary, for the classes where we know that.
+"""
+
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 
-from tokenloom._spec.settings import Side
+from tokenloom._spec.pre_tokenizers import PrependScheme
+from tokenloom._spec.settings import DecodingRule, Side
 
 
 @dataclass(frozen=True)
 class Family:
     """`layout` names the pipeline that goes around a bare vocabulary; `template`, its template."""
 
-    layout: str
-    vocabulary: Literal["vocab.txt", "vocab.json", "SentencePiece"]
-    template: Literal["bert", "roberta", "t5", "xlnet", "bos", "none"]
+    layout: str = ""
+    vocabulary: Literal["vocab.txt", "vocab.json", "SentencePiece"] | None = None
+    template: Literal["bert", "roberta", "t5", "xlnet", "bos", "none"] = "none"
+    # The rest is from classes.json.
     roles: dict[str, str] = field(default_factory=dict)
+    name: str | None = None  # The class's, without "Tokenizer".
+    runs_in_python: bool = False  # So no tokenizer.json describes it.
     has_type_ids: bool = False
+    omits_attention_mask: bool = False
     padding_side: Side | None = None
+    pad_type_id: int = 0
+    model_max_length: int | None = None
+    clean_up_spaces: bool = False
+    flags: Sequence[str] = ()  # The keys of tokenizer_config.json that change its pipeline.
+    prefix_schemes: Sequence[PrependScheme] = ()  # With add_prefix_space false, and true.
+    decoding_rule: DecodingRule | None = None
+    languages: dict[str, str] | None = None  # The default ones, and the template of each side.
 
 
-_END = "<|endoftext|>"
-_BRACKETED = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]", "mask": "[MASK]"}
-_SENTENCE = {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}
-_FAIRSEQ = _SENTENCE | {"sep": "</s>", "pad": "<pad>", "cls": "<s>", "mask": "<mask>"}
-_ALBERT = _BRACKETED | {"bos": "[CLS]", "eos": "[SEP]", "unk": "<unk>", "pad": "<pad>"}
-_DEBERTA = _BRACKETED | {"bos": "[CLS]", "eos": "[SEP]"}
-_GEMMA = {"bos": "<bos>", "eos": "<eos>", "unk": "<unk>", "pad": "<pad>", "mask": "<mask>"}
-_GPT2 = {"bos": _END, "eos": _END, "unk": _END}
-_CLIP = _GPT2 | {"bos": "<|startoftext|>", "pad": _END}
+_TABLE = json.loads(Path(__file__).with_name("classes.json").read_bytes())
+WHISPER_LANGUAGES: dict[str, str] = _TABLE["whisper_languages"]  # From name to code.
 
-BERT = Family("bert", "vocab.txt", "bert", _BRACKETED, has_type_ids=True)
-GPT2 = Family("gpt2", "vocab.json", "none", _GPT2)
-GENERIC = Family("generic", "SentencePiece", "none")
-
-# Each family, with the model types that use it.
-_MEMBERS = {
-    "bert convbert distilbert electra ernie megatron-bert mobilebert nomic_bert squeezebert": BERT,
-    "mpnet": Family("bert", "vocab.txt", "roberta", _FAIRSEQ | {"unk": "[UNK]"}),
-    "gpt2 codegen gpt_neo gptj opt phi starcoder2": GPT2,
-    "roberta bart data2vec-text longformer": Family("gpt2", "vocab.json", "roberta", _FAIRSEQ),
-    "gpt_neox mamba mpt olmo": Family("neox", "vocab.json", "none", _GPT2 | {"pad": "<|padding|>"}),
-    "qwen2 qwen2_moe qwen3 qwen3_moe": Family(
-        "qwen2", "vocab.json", "none", {"eos": _END, "unk": _END, "pad": _END}
-    ),
-    "clip": Family("clip", "vocab.json", "roberta", _CLIP),
-    "albert": Family("albert", "SentencePiece", "bert", _ALBERT),
-    "deberta-v2": Family("deberta-v2", "SentencePiece", "bert", _DEBERTA, has_type_ids=True),
-    "t5 mt5": Family("t5", "SentencePiece", "t5", {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}),
-    "xlm-roberta": Family("xlm-roberta", "SentencePiece", "roberta", _FAIRSEQ),
-    "camembert": Family("camembert", "SentencePiece", "roberta", _FAIRSEQ),
-    "xlnet": Family(
-        "xlnet",
-        "SentencePiece",
-        "xlnet",
-        _FAIRSEQ | {"sep": "<sep>", "cls": "<cls>"},
-        has_type_ids=True,
-        padding_side="left",
-    ),
-    "llama": Family("llama", "SentencePiece", "bos", _SENTENCE, padding_side="left"),
-    "gemma gemma2 gemma3 gemma3_text": Family(
-        "gemma", "SentencePiece", "bos", _GEMMA, padding_side="left"
-    ),
-    "mistral mixtral": replace(GENERIC, template="bos"),
-    "modernbert olmo2 phi3": GENERIC,
+_BERT = Family("bert", "vocab.txt", "bert")
+_GPT2 = Family("gpt2", "vocab.json")
+_BARE_VOCABULARIES = {
+    "Albert": Family("albert", "SentencePiece", "bert"),
+    "Bert": _BERT,
+    "CLIP": Family("clip", "vocab.json", "roberta"),
+    "Camembert": Family("camembert", "SentencePiece", "roberta"),
+    "CodeGen": _GPT2,
+    "ConvBert": _BERT,
+    "DebertaV2": Family("deberta-v2", "SentencePiece", "bert"),
+    "DistilBert": _BERT,
+    "GPT2": _GPT2,
+    "GPTNeoX": Family("neox", "vocab.json"),
+    "Gemma": Family("gemma", "SentencePiece", "bos"),
+    "Llama": Family("llama", "SentencePiece", "bos"),
+    "MPNet": Family("bert", "vocab.txt", "roberta"),
+    "Qwen2": Family("qwen2", "vocab.json"),
+    "Roberta": Family("gpt2", "vocab.json", "roberta"),
+    "T5": Family("t5", "SentencePiece", "t5"),
+    "TokenizersBackend": Family("generic", "SentencePiece"),
+    "XLMRoberta": Family("xlm-roberta", "SentencePiece", "roberta"),
+    "XLNet": Family("xlnet", "SentencePiece", "xlnet"),
 }
-FAMILIES = {name: family for names, family in _MEMBERS.items() for name in names.split()}
 
-# Lowercase class names without "Tokenizer": XLMRobertaTokenizer is the class of xlm-roberta.
-_CLASSES = {name.replace("-", "").replace("_", ""): family for name, family in FAMILIES.items()}
-_CLASSES |= {"pretrained": GENERIC, "tokenizersbackend": GENERIC}
-# AutoTokenizer gives DistilBERT type ids, which the model ignores, unless a file names this class.
-_CLASSES["distilbert"] = replace(BERT, has_type_ids=False)
+CLASSES = {
+    name: replace(_BARE_VOCABULARIES.get(name, Family()), name=name, **observed)
+    for name, observed in _TABLE["classes"].items()
+}
+# The model takes type ids, which its class gives only on request.
+CLASSES["XLNet"] = replace(CLASSES["XLNet"], has_type_ids=True)
+BERT, GPT2, GENERIC = CLASSES["Bert"], CLASSES["GPT2"], CLASSES["TokenizersBackend"]
+CLASSES |= {alias: CLASSES[name] for alias, name in _TABLE["aliases"].items()}
 
-# Files of these types often name the wrong class, so transformers goes by the type.
-_OVERRULES_CLASS = {"mistral", "mixtral", "modernbert", "olmo2", "phi3", "qwen2"}
+# By `model_type`.
+FAMILIES = {
+    model_type: CLASSES[name]
+    for name, model_types in _TABLE["model_types"].items()
+    if name in CLASSES
+    for model_type in model_types.split()
+}
+# transformers gives these the generic class, which builds their bare vocabularies wrongly.
+FAMILIES |= dict.fromkeys(["mistral", "mixtral"], replace(GENERIC, template="bos"))
+FAMILIES["llama"] = CLASSES["Llama"]
 
 
 def find_family(model_type: str | None, tokenizer_class: str | None) -> Family | None:
-    """The family that transformers would use, if it is one of ours."""
-    if tokenizer_class and model_type not in _OVERRULES_CLASS:
-        return _CLASSES.get(tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer").lower())
-    return FAMILIES.get(model_type or "")
+    """The family that AutoTokenizer would use, if transformers has it."""
+    by_type = FAMILIES.get(model_type or "")
+    is_generic = by_type and by_type.name == GENERIC.name
+    if not tokenizer_class or is_generic or model_type in _TABLE["types_that_overrule_the_class"]:
+        return by_type
+    # transformers 5 dropped some classes that files still name, such as ElectraTokenizer.
+    name = tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer").lower()
+    namesakes = (family for each, family in FAMILIES.items() if _squeezed(each) == name)
+    return class_named(tokenizer_class) or next(namesakes, None)
+
+
+def _squeezed(model_type: str) -> str:
+    return model_type.replace("-", "").replace("_", "")
+
+
+def class_named(name: str) -> Family | None:
+    return CLASSES.get(name.removesuffix("Fast").removesuffix("Tokenizer"))
+
+
+def model_types_for(vocabulary: str | None) -> str:
+    """For a message: the model types that are named after a class which takes such a file."""
+    names = {name.lower() for name, each in CLASSES.items() if each.vocabulary == vocabulary}
+    suited = (each for each in FAMILIES if _squeezed(each) in names)
+    return ", ".join(sorted(each for each in suited if FAMILIES[each].vocabulary == vocabulary))

@@ -16,6 +16,7 @@ Keywords: TypeAlias = dict[str, Any]  # Checked, and without those that were Non
 MODEL_INPUTS = ("input_ids", "token_type_ids", "attention_mask")  # In transformers' order.
 
 SETTINGS = ("padding_side", "truncation_side", "model_inputs", "model_max_length", "chat_template")
+PIPELINE = ("add_prefix_space", "source_language", "target_language")  # They change the tables.
 _APPLIES_TO = {
     "revision": "a name on the Hugging Face hub",
     "lowercase": (
@@ -55,12 +56,14 @@ def apply_keywords(
                 )
             roles[role] = Role(token, found, "a keyword")
     plain = {name: keywords[name] for name in SETTINGS if name in keywords}
+    if "chat_template" in keywords:
+        plain["named_chat_templates"] = ()
     return replace(settings, roles=roles, **plain)
 
 
 def _checked(name: str, value: Any) -> Any:
     match name:
-        case "lowercase" | "sentencepiece_ids":
+        case "lowercase" | "sentencepiece_ids" | "add_prefix_space":
             _require(isinstance(value, bool), name, "True or False", value)
         case "model_max_length":
             _require(_is_integer(value), name, "an integer", value)
@@ -80,8 +83,12 @@ def _checked(name: str, value: Any) -> Any:
         from tokenloom._formats.settings.families import FAMILIES
 
         if value not in FAMILIES:
+            from difflib import get_close_matches
+
+            similar = get_close_matches(value, FAMILIES) or ["bert", "gpt2", "llama", "roberta"]
             raise InputError(
-                _named(name), f" {value!r} is not one of {', '.join(sorted(FAMILIES))}"
+                _named(name),
+                f" {value!r} is not one of transformers' model types, such as {', '.join(similar)}",
             )
     return value
 

@@ -60,6 +60,9 @@ class CudaBackend:
             return self._cpu.pad(texts, request, sending)
 
     def _pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
+        pair = layout.rules.template.parts(2, special_tokens=False)
+        if layout.overlap is not None and pair and pair[0][0] != 0:
+            raise NeedsCpu  # The kernels order windows for a template that starts with `$A`.
         stride = _segments_per_sample(texts.sample_splits)
         segments = [
             Segments(cells, splits[first:], stride)

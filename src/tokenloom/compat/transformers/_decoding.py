@@ -35,8 +35,11 @@ def read_rows(ids: Any) -> IdRows | None:
 def decode(
     tokenizer: Any, engine: Engine | None, rows: IdRows, skip: bool, clean_up: bool | None
 ) -> list[str] | None:
-    """None leaves the call to the original, which skips unknown ids and refuses negative ones."""
-    if engine is None or type(skip) is not bool:
+    """None leaves the call to the original, which skips unknown ids and refuses negative ones.
+
+    So does a backend whose `decode` has been replaced, as CLIP's has.
+    """
+    if engine is None or type(skip) is not bool or "decode" in vars(tokenizer._tokenizer):
         return None
     decoding, batch = engine.runtime.decoding, rows._replace(is_single=False)
     try:

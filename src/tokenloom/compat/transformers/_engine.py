@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from tokenloom._arrays.template import Template
 from tokenloom._compiler.post_processing import template_of
 from tokenloom._errors import PLACE, UnsupportedError, parts_of, warn
+from tokenloom._formats.readers.live import hidden_special_ids, with_special_ids
 from tokenloom._formats.readers.tokenizer_json import steps
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
 from tokenloom._formats.sources import read_source
@@ -49,11 +51,10 @@ class PostProcessing:
 
 
 class Engine:
-    def __init__(self, backend: Any) -> None:
-        if getattr(backend.model, "alpha", None):
-            raise UnsupportedError("its Unigram model samples at random")
-        self.snapshot = Snapshot(backend)
-        self.spec = replace(read_source(self.snapshot, {}), settings=Settings())
+    def __init__(self, backend: Any, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        spec = with_special_ids(read_source(snapshot, {}), snapshot.special_ids)
+        self.spec = replace(spec, settings=Settings())
         added = {i: token.content for i, token in backend.get_added_tokens_decoder().items()}
         if added != {token.id: token.content for token in self.spec.added_tokens}:
             raise UnsupportedError("its added tokens would have other ids if it were saved")
@@ -77,6 +78,19 @@ class Engine:
         if isinstance(model, Unigram) and model.unk_id is not None:
             ids.add(model.unk_id)
         return frozenset(ids)
+
+
+_ENGINES: WeakValueDictionary[object, Engine] = WeakValueDictionary()
+
+
+def _engine_for(backend: Any) -> Engine:
+    """Equal backends share one engine, so that a copy of a tokenizer compiles nothing."""
+    if getattr(backend.model, "alpha", None):
+        raise UnsupportedError("its Unigram model samples at random")
+    snapshot = Snapshot(backend)
+    return _ENGINES.get(snapshot.key) or _ENGINES.setdefault(
+        snapshot.key, Engine(backend, snapshot)
+    )
 
 
 def _read_processing(spec: Spec, vocab: Vocabulary, state: bytes) -> PostProcessing:
@@ -112,13 +126,14 @@ class BackendWatcher:
             fingerprint = _fingerprint(backend)
             if fingerprint == last_fingerprint and not self._expects_change:
                 return engine
-            details = _state(backend.normalizer), repr(backend.get_added_tokens_decoder())
+            added = repr(backend.get_added_tokens_decoder()), hidden_special_ids(backend)
+            details = _state(backend.normalizer), added
         except Exception as error:  # All that `tokenizers` raises, as for a component in Python.
             warn(f"this tokenizer runs as before, as it cannot describe itself: {error}")
             return None
         if (fingerprint, details) != (last_fingerprint, last_details):
             try:
-                engine = Engine(backend)
+                engine = _engine_for(backend)
             except ValueError as error:
                 engine = None
                 parts = parts_of(error)

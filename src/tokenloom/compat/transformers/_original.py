@@ -1,20 +1,31 @@
 """What the drop-in takes from `transformers` and `tokenizers`."""
 
+import hashlib
 import os
 import threading
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tokenloom._formats.readers.live import hidden_special_ids
 from tokenloom._lazy import cached_property
 
 try:
     from tokenizers import Tokenizer, models, normalizers
-    from transformers import BatchEncoding, PreTrainedTokenizerBase, TokenizersBackend
-    from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
+    from transformers import BatchEncoding, PreTrainedTokenizerBase, __version__
 except ImportError as error:
     raise ImportError(
         "tokenloom.compat.transformers needs transformers 5.27 or a later 5.x: "
         "pip install 'tokenloom[transformers]'"
     ) from error
+
+if (5, 27) <= tuple(map(int, __version__.split(".")[:2])) < (6, 0):
+    from transformers import TokenizersBackend
+    from transformers.tokenization_utils_base import PaddingStrategy, TruncationStrategy
+else:
+    raise ImportError(
+        f"wrap needs transformers 5.27 or a later 5.x, and this is {__version__}. Upgrade it, or "
+        "use tokenloom.load(tokenizer), which also reads the tokenizers of transformers 4."
+    )
 
 __all__ = [
     "BatchEncoding",
@@ -28,10 +39,18 @@ __all__ = [
 ]
 
 
-def share_unigram(model: Any, copied: Any) -> None:
-    """Copying goes through JSON, which can change a score's last bit and so how a tie breaks."""
+def restore_hidden_state(copied: Any, model: Any, special_ids: Sequence[int]) -> None:
+    """A backend is copied through JSON, which loses two things.
+
+    A Unigram score's last bit can change, and so how a tie breaks. And tokens that are special
+    without being listed so become plain.
+    """
     if isinstance(model, models.Unigram):
         copied.model = model
+    for token_id in special_ids:
+        token = copied.get_added_tokens_decoder()[token_id]
+        copied.add_special_tokens([token.content])
+        copied.add_tokens([token])
 
 
 def post_processor_from(state: bytes) -> Any:
@@ -59,6 +78,8 @@ class Snapshot:
     def __init__(self, backend: Any) -> None:
         self._description: bytes = backend.to_str().encode()
         self._model = backend.model
+        self.special_ids = hidden_special_ids(backend)
+        self.key = hashlib.sha256(self._description).digest(), *self.special_ids
         self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held one.
 
     def to_str(self) -> str:
@@ -85,5 +106,5 @@ class Snapshot:
     @cached_property
     def _backend(self) -> Any:
         backend = Tokenizer.from_buffer(self._description)
-        share_unigram(self._model, backend)
+        restore_hidden_state(backend, self._model, self.special_ids)
         return backend

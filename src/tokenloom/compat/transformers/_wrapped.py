@@ -13,13 +13,14 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from tokenloom._errors import warn
+from tokenloom._formats.readers.live import hidden_special_ids
 from tokenloom._pickling import VERSION, call
 from tokenloom.compat.transformers import _decoding, _encoding, _padding
 from tokenloom.compat.transformers._engine import BackendWatcher, Engine
 from tokenloom.compat.transformers._original import (
     PreTrainedTokenizerBase,
     TokenizersBackend,
-    share_unigram,
+    restore_hidden_state,
 )
 
 AnyTokenizer = TypeVar("AnyTokenizer")
@@ -49,7 +50,13 @@ def wrap(tokenizer: AnyTokenizer) -> AnyTokenizer:
     except Exception as error:  # All that `tokenizers` raises, as for a component in Python.
         warn(f"{name} cannot be copied, so it runs as before: {error}")
         return tokenizer
-    share_unigram(original._tokenizer.model, wrapped._tokenizer)
+    backend = original._tokenizer
+    restore_hidden_state(wrapped._tokenizer, backend.model, hidden_special_ids(backend))
+    if "decode" in vars(backend) and hasattr(wrapped, "_wrap_decode_method_backend_tokenizer"):
+        wrapped._wrap_decode_method_backend_tokenizer()  # CLIP's, which a copy loses.
+    if vars(backend).keys() != vars(wrapped._tokenizer).keys():
+        warn(f"{name} cannot be copied, so it runs as before: its backend has been patched")
+        return tokenizer
     loaded: type = type(wrapped)
     wrapped.__class__ = _class_for(loaded)
     _engine(wrapped)  # Compile, or warn, now rather than in the first call.
@@ -132,6 +139,8 @@ class Accelerated(TokenizersBackend):  # type: ignore[misc]
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         """Pickle cannot find this class by its name, which is the loaded class's."""
+        if "_loaded_class" not in vars(type(self)):  # A caller's subclass, which has its own name.
+            return cast(tuple[Any, ...], super().__reduce_ex__(protocol))
         return call, (VERSION, "Wrapped", self._loaded_class), *super().__reduce_ex__(2)[2:]
 
 

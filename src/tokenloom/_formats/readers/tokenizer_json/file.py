@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tokenloom._errors import PLACE, UnsupportedError
 from tokenloom._formats.folders import merges_path
 from tokenloom._formats.lines import read_whole
 from tokenloom._formats.readers.tokenizer_json.entries import load_document, load_ids
@@ -25,4 +26,20 @@ def read(path: Path, conventions: Conventions) -> Spec:
         refuse_ids(document)
     spec = read_document(document)
     refuse_inapplicable(conventions.keywords, str(path), "model_type")
+    _refuse_python_class(path, conventions)
+    if conventions.configuration.fields.values:
+        from tokenloom._formats.settings.overrides import with_configured_flags
+
+        spec = with_configured_flags(spec, conventions)
     return with_settings(add_configured_tokens(spec, conventions), conventions)
+
+
+def _refuse_python_class(path: Path, conventions: Conventions) -> None:
+    family = conventions.exact_family
+    if family and family.runs_in_python and "model_type" not in conventions.keywords:
+        raise UnsupportedError(
+            PLACE,
+            f" belongs to a {family.name}Tokenizer, which splits text in Python, so the file may "
+            "give other ids than the model expects. To run it anyway, load it by its own path.",
+            file=path,
+        )
