@@ -1,7 +1,6 @@
 """What the training scripts share: their options, the model and the training loop."""
 
 import argparse
-import json
 import sys
 from collections.abc import Callable
 from itertools import islice
@@ -160,14 +159,4 @@ def train(
 def save(enc: tokenloom.TextEncoder, model, folder: Path) -> None:
     """A folder that both tokenloom and transformers load."""
     model.save_pretrained(folder)
-    enc.save(folder / "tokenizer.json")
-    sample = enc(["a", "a a a"])
-    settings = {
-        # Any other class would rebuild the pipeline from its defaults, such as BERT's lowercasing.
-        "tokenizer_class": "TokenizersBackend",
-        "model_input_names": list(sample),
-        "model_max_length": enc.model_max_length,
-        "padding_side": "right" if sample["attention_mask"][0, 0] else "left",
-        **{f"{role}_token": token for role, token in enc.vocab.special_tokens.items()},
-    }
-    (folder / "tokenizer_config.json").write_text(json.dumps(settings, indent=1))
+    enc.save(folder)

@@ -46,6 +46,8 @@ GENERAL_SETTINGS = {
 def saved(name, folder, configured=None, **settings):
     """Saves the class as built with `settings`, edits its configuration, and opens it again."""
     classes.build(name, **settings).save_pretrained(folder)
+    if name == "RemBert":  # It has no template until it has been loaded once.
+        classes.all_classes()[name].from_pretrained(folder).save_pretrained(folder)
     path = Path(folder, "tokenizer_config.json")
     path.write_text(json.dumps(json.loads(path.read_bytes()) | (configured or {})))
     return classes.all_classes()[name].from_pretrained(folder)

@@ -1,9 +1,11 @@
 """Hub names, against a small hub on this machine."""
 
+import base64
 import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -30,7 +32,13 @@ def files_at(commit):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        body, commit = None, None
+        if refusal := self.server.refuse(self.path):
+            self.send_response(refusal[0])
+            for header in {**refusal[1], "Content-Length": "0"}.items():
+                self.send_header(*header)
+            self.end_headers()
+            return
+        body, commit, files_at = None, None, self.server.files_at
         match self.path.partition("?")[0].strip("/").split("/"):
             case ["api", "models", "org", "model", "tree", revision]:
                 commit = self.commit(revision)
@@ -68,7 +76,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests = []
+        server.requests, server.files_at, server.refuse = [], files_at, lambda path: None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         api = huggingface_hub.HfApi(endpoint=f"http://127.0.0.1:{server.server_port}", token=False)
         monkeypatch.setattr(hub, "model_info", api.model_info)
@@ -118,3 +126,44 @@ def test_unknown_names_and_revisions(server):
         read_source("org/typo", {})
     with pytest.raises(FileNotFoundError, match=r"'typo'.*no such revision"):
         limit(revision="typo")
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr(hub, "time", SimpleNamespace(sleep=waits.append))
+    return waits
+
+
+def test_a_busy_hub_is_asked_again(server, waits):
+    answers = iter([(503, {}), (429, {"Retry-After": "7"})])
+    server.refuse = lambda path: next(answers, None)
+    assert limit() == 512
+    assert waits == [1, 7]
+
+
+def test_a_hub_that_stays_busy(server, waits):
+    limit(revision="old")
+    server.refuse = lambda path: (503, {})
+    assert (limit(revision="old"), waits) == (128, [])
+    with pytest.raises(FileNotFoundError, match="HTTP 503"):
+        limit()
+    assert waits == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize("refused", ["/api/", "/resolve/"])
+def test_the_reason_for_a_refusal_is_shown(server, waits, refused):
+    headers = {"X-Error-Code": "GatedRepo", "X-Error-Message": "Your request awaits a review"}
+    server.refuse = lambda path: (403, headers) if refused in path else None
+    with pytest.raises(OSError, match="HTTP 403: 'Your request awaits a review'"):
+        limit()
+    assert not waits
+
+
+@pytest.mark.filterwarnings("ignore:the cached copy")
+def test_a_lone_rank_file_loads_offline(server, monkeypatch):
+    ranks = "".join(f"{base64.b64encode(bytes([i])).decode()} {i}\n" for i in range(256))
+    server.files_at = lambda commit: {"bytes.tiktoken": ranks}
+    for offline in (False, True):
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
+        assert tokenloom.load("org/model", pattern="gpt2").tokenize("ab").ids.tolist() == [97, 98]

@@ -128,8 +128,8 @@ def flags_of(name):
         for each in inspect.signature(cls.__init__).parameters.values():
             if isinstance(each.default, bool) or re.match(r"bool\b", str(each.annotation)):
                 flags.add(each.name)
-    # Loading drops these two when there is a tokenizer.json.
-    return sorted(flags - {"add_bos_token", "add_eos_token"})
+    # Loading drops the first two when there is a tokenizer.json. The third changes CodeGen's class.
+    return sorted(flags - {"add_bos_token", "add_eos_token", "return_token_type_ids"})
 
 
 def _pipeline(tokenizer):
@@ -152,6 +152,7 @@ def observe(name):
         re.findall(r'"prepend_scheme":"(\w+)"', pre_tokenizer or "")
         for _, pre_tokenizer, _, _ in pipelines["add_prefix_space"]
     ]
+    rebuilds = "__init__" in vars(type(tokenizer))  # Any other class takes the file as it is.
     entry = {
         "roles": {role: named[f"{role}_token"] for role in ROLES if f"{role}_token" in named},
         "has_type_ids": "token_type_ids" in tokenizer.model_input_names,
@@ -160,8 +161,9 @@ def observe(name):
         "pad_type_id": tokenizer.pad_token_type_id,
         "model_max_length": tokenizer.model_max_length < 1e9 and tokenizer.model_max_length,
         "clean_up_spaces": tokenizer.clean_up_tokenization_spaces,
-        "flags": [flag for flag, (off, on) in pipelines.items() if off != on],
+        "flags": [flag for flag, (off, on) in pipelines.items() if rebuilds and off != on],
         "prefix_schemes": schemes[0] + schemes[1] if schemes[0] != schemes[1] else None,
+        "prefix_moves_offsets": len({each[2] for each in pipelines["add_prefix_space"]}) > 1,
         "decoding_rule": _decoding_rule(tokenizer),
         "languages": hasattr(tokenizer, "_switch_to_target_mode") and _languages(name),
     }

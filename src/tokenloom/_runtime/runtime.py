@@ -98,7 +98,7 @@ class Runtime:
         else:
             raise ValueError(
                 f"cannot tell how to save {path}: end its name with .loom or .json, "
-"or with / for a folder"
+                "or with / for a folder"
             )
         with replacing(path) as temporary:
             temporary.write_bytes(content)

@@ -33,6 +33,7 @@ class Family:
     clean_up_spaces: bool = False
     flags: Sequence[str] = ()  # The keys of tokenizer_config.json that change its pipeline.
     prefix_schemes: Sequence[PrependScheme] = ()  # With add_prefix_space false, and true.
+    prefix_moves_offsets: bool = False  # Whether that flag reaches the post-processor too.
     decoding_rule: DecodingRule | None = None
     languages: dict[str, str] | None = None  # The default ones, and the template of each side.
 

@@ -79,7 +79,7 @@ def with_language_keywords(spec: Spec, keywords: Keywords) -> Spec:
 
 def with_whisper_prefix(spec: Spec, fields: Fields) -> Spec:
     """The file's template stands unless the configuration says what to put before the text."""
-    if not any(fields.values.get(key) for key in _WHISPER_KEYS):
+    if not any(key in fields for key in _WHISPER_KEYS):
         return spec
     marks = {"": "startoftranscript"}
     if language := fields.get("language", str, "").lower():

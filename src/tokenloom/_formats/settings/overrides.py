@@ -41,7 +41,9 @@ def with_configured_flags(spec: Spec, conventions: Conventions) -> Spec:
     if stated.get("legacy") is False or stated.get("add_prefix_space") is False:
         spec = _with_metaspace(spec)
     if "add_prefix_space" in stated:
-        return _with_prefix_space(spec, stated["add_prefix_space"], schemes)
+        changed = _with_prefix_space(spec, stated["add_prefix_space"], schemes)
+        kept = changed if family.prefix_moves_offsets else spec
+        return replace(changed, post_processors=kept.post_processors)
     if "legacy" in stated and _marks_spaces(spec):
         return _with_prefix_space(spec, _adds_prefix(spec), schemes)
     return spec
