@@ -101,7 +101,7 @@ def _roles(document: Fields) -> dict[str, AddedToken | None]:
 
 
 def _own_roles(document: Fields) -> dict[str, object]:
-    roles = {
+    roles: dict[str, object] = {
         key: value
         for key, value in document.values.items()
         if key.endswith("_token")

@@ -104,7 +104,7 @@ def _usual_settings(spec: Spec, family: "Family | None") -> Settings:
         "token_type_ids": family.has_type_ids if family else _template_has_type_ids(spec),
         "attention_mask": not (family and family.omits_attention_mask),
     }
-    stored = replace(spec.settings, model_inputs=known_inputs(filter(wanted.get, wanted)))
+    stored = replace(spec.settings, model_inputs=known_inputs(key for key in wanted if wanted[key]))
     if family is None:
         return stored
     return replace(
