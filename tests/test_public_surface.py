@@ -56,8 +56,8 @@ class TextEncoder
     .__call__(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
         max_target_length, overlap, padding, padding_side, return_tensors, round_to,
         split_special_tokens, targets, truncation, truncation_side})
-    .add_tokens(tokens, *, special=False, role=None, normalized=None, single_word=False, lstrip=False,
-        rstrip=False)
+    .add_tokens(tokens, *, special=False, role=None, normalized=None, single_word=False,
+        lstrip=False, rstrip=False)
     .chat(conversations, **{add_generation_prompt, documents, labels, max_length, overlap, padding,
         padding_side, return_tensors, round_to, tools, truncation, truncation_side, variables})
     .decode_text(ids, *, skip_special_tokens=False)

@@ -141,7 +141,7 @@ def test_a_failed_write_leaves_the_old_file(small, monkeypatch):
 
 def test_a_name_that_cannot_be_saved(bert, tmp_path):
     with pytest.raises(ValueError, match=r"\.loom or \.json"):
-        bert.save(tmp_path / "model")
+        bert.save(tmp_path / "model.bin")
     with pytest.raises(FileNotFoundError, match="create the folder"):
         bert.save(tmp_path / "absent" / "x.loom")
 

@@ -76,10 +76,14 @@ def read(path: Path, conventions: Conventions) -> Spec:
     spec = replace(spec, added_tokens=_added_tokens(keys, general), settings=Settings(roles=roles))
 
     architecture = general.get("general.architecture", str, "")
+    templates = {
+        "default": general.get("tokenizer.chat_template", str, ""),
+        "tool_use": general.get("tokenizer.chat_template.tool_use", str, ""),
+    }
     configuration = replace(
         conventions.configuration,
         model_max_length=length_limit(general.get(f"{architecture}.context_length", int, 0)),
-        chat_template=general.get("tokenizer.chat_template", str, "") or None,
+        chat_templates={name: text for name, text in templates.items() if text},
     )
     spec = _with_template(spec, keys, kind)
     return with_settings(spec, replace(conventions, configuration=configuration))
