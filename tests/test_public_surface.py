@@ -112,9 +112,9 @@ class Vocabulary
 from_words(words, split=None, *, bos_token='<s>', eos_token='</s>', unk_token='<unk>',
         pad_token='<pad>')
 load(source, *, threads=None, device='cpu', **{add_prefix_space, bos_token, chat_template,
-    cls_token, eos_token, filename, lowercase, mask_token, model_inputs, model_max_length,
-    model_type, pad_token, padding_side, pattern, revision, sentencepiece_ids, sep_token,
-    source_language, special_tokens, target_language, truncation_side, unk_token})
+        cls_token, eos_token, filename, lowercase, mask_token, model_inputs, model_max_length,
+        model_type, pad_token, padding_side, pattern, revision, sentencepiece_ids, sep_token,
+        source_language, special_tokens, target_language, truncation_side, unk_token})
 one_hot(batch, depth=None, *, dense=False)
 [tokenloom.compat]
 [tokenloom.compat.cudf]
