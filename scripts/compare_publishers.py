@@ -29,7 +29,7 @@ def report(name: str, found: list[list[int]], expected: list[list[int]], is_alik
 
 def compare_tekken(path: Path, texts: list[str]) -> bool:
     enc, theirs = tokenloom.load(path), Tekkenizer.from_file(path)
-    found = enc.tokenize(texts, add_special_tokens=True, split_special_tokens=True).to_list()
+    found = enc.tokenize(texts, add_special_tokens=True).to_list()
     expected = [theirs.encode(text, bos=True, eos=False) for text in texts]
     special = {each: enc.vocab.id_to_token(each) for each in enc.vocab.special_ids}
     is_alike = special == {each: theirs.id_to_piece(each) for each in theirs.special_ids}

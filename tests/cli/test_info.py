@@ -21,10 +21,11 @@ def test_bert(run, bert):
 def test_a_file_cannot_write_to_the_terminal(run, tmp_path):
     keys = byte_level(["a b"], pre="superbpe")
     keys["tokens"][0] = "\x1b[2J"
-    (tmp_path / "x.gguf").write_bytes(gguf_bytes(keys))
+    (tmp_path / "x.gguf").write_bytes(gguf_bytes(keys, {"tokenizer.chat_template.rag": "abc"}))
     found = described(run, "x.gguf")
     assert found["bos"] == r"\x1b[2J (id 0), from the tokenizer's file"
     assert found["pad"] == "none; batches are padded with id 1"
     assert (found["merges"], found["chat"]) == ("1", "none")
+    assert found["named chat"] == "rag, 3 characters of Jinja"
     assert not found["fast path"].startswith("yes")
     assert found["GPU"].startswith("no")

@@ -26,7 +26,7 @@ def test_the_real_file_is_tiktoken_after_the_special_ids(tmp_path):
         "x", pat_str=document["config"]["pattern"], mergeable_ranks=ranks, special_tokens={}
     )
     texts = [*HARD_TEXTS, *corpus("multi", 20)]
-    tokens = enc.tokenize(texts, add_special_tokens=True, split_special_tokens=True)
+    tokens = enc.tokenize(texts, add_special_tokens=True)
     assert tokens.to_list() == [[1, *(i + 1000 for i in theirs.encode(text))] for text in texts]
     assert enc.decode_text(tokens, skip_special_tokens=True) == texts
     assert (len(enc.vocab), enc.vocab.pad_id) == (131_072, 11)
@@ -39,14 +39,23 @@ def test_any_layout_of_the_json(tmp_path, layout, is_reordered):
     if is_reordered:
         document["vocab"] = [dict(reversed(each.items())) for each in document["vocab"]]
     enc = load(tmp_path, document, **layout)
-    assert enc.tokenize("abc[INST]cd<SPECIAL_29>").ids.tolist() == [287, 3, 129, 130, 29]
+    assert enc.tokenize("abc<s>").ids.tolist() == [287, 90, 145, 92]
+    found = enc.tokenize("abc[INST]cd<SPECIAL_29>", split_special_tokens=False)
+    assert found.ids.tolist() == [287, 3, 129, 130, 29]
     assert enc.tokenize("1234", align=True).word_ids.tolist() == [0, 1, 1, 1]
 
 
 def test_listed_special_tokens(tmp_path):
     listed = [{"rank": i, "token_str": text} for i, text in enumerate(["<pad>", "</s>", "<s>"])]
     enc = load(tmp_path, tekken_document(special_tokens=listed))
-    assert enc(["<SPECIAL_3>", ""])["input_ids"].tolist() == [[2, 3], [2, 0]]
+    assert enc(["ab", ""])["input_ids"].tolist() == [[2, 286], [2, 0]]
+    assert enc.vocab.id_to_token(3) == "<SPECIAL_3>"
+
+
+def test_a_chat_template_writes_special_tokens(tmp_path):
+    (tmp_path / "chat_template.jinja").write_text("<s>[INST]{{ messages[0].content }}[/INST]")
+    batch = load(tmp_path, tekken_document()).chat([{"role": "user", "content": "ab"}])
+    assert batch["input_ids"].tolist() == [[1, 3, 286, 4]]
 
 
 @pytest.mark.parametrize(

@@ -96,12 +96,15 @@ def _templates(compiled: Compiled) -> _Rows:
     yield "pair", " ".join(spelled(*part) for part in compiled.template.pair)
     chat = compiled.settings.chat_template
     yield "chat", f"{len(chat):,} characters of Jinja" if chat else "none"
+    for name, text in compiled.settings.named_chat_templates:
+        yield "named chat", f"{name}, {len(text):,} characters of Jinja"
 
 
 def _batches(compiled: Compiled) -> _Rows:
     settings = compiled.settings
     yield "keys", ", ".join(settings.model_inputs)
     yield "length limit", f"{settings.model_max_length:,}" if settings.model_max_length else "none"
+    yield "special tokens", "stay text" if settings.split_special_tokens else "are found in text"
     yield "padding", f"on the {settings.padding_side}"
     yield "truncation", f"on the {settings.truncation_side}"
 

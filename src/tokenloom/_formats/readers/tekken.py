@@ -51,7 +51,9 @@ def read(path: Path, conventions: Conventions) -> Spec:
     roles = {role: Role(text, special[text]) for role, text in _ROLES.items() if text in special}
     spec = replace(ranked_spec(ranks, special, steps), settings=Settings(roles=roles))
     spec = add_configured_tokens(with_start_and_end(spec, roles.get("bos")), conventions)
-    return with_settings(spec, conventions)
+    spec = with_settings(spec, conventions)
+    stays_text = conventions.flag("split_special_tokens", True)  # As in mistral-common.
+    return replace(spec, settings=replace(spec.settings, split_special_tokens=stays_text))
 
 
 def _load(content: bytes, origin: str) -> tuple[Fields, Entries]:

@@ -19,6 +19,7 @@ from tokenloom._spec.post_processors import BertProcessing
 from tokenloom._spec.settings import Role, Settings
 from tokenloom._spec.spec import Spec
 
+_CHAT_KEY = "tokenizer.chat_template"  # A named template adds a dot and its name.
 _ROLE_KEYS = {
     "bos": "bos_token_id",
     "eos": "eos_token_id",
@@ -77,8 +78,9 @@ def read(path: Path, conventions: Conventions) -> Spec:
 
     architecture = general.get("general.architecture", str, "")
     templates = {
-        "default": general.get("tokenizer.chat_template", str, ""),
-        "tool_use": general.get("tokenizer.chat_template.tool_use", str, ""),
+        key[len(_CHAT_KEY) + 1 :] or "default": general.get(key, str, "")
+        for key in values
+        if key.isascii() and f"{key}.".startswith(f"{_CHAT_KEY}.")
     }
     configuration = replace(
         conventions.configuration,
