@@ -1,7 +1,7 @@
 // Where text may be cut so that its two sides, tokenized apart, give the tokens of the whole.
 //
 // A cut after an ASCII character is certain. After any other it is a proposal, which holds unless
-// the pipeline finds the text before it sticky. _compiler/cuts derives both.
+// a step finds that character among its unsafe ends. _compiler/cuts derives both.
 #pragma once
 
 #include "base/interrupt.h"

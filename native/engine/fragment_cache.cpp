@@ -145,7 +145,8 @@ void CacheTable<Aligned>::insert_all_of(const CacheTable& other) {
   insert(entries);
 }
 
-// By then about one new fragment in two finds its bucket full.
+// Once it has been offered as many entries as it has slots, about one new fragment in two finds its
+// bucket full.
 template <bool Aligned>
 bool CacheTable<Aligned>::is_full() const {
   return offered_.load(std::memory_order_relaxed) > size_t{2} << bits_ ||

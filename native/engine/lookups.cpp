@@ -84,7 +84,7 @@ const KeyBlock& Lookups<Aligned>::make_keys(uint32_t fragment, const uint32_t*& 
   KeyBlock& block = scratch_.blocks[fragment / kBlock % 2];
   const uint32_t first = round_.first + fragment, count = std::min(kBlock, round_.size - fragment);
   sources_.make_keys(tile_.text(), tile_.bounds() + first, count, sources_.seeds->shift(), block);
-  // A seed is the token of a fragment inside its row.
+  // Seeds were made for Position::kInside, so a fragment at any other position must miss them.
   for (; *opener < first + count; ++opener)
     block.highs[*opener - first] = FragmentKey::kNeverStored;
   return block;
@@ -202,7 +202,8 @@ void Lookups<Aligned>::resolve_misses() {
   if (!scratch_.entries.empty()) table_->insert(scratch_.entries);
 }
 
-// Lists them all as unseeded and without tokens. The last range may lengthen the round.
+// Lists the fragments in `absorbed_` as unseeded and without tokens, since the fragment before each
+// range has theirs. The last range may reach past the round, which then grows to include it.
 template <bool Aligned>
 void Lookups<Aligned>::empty_absorbed_fragments() {
   Buffer<uint32_t> unseeded;

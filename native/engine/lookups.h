@@ -29,6 +29,7 @@ template <bool Aligned>
 struct LookupScratch {
   using Table = CacheTable<Aligned>;
 
+  // A read of the cache whose bucket has been prefetched.
   struct Probe {
     FragmentKey key;
     const typename Table::Bucket* bucket;
@@ -36,7 +37,7 @@ struct LookupScratch {
 
   struct Miss {
     FragmentKey key;  // kNeverStored if the cache is not to learn it.
-    uint32_t place;   // Among the round's unseeded fragments.
+    uint32_t place;   // An index of the round's `unseeded`.
     uint32_t text;    // In the batch. Equal fragments can share one.
   };
 

@@ -51,7 +51,8 @@ struct PackedAlignment : PackedIds {
   static constexpr int kWordBits = 6;
 
   uint8_t spans[2 * kMost] = {};
-  uint8_t words[kMost] = {};  // One more than the word, under the token's LeadingSpaceFix.
+  // The low kWordBits hold the word id plus one, and the top two the token's LeadingSpaceFix.
+  uint8_t words[kMost] = {};
   uint8_t chars = 0;
   uint8_t word_count = 0;
   uint8_t unused[2] = {};

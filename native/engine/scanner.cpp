@@ -89,7 +89,8 @@ class Scanner {
     }
   }
 
-  // After a fault, the plain path meets the first one of the tile, and knows its row.
+  // An error from a batch of fragments does not say which row caused it. So the tile is run again
+  // on the plain path, which stops at the first bad row and names it.
   template <typename Work>
   void naming_the_row(Work work) {
     try {

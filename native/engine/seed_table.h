@@ -14,8 +14,8 @@ namespace tokenloom {
 class SeedTable {
  public:
   static constexpr size_t kLongest = 11;  // For these, the top half of a key's `high` is zero.
-  static constexpr int kMostBits =
-      17;  // More was no faster: the table then spreads over more pages.
+  // At most 2**17 slots. A larger table is no faster, since it spreads over more pages.
+  static constexpr int kMostBits = 17;
 
   struct Slot {
     uint64_t low = 0;

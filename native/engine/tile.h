@@ -30,9 +30,10 @@ class Tile {
   };
 
   struct Added {
-    uint32_t end;  // Of the fragments that were added.
-    bool
-        is_cacheable;  // False if the cut after the first was unsafe. So a hit needs no such check.
+    uint32_t end;  // One past the last fragment that was added.
+    // False if the cut after the first fragment was unsafe. Such a fragment is never cached, so the
+    // cut after one that is found in the cache needs no check.
+    bool is_cacheable;
   };
 
   // Takes about `bytes` of text from `at`, and returns where it stopped. Without `cuts` it takes
@@ -83,7 +84,8 @@ class Tile {
   std::span<const uint32_t> openers() const { return openers_; }
 
  private:
-  // Among words, an added token is this byte, which UTF-8 lacks, under its id.
+  // In a tile of words, an added token is written as this byte, which UTF-8 never has, and then the
+  // three bytes of its id.
   static constexpr uint8_t kAddedToken = 0xFF;
 
   template <bool Aligned>

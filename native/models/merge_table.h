@@ -26,8 +26,9 @@ struct MergeTable {
     static uint32_t filter_bit(uint32_t tag) { return 1u << 24 << tag % 8; }
   };
 
-  // These two identify a pair exactly. The tag is a one-to-one hash of the low half of the pair's
-  // number, and the high half moves the home by a whole probe sequence.
+  // A pair is numbered `left * id_count + right`. The tag is a one-to-one hash of that number's low
+  // 32 bits, and each unit of its high bits moves the home by kMostProbes slots. So two pairs with
+  // one tag never probe the same slot, and a slot need not store its pair.
   struct Address {
     uint32_t home;
     uint32_t tag;

@@ -13,7 +13,8 @@ using Ints [[gnu::vector_size(16)]] = uint32_t;
 
 Floats lesser(Floats a, Floats b) { return a < b ? a : b; }
 
-// Each key is first raised to its floor, and gets its place in its low bits.
+// The least key in each of four lanes. Each key first gets its place in its low bits, and is raised
+// to its floor, which masks the keys past the end of the run.
 template <uint32_t kFrom, uint32_t kCount>
 Floats least_by_lane(const uint32_t* keys, const uint32_t* floors) {
   if constexpr (kCount == 4) {

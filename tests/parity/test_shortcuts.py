@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.compare import assert_same_rows
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers
 
 import tokenloom
@@ -68,3 +69,11 @@ def test_a_split_at_chinese_leaves_the_cut_after_it_safe():
     """Otherwise each clause would be run twice and never cached, as with DeepSeek's splits."""
     tables = tables_of(tokenloom.load(tokenizer_of(r"[一-龥]+", SPLIT_PATTERN)))
     assert tables["splitter.classes"][ord("中")] != 0
+
+
+def test_unsafe_cuts_are_undone_across_the_end_of_a_round():
+    """A round has 32,768 fragments, and a text without ASCII letters is all in one tile."""
+    tokenizer = Tokenizer(models.WordLevel({"?": 0, " я": 1}, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(SPLIT_PATTERN), "isolated")
+    texts = [" я" * 32760 + " \u00a0\u3000" * 20 + " я" * 9, "", "\u00a0 " * 40000 + "я", " я"]
+    assert_same_rows(tokenloom.load(tokenizer), tokenizer, texts, is_shifted=lambda text: False)
