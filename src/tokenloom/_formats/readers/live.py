@@ -50,14 +50,14 @@ def read_object(source: Any, keywords: Keywords) -> Spec:
 
 def hidden_special_ids(backend: Any) -> list[int]:
     """A special token that is added again as a plain one stays special, but is not listed so."""
+    decode = type(backend).decode  # CLIP's tokenizer replaces the object's own.
+
+    def skips_any(ids: list[int]) -> bool:
+        return bool(decode(backend, ids, True) != decode(backend, ids, False))
+
     tokens = backend.get_added_tokens_decoder()
-    ids = [token_id for token_id, token in tokens.items() if not token.special]
-    rows = [[token_id] for token_id in ids]
-    # The class's method, as CLIP's tokenizer replaces the object's.
-    texts = {
-        skip: [type(backend).decode(backend, row, skip) for row in rows] for skip in (False, True)
-    }
-    return [i for i, kept, skipped in zip(ids, *texts.values(), strict=True) if kept != skipped]
+    plain = [token_id for token_id, token in tokens.items() if not token.special]
+    return [token_id for token_id in plain if skips_any([token_id])] if skips_any(plain) else []
 
 
 def with_special_ids(spec: Spec, ids: Container[int]) -> Spec:
