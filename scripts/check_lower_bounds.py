@@ -1,11 +1,11 @@
 """Installs the oldest version that pyproject.toml allows of each dependency, and tests with them.
 
-    python scripts/check_lower_bounds.py [PYTEST OPTIONS]
+    scripts/build && python scripts/check_lower_bounds.py [PYTEST OPTIONS]
 
 Run it with Python 3.11, for which the old versions have wheels. The CUDA extra is only
 looked up, as its tests need a GPU. transformers needs later versions of some dependencies, so its
-extra has an environment of its own. A last one adds tokenloom to transformers 4.57, which must
-go on working.
+extra has an environment of its own. A last one adds our dependencies to transformers 4.57, which
+must go on working.
 """
 
 import os
@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-INSTALL = ("-m", "pip", "install", "-q", "--no-compile")
+INSTALL = ("install", "-q", "--no-compile")
 
 # Between them, these reach every dependency and the extras `ray`, `sentencepiece` and `verify`.
 TESTS = [
@@ -50,33 +50,32 @@ def oldest(requirements: list[str]) -> list[str]:
     return [requirement.replace(">=", "==") for requirement in requirements]
 
 
-def environment(folder: Path, wheel: Path, requirements: list[str]) -> Path:
+def environment(folder: Path, requirements: list[str]) -> Path:
     python = folder / "bin" / "python"
-    run(sys.executable, "-m", "venv", folder)
-    run(python, *INSTALL, wheel, *requirements)
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    run(sys.executable, "-m", "pip", "--python", python, *INSTALL, *requirements)
     return python
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "src")}
     subprocess.run(command, cwd=cwd, env=variables, check=True)
 
 
 def main(work: Path) -> None:
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", work, ROOT)
-    wheel = next(work.glob("*.whl"))
+    ours = PROJECT["dependencies"]
     pytest = ["-m", "pytest", "-q", *sys.argv[1:]]
 
     extras = [*EXTRAS["ray"], *EXTRAS["sentencepiece"], *EXTRAS["verify"]]
-    wanted = [*oldest([*PROJECT["dependencies"], *extras]), *EXTRAS["test"]]
-    python = environment(work / "core", wheel, wanted)
+    wanted = [*oldest([*ours, *extras]), *EXTRAS["test"]]
+    python = environment(work / "core", wanted)
     run(python, *pytest, *TESTS)
-    run(python, *INSTALL, "--dry-run", "--no-deps", *oldest(EXTRAS["cuda"]))
+    run(sys.executable, "-m", "pip", *INSTALL, "--dry-run", "--no-deps", *oldest(EXTRAS["cuda"]))
 
-    python = environment(work / "five", wheel, [*oldest(EXTRAS["transformers"]), *EXTRAS["test"]])
+    python = environment(work / "five", [*ours, *oldest(EXTRAS["transformers"]), *EXTRAS["test"]])
     run(python, *pytest, "tests/compat_transformers")
 
-    python = environment(work / "four", wheel, ["transformers==4.57.*"])
+    python = environment(work / "four", [*ours, "transformers==4.57.*"])
     run(python, "-c", BESIDE_TRANSFORMERS_4, cwd=work)
 
 
