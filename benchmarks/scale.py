@@ -17,7 +17,7 @@ from harness.inputs import Inputs, read_corpus
 
 import tokenloom
 
-MODELS = ["bert", "gpt2", "t5"]
+MODELS = ["llama3", "bert", "t5"]
 LONG_STRING = 10**8
 PASSES_PER_DIALECT = 3
 
@@ -27,7 +27,7 @@ def megabytes(field: str) -> float:
 
 
 def long_string(job: dict[str, Any]) -> dict[str, Any]:
-    """The workspace is the peak during the call, less what was there before and the output."""
+    """The memory is the peak during the call, cache included, less what was there before and the output."""
     enc = tokenloom.load(job["tokenizer"], threads=job["threads"])
     text = "\n".join(read_corpus(Path(job["corpus"]), "en"))
     text = (text * (1 + LONG_STRING // len(text)))[:LONG_STRING]
@@ -36,7 +36,7 @@ def long_string(job: dict[str, Any]) -> dict[str, Any]:
     tokens = enc.tokenize(text)
     seconds = perf_counter() - start
     workspace = megabytes("VmHWM") - before - tokens.ids.nbytes / 1e6
-    return {"speed": len(text) / seconds / 1e6, "workspace": workspace / job["threads"]}
+    return {"speed": len(text) / seconds / 1e6, "workspace": workspace}
 
 
 def changing_text(job: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def main() -> None:
     print("|---" * 5 + "|")
     for model in given.models:
         runs = [run("long_string", model, threads) for threads in (1, 2)]
-        cells = [f"{r['speed']:.0f} MB/s, {r['workspace']:.0f} MB a thread" for r in runs]
+        cells = [f"{r['speed']:.0f} MB/s, {r['workspace']:.0f} MB" for r in runs]
         cells += [f"{ratio:.2f}×" for ratio in run("changing_text", model, 1).values()]
         print("|", " | ".join([model, *cells]), "|", flush=True)
 
