@@ -27,7 +27,7 @@ SLOW_PEER_MEGABYTES = 1
 PREFIX_MEGABYTES = 4
 # A peer this many times slower than the best on a prefix and one thread is left out of the other
 # first passes of that model and corpus.
-FAR_BEHIND = 3
+FAR_BEHIND = 4
 
 # Cells are "model:corpus", each with the least ratio to the fastest correct peer that we aim for.
 BPE = ["llama3", "qwen", "deepseek", "o200k", "gemma", "gpt2"]
