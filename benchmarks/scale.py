@@ -27,7 +27,7 @@ def megabytes(field: str) -> float:
 
 
 def long_string(job: dict[str, Any]) -> dict[str, Any]:
-    """The memory is the peak during the call, cache included, less what was there before and the output."""
+    """The memory is the peak during the call, less the output and what was there before."""
     enc = tokenloom.load(job["tokenizer"], threads=job["threads"])
     text = "\n".join(read_corpus(Path(job["corpus"]), "en"))
     text = (text * (1 + LONG_STRING // len(text)))[:LONG_STRING]
