@@ -152,7 +152,7 @@ inline void Bpe::add_word(Bytes word, Scratch& scratch) const {
 // For a short word whose bytes are all ASCII and have tokens. Its first pairs need no hashing.
 template <bool Aligned>
 inline bool Bpe::add_ascii(Bytes word, Scratch& scratch) const {
-  constexpr size_t kLongest = 256;
+  constexpr size_t kLongest = 24;  // A longer word gains more from being divided into runs.
   if (ascii_ranks_.empty() || word.size() > kLongest || word.back() >= kAscii) return false;
   const size_t first = scratch.merger.size();
   const uint32_t* const units = units_[0].values;

@@ -49,7 +49,7 @@ def test_the_words_of_the_vocabulary_are_seeds_until_an_added_token_splits_them(
         ([SPLIT_PATTERN], False),
         ([r"\p{N}{1,3}", r"[一-龥]+", SPLIT_PATTERN], False),
         ([r"[^\n]+|\n+", SPLIT_PATTERN], True),
-        ([r"\p{L}+(?: \p{L}+)*|\s+"], True),
+        ([r"\p{L}+(?: \p{L}+)*|\s+"], False),
     ],
 )
 def test_a_pipeline_without_a_cut_between_words_is_cached_by_word(patterns, by_word):

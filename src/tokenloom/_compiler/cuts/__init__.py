@@ -19,6 +19,6 @@ One junction is known by three bytes. Patterns like GPT-2's give the last space 
 word after it, so between two spaces there is a cut if a visible ASCII character follows. Without
 it, source code would have a different fragment for every word at every depth.
 
-If a pipeline splits text but there is no cut between a letter and a space, its fragments are whole
-lines or more, and would never come twice. The core then splits all text and caches it *by word*.
+If one step ends words at spaces but an earlier one refuses that junction, fragments are whole lines
+or more, and would never come twice. The core then splits all text, and caches it *by word*.
 """

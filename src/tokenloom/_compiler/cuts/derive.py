@@ -14,7 +14,6 @@ from tokenloom._compiler.cuts.junctions import (
     Flags,
     Junctions,
 )
-from tokenloom._compiler.steps.splitters import Split
 from tokenloom._compiler.steps.step import Step
 from tokenloom._compiler.tables import Tree
 from tokenloom._compiler.unicode import CharSet
@@ -29,12 +28,11 @@ class Cuts(Record):
 
 def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
     """Cut between words where the steps end them at spaces, and otherwise inside words."""
-    splits = any(isinstance(step, Split) for step in steps)
     junctions = Junctions(positional=any(step.positional for step in steps))
     unsafe_ends = _examine(steps, junctions)
     if not (junctions.open & junctions.inside_word)[LETTER, SPACE]:
         cuts = _finish(
-            junctions.closed, unsafe_ends, junctions.positional, splits, inside_words=False
+            junctions.closed, unsafe_ends, junctions.positional, steps, inside_words=False
         )
         followers = VISIBLE_ASCII if junctions.closed[SPACE, SPACE] else junctions.cut_indents
         if followers:
@@ -44,7 +42,7 @@ def derive_cuts(steps: Sequence[Step], model: Step) -> Cuts:
     junctions = Junctions(positional=True, inside_words=True)
     unsafe_ends = _examine([*steps, model], junctions)
     return _finish(
-        junctions.open & junctions.inside_word, unsafe_ends, True, splits, inside_words=True
+        junctions.open & junctions.inside_word, unsafe_ends, True, steps, inside_words=True
     )
 
 
@@ -59,11 +57,18 @@ def _examine(steps: Sequence[Step], junctions: Junctions) -> dict[Step, CharSet]
     return unsafe_ends
 
 
+def _ends_words_at_spaces(step: Step) -> bool:
+    """If none does, words are whole phrases, and come again no more often than fragments do."""
+    alone = Junctions(positional=False)
+    _examine([step], alone)
+    return bool(alone.closed[LETTER, SPACE])
+
+
 def _finish(
     safe: Flags,
     unsafe_ends: dict[Step, CharSet],
     positional: bool,
-    splits: bool,
+    steps: Sequence[Step],
     *,
     inside_words: bool,
 ) -> Cuts:
@@ -74,6 +79,6 @@ def _finish(
         "right": right,
         "certain_left": certain_left,
         "inside_words": inside_words,
-        "by_word": splits and not (left[LETTER] & right[SPACE]),
+        "by_word": not (left[LETTER] & right[SPACE]) and any(map(_ends_words_at_spaces, steps)),
     }
     return Cuts(tables, unsafe_ends, positional)
