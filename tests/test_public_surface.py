@@ -214,12 +214,12 @@ class Stream
 # also has those for loading.
 COMMANDS = """
 tokenloom --version=False
-loading: --revision --lowercase/--no-lowercase --model-type --pattern --eos-token --mask-token
-        --unk-token --threads
+loading: --revision --filename --lowercase/--no-lowercase --model-type --pattern --eos-token
+        --mask-token --unk-token --threads
 *: --column --encoding --delimiter --quotes/--no-quotes
         --input-format{text,whole,jsonl,csv,tsv,parquet,arrow}
 encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-length --align=False
-        --split-special-tokens/--no-split-special-tokens=False *
+        --split-special-tokens/--no-split-special-tokens *
 decode MODEL [FILE...] --skip-special-tokens=False --format{text,jsonl}=text --encoding=utf-8
 show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
 info MODEL

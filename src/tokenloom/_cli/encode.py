@@ -21,8 +21,9 @@ def encode(
     ] = None,
     align: Annotated[bool, typer.Option("--align", help="Add offsets and word ids.")] = False,
     split_special_tokens: Annotated[
-        bool, typer.Option(help="Whether special-token text in the input stays text.")
-    ] = False,
+        bool | None,
+        typer.Option(help="Whether special-token text stays text. Few models do so by default."),
+    ] = None,
     *,
     reading: inputs.Reading,
 ) -> None:

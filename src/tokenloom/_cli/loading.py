@@ -27,6 +27,7 @@ def _option(kind: Any, metavar: str | None, help: str, *names: str, **more: Any)
 
 LOAD_OPTIONS = {
     "revision": _option(str, "NAME", "A branch, tag or commit on the hub."),
+    "filename": _option(str, "NAME", "One file of a hub repository, such as a GGUF file."),
     "lowercase": _option(
         bool, None, "Whether a bare vocab.txt is uncased.", "--lowercase/--no-lowercase"
     ),

@@ -23,7 +23,7 @@ from tokenloom._rows.pad import (
 class TextOptions(TypedDict, total=False):
     align: bool
     is_split_into_words: bool
-    split_special_tokens: bool
+    split_special_tokens: bool | None
 
 
 class TokenizeOptions(TextOptions, RowOptions, total=False):
