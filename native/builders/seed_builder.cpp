@@ -38,7 +38,7 @@ class SeedBuilder {
     uint8_t bytes[sizeof(FragmentKey)];
     FragmentKey key;
     size_t size;
-    bool ends_unsafely;
+    bool is_excluded;
   };
 
   SeedTable::Slot& slot_of(FragmentKey key) {
@@ -55,7 +55,11 @@ class SeedBuilder {
         if (by_word_) {
           batch.add_word(text, kNoId);
         } else {
-          each.ends_unsafely = batch.add(text, Position::kInside);
+          const size_t before = batch.words().words.size();
+          const bool ends_unsafely = batch.add(text, Position::kInside);
+          // Without added tokens, a seed is right whether or not a call splits the special ones.
+          const auto words = std::span(batch.words().words).subspan(before);
+          each.is_excluded = ends_unsafely || std::ranges::any_of(words, &Word::is_added);
         }
       }
       batch.run_model();
@@ -64,7 +68,7 @@ class SeedBuilder {
     }
     for (size_t i = 0; i < waiting_.size(); ++i) {
       SeedTable::Slot& slot = slot_of(waiting_[i].key);
-      if (batch[i].tokens.size == 1 && !waiting_[i].ends_unsafely && slot.is_free()) {
+      if (batch[i].tokens.size == 1 && !waiting_[i].is_excluded && slot.is_free()) {
         slot = {waiting_[i].key.low, uint32_t(waiting_[i].key.high), batch[i].tokens.ids[0]};
       }
     }

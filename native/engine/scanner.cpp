@@ -17,7 +17,7 @@ class Scanner {
 
   Extent run(Cursor at, Cursor end) {
     if (fast_path_ == nullptr) return for_each_tile(at, end, [&] { scan_plainly(); });
-    const bool has_seeds = !Aligned && fast_path_->seeds && !task_.split_special;
+    const bool has_seeds = !Aligned && fast_path_->seeds;
     Lookups<Aligned> lookups({has_seeds ? &*fast_path_->seeds : nullptr, fast_path_->make_keys,
                               std::get<FragmentCache<Aligned>>(fast_path_->caches),
                               task_.call_bytes, task_.split_special},

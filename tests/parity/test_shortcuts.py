@@ -15,7 +15,7 @@ TEXTS = ["red fox  red\n\nfox<s>red 12 красный\u00a0 fox", "", " fox <s>"
 
 def tokenizer_of(*patterns):
     merges = [(word[:size], word[size]) for word in WORDS for size in range(1, len(word))]
-    pieces = dict.fromkeys([*ALPHABET, *map("".join, merges)])
+    pieces = dict.fromkeys([*ALPHABET, *map("".join, merges), "<s>"])
     merges = sorted(set(merges), key=lambda merge: (merge[0][0] != "Ġ", len(merge[0]), merge))
     tokenizer = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges))
     splits = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in patterns]
@@ -38,6 +38,7 @@ def test_the_words_of_the_vocabulary_are_seeds_until_an_added_token_splits_them(
     enc = tokenloom.load(tokenizer_of(SPLIT_PATTERN))
     fox = enc.vocab.token_to_id("Ġfox")
     assert fox in seeded_ids(enc)
+    assert enc.vocab.token_to_id("<s>") not in seeded_ids(enc)
     added = enc.add_tokens(["ox"])
     assert fox not in seeded_ids(added)
     assert added.tokenize("red fox").ids[-1] == added.vocab.token_to_id("ox")
