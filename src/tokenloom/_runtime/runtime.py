@@ -84,7 +84,8 @@ class Runtime:
         if self.split:
             raise ValueError("a file cannot hold the split function; pickle the encoder instead")
         # "model.bin" is meant as a file, but "Qwen2.5-0.5B" is not.
-        if path.is_dir() or not path.suffix[1:].isalpha() or os.fspath(destination).endswith("/"):
+        is_folder = path.is_dir() and path.suffix.lower() not in (".loom", ".json")
+        if is_folder or not path.suffix[1:].isalpha() or os.fspath(destination).endswith("/"):
             from tokenloom._formats.saving import save_folder
 
             save_folder(self.compiled.spec, path)
