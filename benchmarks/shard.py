@@ -2,10 +2,9 @@
 
     python benchmarks/shard.py
 
-The input is the wide corpus, with long documents divided, repeated to each size. Each run
- is a fresh process, timed from a
-loaded tokenizer, with its input in the page cache, and its ids are checked. Rates count the bytes
-of the same text as JSON Lines.
+The input is the wide corpus, with long documents divided, repeated to each size. Each run is a
+fresh process, timed from a loaded tokenizer, with its input in the page cache, and its ids are
+checked. Rates count the bytes of the same text as JSON Lines.
 
 speed     350 MB against gigatoken's encode_files plus writing, and our own tokenize in memory
 datasets  the corpus once, against datasets.map
