@@ -40,12 +40,8 @@ class Handler(BaseHTTPRequestHandler):
             return
         body, commit, files_at = None, None, self.server.files_at
         match self.path.partition("?")[0].strip("/").split("/"):
-            case ["api", "models", "org", "model", "tree", revision]:
-                commit = self.commit(revision)
-                files = [
-                    {"path": name, "size": len(text)} for name, text in files_at(commit).items()
-                ]
-                body = json.dumps([file | {"type": "file", "oid": "0"} for file in files])
+            case ["api", "models", "org", "model", "tree", _]:
+                pass  # Some mirrors have no listing of the tree.
             case ["api", "models", "org", "model", *rest]:
                 commit = self.commit(rest[-1] if rest else "main")
                 siblings = [{"rfilename": name} for name in files_at(commit)]
@@ -79,8 +75,8 @@ def server(tmp_path, monkeypatch):
         server.requests, server.files_at, server.refuse = [], files_at, lambda path: None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         api = huggingface_hub.HfApi(endpoint=f"http://127.0.0.1:{server.server_port}", token=False)
-        monkeypatch.setattr(hub, "model_info", api.model_info)
-        monkeypatch.setattr(hub, "snapshot_download", api.snapshot_download)
+        for name in ("model_info", "hf_hub_download", "snapshot_download"):
+            monkeypatch.setattr(hub, name, getattr(api, name))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         yield server
@@ -112,7 +108,7 @@ def test_revisions_work_offline_once_loaded(server, monkeypatch):
 
 
 def test_an_incomplete_cache_warns_at_every_load(server, monkeypatch, tmp_path):
-    hub.snapshot_download("org/model", allow_patterns="tokenizer.json")
+    hub.hf_hub_download("org/model", "tokenizer.json")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setenv("TOKENLOOM_COMPILED", str(tmp_path / "compiled"))
     for _ in range(2):

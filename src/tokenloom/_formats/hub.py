@@ -3,13 +3,12 @@
 One request lists the files and names the commit. If they are cached, no more are made.
 """
 
-import glob
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, model_info, snapshot_download
+from huggingface_hub import constants, hf_hub_download, model_info, snapshot_download
 from huggingface_hub.errors import (
     HfHubHTTPError,
     LocalEntryNotFoundError,
@@ -47,12 +46,17 @@ def _fetch(name: str, revision: str | None) -> Files:
     needed = needed_files([file.rfilename for file in info.siblings or ()], name)
     folder = _cached(name, revision)
     if not (folder and folder.name == info.sha and all((folder / n).is_file() for n in needed)):
-        patterns = list(map(glob.escape, needed))
-        try:
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
-        except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-            raise OSError(f"cannot download {name!r}: {_reason(error)}") from error
+        folder = _download(name, revision, needed)
     return files_in(folder, name, needed)
+
+
+def _download(name: str, revision: str | None, needed: list[str]) -> Path:
+    """`snapshot_download` would also list the repository's tree, which some mirrors lack."""
+    try:
+        paths = [Path(hf_hub_download(name, file, revision=revision)) for file in needed]
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        raise OSError(f"cannot download {name!r}: {_reason(error)}") from error
+    return paths[-1].parents[needed[-1].count("/")]
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
