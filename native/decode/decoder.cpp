@@ -51,4 +51,14 @@ Decoder::Decoder(const Tables& tables)
   for (const Tables& edit : tables.list("clean_up")) edits.emplace_back(edit);
 }
 
+std::string Decoder::bytes_of(size_t id) const {
+  if (traits[id] & kUnused) return {};
+  std::string bytes(spell(id, false, false));
+  for (const Edit& edit : std::span(edits).first(edits_before_clean_up)) {
+    Edit::Progress progress;
+    if (!edit.strips()) edit.apply(bytes, progress, /*is_last=*/true);
+  }
+  return bytes;
+}
+
 }  // namespace tokenloom::decode

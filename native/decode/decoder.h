@@ -28,9 +28,6 @@ class Spellings {
   std::string_view bytes_;
 };
 
-// Where each invalid byte becomes U+FFFD, this byte only ends a character, and is not written.
-inline constexpr char kCharacterBreak = '\xFE';
-
 // The bits of the table "traits".
 enum Trait : uint8_t {
   kSpecial = 1,
@@ -62,13 +59,17 @@ struct Decoder {
     return places[is_first + 2 * is_last][id];
   }
 
+  // The bytes of one id in the middle of a row, after the replacements that it holds whole.
+  std::string bytes_of(size_t id) const;
+
   std::span<const uint8_t> traits;
   std::array<Spellings, 4> places;  // Middle, first, last, and alone.
   std::vector<Slot> slots;
 
   // For CTC, else empty: a number by id. A token with the same number as the last is dropped.
   std::span<const uint32_t> repeat_kinds;
-  // Whether each byte of a broken character becomes U+FFFD, or all of them become one.
+  // Whether each byte of a broken character becomes U+FFFD, or all of them become one. If each
+  // does, a token without text also ends a character.
   bool replaces_each_byte;
   // A character that is deleted from byte tokens at the start of a row. May be empty.
   std::string_view opening_marker;

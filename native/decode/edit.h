@@ -19,6 +19,8 @@ class Edit {
 
   explicit Edit(const Tables& tables);
 
+  bool strips() const { return strips_; }
+
   // Turns the next part of the input into the next part of the output. Both are whole characters.
   void apply(std::string& part, Progress& progress, bool is_last) const;
 

@@ -13,10 +13,12 @@ constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
 }  // namespace
 
-Writer::Writer(const Decoder& decoder, bool skips_special, bool cleans_up)
+Writer::Writer(const Decoder& decoder, const Options& options)
     : decoder_(decoder),
-      skipped_traits_(kUnused | (skips_special ? kSpecial : 0)),
-      progress_(cleans_up ? decoder.edits.size() : decoder.edits_before_clean_up) {}
+      skipped_traits_(kUnused | (options.skips_special ? kSpecial : 0)),
+      refused_traits_(options.refuses_unused ? kUnused : 0),
+      as_bytes_(options.as_bytes),
+      progress_(options.cleans_up ? decoder.edits.size() : decoder.edits_before_clean_up) {}
 
 template <class Id>
 void Writer::feed(std::span<const Id> ids) {
@@ -82,7 +84,7 @@ void Writer::add(size_t id) {
   text_.append(if_followed.data(), agreed);
   ending_if_followed_ = if_followed.substr(agreed);
   ending_if_last_ = if_last.substr(agreed);
-  mend(/*is_last=*/false);
+  mend(/*is_last=*/decoder_.replaces_each_byte && if_followed.empty());
 
   is_first_ = false;
   is_opening_ = is_opening_ && (traits & kByte);
@@ -108,8 +110,8 @@ void Writer::mend(bool is_last) {
       mended_ += size;
     } else if (mended_ + size == text_.size() && !is_last) {
       return;
-    } else if (decoder_.replaces_each_byte && text_[mended_] == kCharacterBreak) {
-      text_.erase(mended_, 1);
+    } else if (as_bytes_) {
+      ++mended_;
     } else {
       const size_t broken = decoder_.replaces_each_byte ? 1 : std::max<size_t>(size, 1);
       text_.replace(mended_, broken, kReplacementCharacter);

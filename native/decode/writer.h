@@ -14,9 +14,16 @@
 
 namespace tokenloom::decode {
 
+struct Options {
+  bool skips_special = false;
+  bool cleans_up = true;
+  bool as_bytes = false;        // Bytes that are not UTF-8 stay, rather than become U+FFFD.
+  bool refuses_unused = false;  // An id without a token counts as outside the vocabulary.
+};
+
 class Writer {
  public:
-  Writer(const Decoder& decoder, bool skips_special, bool cleans_up);
+  Writer(const Decoder& decoder, const Options& options);
 
   // Adds ids to the row; Id is int32_t or int64_t. An id outside the vocabulary throws
   // std::out_of_range, and when it is fed alone it changes nothing.
@@ -24,9 +31,14 @@ class Writer {
   void feed(std::span<const Id> ids);
 
   // Whether feeding this id has any effect.
-  bool keeps(int64_t id) const { return !(decoder_.traits_of(id) & skipped_traits_); }
+  bool keeps(int64_t id) const {
+    const uint8_t traits = decoder_.traits_of(id);
+    if (traits & refused_traits_) throw std::out_of_range("unused id");
+    return !(traits & skipped_traits_);
+  }
 
-  // The new text that no later id can change: valid UTF-8, which lasts until the next call.
+  // The new text that no later id can change, which lasts until the next call. It is valid UTF-8
+  // unless the options ask for bytes.
   std::string_view take() { return release(/*is_last=*/false); }
 
   // The rest of the row's text. The next id starts a new row.
@@ -43,7 +55,8 @@ class Writer {
   bool is_inside_character() const { return mended_ < text_.size(); }
 
   const Decoder& decoder_;
-  uint8_t skipped_traits_;
+  uint8_t skipped_traits_, refused_traits_;
+  bool as_bytes_;
 
   bool is_first_ = true;
   bool is_opening_ = true;  // Whether the row has had only byte tokens.
@@ -52,7 +65,7 @@ class Writer {
   // written, and these are its two possible endings.
   std::string_view ending_if_followed_, ending_if_last_;
 
-  std::string text_;  // Valid UTF-8 up to mended_, then at most one unfinished character.
+  std::string text_;  // Final up to mended_, then at most one unfinished character.
   size_t mended_ = 0;
   std::string released_;
   std::vector<Edit::Progress> progress_;

@@ -1,9 +1,13 @@
-// Decoder and DecoderStream: rows of ids to Python strings.
+// Decoder and DecoderStream: rows of ids to Python strings or bytes.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/parallel.h"
-#include "decode/writer.h"
+#include "decode/stream.h"
 #include "python/bindings.h"
 #include "python/gil.h"
 #include "python/held_tables.h"
@@ -11,6 +15,7 @@
 namespace tokenloom::python {
 namespace {
 
+using decode::Options;
 using decode::Writer;
 
 constexpr size_t kShortRowIds = 2048;
@@ -58,6 +63,28 @@ nb::str to_str(std::string_view utf8) {
   return nb::steal<nb::str>(text);
 }
 
+nb::object to_result(std::string_view text, const Options& options) {
+  if (options.as_bytes) return nb::bytes(text.data(), text.size());
+  return to_str(text);
+}
+
+struct BoundStream {
+  // The usual step of generation. None, with nothing changed, unless `id` is an int in the
+  // vocabulary.
+  nb::object push_one(nb::handle id) {
+    if (!PyLong_CheckExact(id.ptr())) return nb::none();
+    int overflow;
+    const int64_t value = PyLong_AsLongLongAndOverflow(id.ptr(), &overflow);  // -1 if it overflows.
+    if (static_cast<uint64_t>(value) >= id_count) return nb::none();
+    return to_str(stream.push({&value, 1}));
+  }
+
+  nb::str push(const std::vector<int64_t>& ids) { return to_str(stream.push(ids)); }
+
+  decode::Stream stream;
+  size_t id_count;
+};
+
 // Some consecutive rows, and their text once a worker has written it.
 struct alignas(64) Share {
   template <class Id>
@@ -73,10 +100,10 @@ struct alignas(64) Share {
     }
   }
 
-  void append_to(nb::list& texts) const {
+  void append_to(nb::list& texts, const Options& options) const {
     size_t start = 0;
     for (const size_t end : text_ends) {
-      texts.append(to_str({text.data() + start, end - start}));
+      texts.append(to_result({text.data() + start, end - start}, options));
       start = end;
     }
   }
@@ -90,37 +117,49 @@ class HeldDecoder {
  public:
   explicit HeldDecoder(const nb::dict& tables) : tables_(tables), decoder_(tables_.view()) {}
 
-  Writer writer(bool skips_special) const { return {decoder_, skips_special, /*cleans_up=*/true}; }
+  BoundStream stream(const Options& options, const std::vector<int64_t>& prompt,
+                     const std::vector<std::string>& stops) const {
+    return {{decoder_, options, prompt, stops}, decoder_.traits.size()};
+  }
+
+  nb::list token_bytes() const {
+    nb::list tokens;
+    for (size_t id = 0; id < decoder_.traits.size(); ++id) {
+      tokens.append(to_result(decoder_.bytes_of(id), {.as_bytes = true}));
+    }
+    return tokens;
+  }
 
   template <class Id>
-  nb::list texts(Vector<Id> ids, Vector<int64_t> splits, bool skips_special,
+  nb::list texts(Vector<Id> ids, Vector<int64_t> splits, const Options& options,
                  unsigned threads) const {
     const Rows<Id> rows(ids, splits);
-    if (rows.id_count() >= kInlineIds) return texts_in_shares(rows, skips_special, threads);
-    Writer row_writer = writer(skips_special);
+    if (rows.id_count() >= kInlineIds) return texts_in_shares(rows, options, threads);
+    Writer writer(decoder_, options);
     nb::list texts;
     for (size_t row = 0; row < rows.size(); ++row) {
-      row_writer.feed(rows[row]);
-      texts.append(to_str(row_writer.finish()));
+      writer.feed(rows[row]);
+      texts.append(to_result(writer.finish(), options));
     }
     return texts;
   }
 
   // For one short row, making arrays would take several times as long as decoding. None for any
   // other list.
-  nb::object text_of_short_list(const nb::list& row, int32_t ignored, bool skips_special) const {
+  nb::object text_of_short_list(const nb::list& row, std::optional<int32_t> ignored,
+                                const Options& options) const {
     int32_t ids[kShortRowIds];
     const std::optional<size_t> count = copy_id_list(row, ignored, ids);
     if (!count) return nb::none();
-    Writer row_writer = writer(skips_special);
-    row_writer.feed<int32_t>({ids, *count});
-    return to_str(row_writer.finish());
+    Writer writer(decoder_, options);
+    writer.feed<int32_t>({ids, *count});
+    return to_result(writer.finish(), options);
   }
 
   template <class Id>
   nb::list token_texts(Vector<Id> ids, Vector<int64_t> splits, bool skips_special) const {
     const Rows<Id> rows(ids, splits);
-    Writer writer(decoder_, skips_special, /*cleans_up=*/false);
+    Writer writer(decoder_, {.skips_special = skips_special, .cleans_up = false});
     nb::list all_rows;
     const InterruptScope signals(check_signals);
     InterruptCheck interrupts;
@@ -143,7 +182,7 @@ class HeldDecoder {
 
  private:
   template <class Id>
-  nb::list texts_in_shares(const Rows<Id>& rows, bool skips_special, unsigned threads) const {
+  nb::list texts_in_shares(const Rows<Id>& rows, const Options& options, unsigned threads) const {
     std::vector<Share> shares(std::clamp<int64_t>(threads, 1, 1 + rows.id_count() / kShareIds));
     nb::list texts;
     for (size_t row = 0; row < rows.size();) {
@@ -154,9 +193,9 @@ class HeldDecoder {
       }
       {
         const GilRelease release(rows.id_count());
-        run_workers(count, [&](unsigned i) { shares[i].write(rows, writer(skips_special)); });
+        run_workers(count, [&](unsigned i) { shares[i].write(rows, {decoder_, options}); });
       }
-      for (unsigned i = 0; i < count; ++i) shares[i].append_to(texts);
+      for (unsigned i = 0; i < count; ++i) shares[i].append_to(texts, options);
       check_signals();
     }
     return texts;
@@ -169,22 +208,32 @@ class HeldDecoder {
 }  // namespace
 
 void bind_decoder(nb::module_& module) {
-  nb::class_<Writer>(module, "DecoderStream")
-      .def("push",
-           [](Writer& writer, int64_t id) {
-             writer.feed<int64_t>({&id, 1});
-             return to_str(writer.take());
-           })
-      .def("flush", [](Writer& writer) { return to_str(writer.finish()); });
+  using namespace nb::literals;
+  const auto init_options = [](Options* self, bool skips_special, bool as_bytes,
+                               bool refuses_unused) {
+    new (self) Options{
+        .skips_special = skips_special, .as_bytes = as_bytes, .refuses_unused = refuses_unused};
+  };
+  nb::class_<Options>(module, "DecodeOptions")
+      .def("__init__", init_options, nb::kw_only(), "skips_special"_a = false, "as_bytes"_a = false,
+           "refuses_unused"_a = false);
+
+  nb::class_<BoundStream>(module, "DecoderStream")
+      .def("push_one", &BoundStream::push_one)
+      .def("push", &BoundStream::push)
+      .def("flush", [](BoundStream& self) { return to_str(self.stream.flush()); })
+      .def("stop", [](const BoundStream& self) { return self.stream.stop(); });
 
   nb::class_<HeldDecoder>(module, "Decoder")
       .def(nb::init<const nb::dict&>())
       .def("texts", &HeldDecoder::texts<int32_t>)
       .def("texts", &HeldDecoder::texts<int64_t>)
-      .def("text_of_short_list", &HeldDecoder::text_of_short_list)
+      .def("text_of_short_list", &HeldDecoder::text_of_short_list, nb::arg(), nb::arg().none(),
+           nb::arg())
       .def("token_texts", &HeldDecoder::token_texts<int32_t>)
       .def("token_texts", &HeldDecoder::token_texts<int64_t>)
-      .def("stream", &HeldDecoder::writer, nb::keep_alive<0, 1>());
+      .def("token_bytes", &HeldDecoder::token_bytes)
+      .def("stream", &HeldDecoder::stream, nb::keep_alive<0, 1>());
 }
 
 }  // namespace tokenloom::python

@@ -1,13 +1,15 @@
-// Copies Python lists of ids into flat arrays, many times faster than NumPy reads them.
+// Python lists of ids to flat arrays and back, several times as fast as NumPy converts them.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 
+#include <atomic>
+
+#include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/gil.h"
 
 namespace tokenloom::python {
 namespace {
-
-namespace nb = nanobind;
 
 template <class T>
 using Output = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -44,6 +46,58 @@ bool flatten_id_lists(const nb::list& rows, std::optional<int32_t> ignored, Outp
   return true;
 }
 
+// Each id's int is made once and then shared, as CPython shares those up to 256. Allocating one for
+// every token takes as long as tokenizing. The table's pages take memory only once they are used.
+constexpr size_t kSharedInts = 1 << 18;
+std::atomic<PyObject*> shared_ints[kSharedInts];
+
+// A new reference.
+PyObject* int_of(int32_t id) {
+  const bool is_shared = static_cast<uint32_t>(id) < kSharedInts;
+  PyObject* number = is_shared ? shared_ints[id].load(std::memory_order_acquire) : nullptr;
+  if (number != nullptr) [[likely]]
+    return Py_NewRef(number);
+  number = PyLong_FromLong(id);
+  if (number == nullptr) throw nb::python_error();
+  // If two threads get here at once, one of their ints is kept alive needlessly.
+  if (is_shared) shared_ints[id].store(Py_NewRef(number), std::memory_order_release);
+  return number;
+}
+
+nb::list list_of(std::span<const int32_t> ids, InterruptCheck& interrupts, size_t& work) {
+  PyObject* made = PyList_New(ids.size());
+  if (made == nullptr) throw nb::python_error();
+  auto list = nb::steal<nb::list>(made);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    PyList_SET_ITEM(made, i, int_of(ids[i]));
+    interrupts.reach(++work);
+  }
+  return list;
+}
+
+nb::list id_list(const Input<int32_t>& ids) {
+  const InterruptScope signals(check_signals);
+  InterruptCheck interrupts;
+  size_t work = 0;
+  return list_of(span_of(ids), interrupts, work);
+}
+
+nb::list id_lists(const Input<int32_t>& ids, const Input<int64_t>& row_splits) {
+  // A copy, since a signal handler or the garbage collector can run code that writes to the array.
+  const std::vector splits(row_splits.data(), row_splits.data() + row_splits.size());
+  check_splits(splits, ids.size(), "row_splits");
+  const InterruptScope signals(check_signals);
+  InterruptCheck interrupts;
+  size_t work = 0;
+  nb::list rows;
+  for (size_t row = 0; row + 1 < splits.size(); ++row) {
+    const auto row_ids = span_of(ids).subspan(splits[row], splits[row + 1] - splits[row]);
+    rows.append(list_of(row_ids, interrupts, work));
+    interrupts.reach(++work);
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::optional<size_t> copy_id_list(nb::handle row, std::optional<int32_t> ignored,
@@ -63,6 +117,8 @@ std::optional<size_t> copy_id_list(nb::handle row, std::optional<int32_t> ignore
 void bind_id_lists(nb::module_& module) {
   module.def("flatten_id_lists", &flatten_id_lists, nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg());
+  module.def("id_list", id_list);
+  module.def("id_lists", id_lists);
 }
 
 }  // namespace tokenloom::python

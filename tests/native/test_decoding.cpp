@@ -5,7 +5,7 @@
 #include "case.h"
 #include "check.h"
 #include "decode/characters.h"
-#include "decode/writer.h"
+#include "decode/stream.h"
 
 namespace tokenloom::test {
 namespace {
@@ -19,7 +19,7 @@ TEST(threads_decode_to_the_expected_texts, kAllCases) {
   const auto splits = given.tables().array<int64_t>("row_splits");
   const std::vector<std::string> expected = given.strings("decoded");
   run_workers(2, [&](unsigned) {
-    Writer writer(decoder, /*skips_special=*/false, /*cleans_up=*/true);
+    Writer writer(decoder, {});
     for (size_t row = 0; row < expected.size(); ++row) {
       writer.feed(ids.subspan(splits[row], splits[row + 1] - splits[row]));
       CHECK(writer.finish() == expected[row]);
@@ -33,7 +33,7 @@ TEST(a_stream_of_any_ids_joins_to_the_whole, kAllCases) {
   for (int round = 0; round < 100; ++round) {
     std::vector<int64_t> ids(random() % (round % 10 == 0 ? 1000 : 12));
     for (int64_t& id : ids) id = random() % decoder.traits.size();
-    Writer writer(decoder, /*skips_special=*/round % 2, /*cleans_up=*/true);
+    Writer writer(decoder, {.skips_special = round % 2 == 1});
     std::string joined;
     for (const int64_t& id : ids) {
       writer.feed<int64_t>({&id, 1});
@@ -45,13 +45,31 @@ TEST(a_stream_of_any_ids_joins_to_the_whole, kAllCases) {
   }
 }
 
+TEST(a_stream_gives_the_text_before_its_stop_string, kUsualCases) {
+  const Decoder decoder(given.tables().scope("decode"));
+  std::mt19937 random(2);
+  for (int round = 0; round < 100; ++round) {
+    std::vector<int64_t> prompt(random() % 4), ids(random() % 12);
+    for (int64_t& id : prompt) id = random() % decoder.traits.size();
+    for (int64_t& id : ids) id = random() % decoder.traits.size();
+    const auto streamed = [&](const std::vector<std::string>& stops) {
+      decode::Stream stream(decoder, {}, prompt, stops);
+      std::string joined;
+      for (const int64_t& id : ids) CHECK(decode::is_utf8(joined.append(stream.push({&id, 1}))));
+      return joined.append(stream.flush());
+    };
+    const std::string whole = streamed({}), stop = round % 2 ? "e" : "er";
+    CHECK(streamed({stop}) == whole.substr(0, whole.find(stop)));
+  }
+}
+
 TEST(an_id_outside_the_vocabulary_is_refused, kUsualCases) {
   const Decoder decoder(given.tables().scope("decode"));
   for (const int64_t bad : {int64_t{-1}, int64_t(decoder.traits.size()), INT64_MAX, INT64_MIN}) {
     for (size_t place = 0; place < 5; ++place) {
       std::vector<int64_t> ids(5, 3);
       ids[place] = bad;
-      CHECK(thrown<std::out_of_range>([&] { Writer(decoder, false, true).feed<int64_t>(ids); }));
+      CHECK(thrown<std::out_of_range>([&] { Writer(decoder, {}).feed<int64_t>(ids); }));
     }
   }
 }

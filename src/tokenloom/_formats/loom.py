@@ -27,7 +27,7 @@ from tokenloom._spec.settings import Role, Settings
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 FORMAT_VERSION = 2
-TABLES_VERSION = 5  # Raise it whenever the compiler's output or its meaning changes.
+TABLES_VERSION = 6  # Raise it whenever the compiler's output or its meaning changes.
 SECTIONS = ("encode", "decode", "lookup", "spec")
 
 _KEY = "tokenloom"

@@ -9,9 +9,14 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL, IdRows, as_id_rows
 from tokenloom._compiler.tables import Tables
-from tokenloom._errors import PLACE, FormatError, InputError
+from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._lazy import cached_property
-from tokenloom._runtime.stream import Stream
+from tokenloom._runtime.stream import Stream, checked_stops
+
+_TEXT = _core.DecodeOptions()
+_TEXT_WITHOUT_SPECIAL = _core.DecodeOptions(skips_special=True)
+_BYTES = _core.DecodeOptions(as_bytes=True)
+_BYTES_WITHOUT_SPECIAL = _core.DecodeOptions(as_bytes=True, skips_special=True)
 
 
 class Decoding:
@@ -21,21 +26,32 @@ class Decoding:
         self._make_tables = tables
         self._threads = threads
 
-    def text(self, ids: Any, *, skip_special_tokens: bool = False) -> str | list[str]:
+    def text(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
+    ) -> str | list[str]:
         """`textprocess(decode(ids))` in one native call; a single row gives a `str`."""
-        native, skip = self._native, bool(skip_special_tokens)
-        if type(ids) is list:
-            try:
-                if (text := native.text_of_short_list(ids, IGNORED_LABEL, skip)) is not None:
-                    return text
-            except IndexError:
-                raise self._unknown_id(as_id_rows(ids)) from None
+        options = _TEXT_WITHOUT_SPECIAL if skip_special_tokens else _TEXT
+        texts: str | list[str] = self._joined(ids, options, skip_unknown_ids)
+        return texts
+
+    def raw_bytes(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
+    ) -> bytes | list[bytes]:
+        """`text` as UTF-8, except that broken characters keep their bytes."""
+        options = _BYTES_WITHOUT_SPECIAL if skip_special_tokens else _BYTES
+        joined: bytes | list[bytes] = self._joined(ids, options, skip_unknown_ids)
+        return joined
+
+    def token_bytes(self) -> list[bytes]:
+        return self._native.token_bytes()
+
+    def rows(self, ids: Any, skip_unknown_ids: bool) -> IdRows:
         rows = as_id_rows(ids)
-        try:
-            texts = native.texts(rows.ids, rows.row_splits, skip, self._threads)
-        except IndexError:
-            raise self._unknown_id(rows) from None
-        return texts[0] if rows.is_single else texts
+        if not skip_unknown_ids or not (unknown := np.flatnonzero(self._are_unknown(rows))).size:
+            return rows
+        splits = rows.row_splits - unknown.searchsorted(rows.row_splits)
+        kept: NDArray[Any] = np.delete(rows.ids, unknown)
+        return IdRows(kept, splits, rows.is_single)
 
     def decode(self, ids: Any, *, skip_special_tokens: bool = False) -> list[list[str]]:
         """The text of each kept token. A split character belongs to the token that completes it."""
@@ -55,8 +71,19 @@ class Decoding:
                 texts = [text.replace(old, new) for text in texts]
         return texts
 
-    def stream(self, *, skip_special_tokens: bool = False) -> Stream:
-        return Stream(self._native.stream(bool(skip_special_tokens)), self._vocabulary_size)
+    def stream(
+        self,
+        *,
+        prompt: Any = None,
+        stop: str | Iterable[str] | None = None,
+        skip_special_tokens: bool = False,
+        skip_unknown_ids: bool = False,
+    ) -> Stream:
+        options = _TEXT_WITHOUT_SPECIAL if skip_special_tokens else _TEXT
+        stops = checked_stops(stop)
+        prompt_ids = [] if prompt is None else self._prompt_ids(prompt, skip_unknown_ids)
+        native = self._native.stream(options, prompt_ids, stops)
+        return Stream(native, self._vocabulary_size, stops, skip_unknown_ids)
 
     def rows_unlike_reference(
         self, ids: Any, texts: Sequence[str], *, skip_special_tokens: bool = False
@@ -73,6 +100,33 @@ class Decoding:
                 return list(range(len(texts)))
             found.update(row for row, text in enumerate(texts) if "\ufffd" in text)
         return sorted(found)
+
+    def _joined(self, ids: Any, options: _core.DecodeOptions, skip_unknown_ids: bool) -> Any:
+        native = self._native
+        if type(ids) is list:
+            try:
+                if (text := native.text_of_short_list(ids, IGNORED_LABEL, options)) is not None:
+                    return text
+            except IndexError:
+                pass  # The general way skips the id, or names it.
+        rows = self.rows(ids, skip_unknown_ids)
+        try:
+            texts = native.texts(rows.ids, rows.row_splits, options, self._threads)
+        except IndexError:
+            raise self._unknown_id(rows) from None
+        return texts[0] if rows.is_single else texts
+
+    def _prompt_ids(self, prompt: Any, skip_unknown_ids: bool) -> list[int]:
+        rows = self.rows(prompt, skip_unknown_ids)
+        if (count := len(rows.row_splits) - 1) != 1:
+            raise InputError(
+                Option("prompt"),
+                f" takes one row of ids, not {count}. Use one stream for each row.",
+            )
+        if self._are_unknown(rows).any():
+            raise self._unknown_id(rows)
+        ids: list[int] = rows.ids.tolist()
+        return ids
 
     @cached_property
     def _tables(self) -> Tables:
@@ -94,13 +148,18 @@ class Decoding:
     def _vocabulary_size(self) -> int:
         return self._tables["traits"].nbytes
 
+    def _are_unknown(self, rows: IdRows) -> NDArray[np.bool_]:
+        return (rows.ids < 0) | (rows.ids >= self._vocabulary_size)
+
     def _unknown_id(self, rows: IdRows) -> ValueError:
-        is_unknown = (rows.ids < 0) | (rows.ids >= self._vocabulary_size)
+        is_unknown = self._are_unknown(rows)
         return InputError(
             f"The id {rows.ids[is_unknown][0]} in ",
             PLACE,
             f" is outside the vocabulary of {self._vocabulary_size} tokens. Decode with the "
-            "tokenizer that made the ids, and cut a model's scores to the size of the vocabulary.",
+            "tokenizer that made the ids. If the model has more outputs than tokens, pass ",
+            Option("skip_unknown_ids", True),
+            ".",
             row=_rows_at(rows, is_unknown)[0],
         )
 

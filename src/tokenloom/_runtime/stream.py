@@ -1,46 +1,108 @@
-"""Text from ids that arrive one at a time."""
+"""Text from ids that arrive a few at a time."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 from tokenloom import _core
 from tokenloom._arrays.id_rows import IGNORED_LABEL
+from tokenloom._errors import InputError, InputTypeError, Option
 
 
 class Stream:
-    """Decodes one row as it is generated. What it returns joins to `decode_text` of the row.
+    """Decodes one row as it is generated.
+
+    Without a prompt or stop strings, what it returns joins to `decode_text` of the row.
 
     >>> stream = enc.stream()
     >>> "".join(map(stream.push, ids)) + stream.flush() == enc.decode_text(ids)
     True
     """
 
-    __slots__ = ("_native", "_vocabulary_size")
+    __slots__ = ("_native", "_skips_unknown_ids", "_stops", "_vocabulary_size")
 
-    def __init__(self, native: _core.DecoderStream, vocabulary_size: int) -> None:
+    def __init__(
+        self,
+        native: _core.DecoderStream,
+        vocabulary_size: int,
+        stops: list[str],
+        skips_unknown_ids: bool,
+    ) -> None:
         self._native = native
         self._vocabulary_size = vocabulary_size
+        self._stops = stops
+        self._skips_unknown_ids = skips_unknown_ids
 
-    def push(self, token_id: SupportsIndex) -> str:
-        """Add one id, and return the new text that later ids cannot change. It may be empty."""
-        number = token_id if type(token_id) is int else _as_int(token_id)
-        if 0 <= number < self._vocabulary_size:
-            return self._native.push(number)
-        if number == IGNORED_LABEL:
-            return ""
-        raise ValueError(
-            f"The id {number} is outside the vocabulary of {self._vocabulary_size} tokens."
-        )
+    def push(self, token_id: SupportsIndex | Iterable[SupportsIndex]) -> str:
+        """Add one id or several, and return the new text that later ids cannot change.
+
+        That may be empty, and always is once the stream has stopped. After an error, no id of the
+        call has been added.
+        """
+        text = self._native.push_one(token_id) if type(token_id) is int else None
+        return self._native.push(self._known(_as_ints(token_id))) if text is None else text
 
     def flush(self) -> str:
-        """End the row, and return the text that was held back. The next id starts a new row."""
+        """End the row, and return the text that was held back.
+
+        The next id starts a new row, which has the same stop strings and no prompt.
+        """
         return self._native.flush()
 
+    @property
+    def stopped(self) -> str | None:
+        """The stop string that ended the row, or None. It is kept until the next row starts."""
+        index = self._native.stop()
+        return None if index is None else self._stops[index]
 
-def _as_int(token_id: Any) -> int:
+    def _known(self, ids: list[int]) -> list[int]:
+        known = []
+        for token_id in ids:
+            if 0 <= token_id < self._vocabulary_size:
+                known.append(token_id)
+            elif token_id != IGNORED_LABEL and not self._skips_unknown_ids:
+                raise InputError(
+                    f"The id {token_id} is outside the vocabulary of {self._vocabulary_size} "
+                    "tokens. If the model has more outputs than tokens, make the stream with ",
+                    Option("skip_unknown_ids", True),
+                    ".",
+                )
+        return known
+
+
+def checked_stops(stop: str | Iterable[str] | None) -> list[str]:
+    if stop is None:
+        return []
+    is_several = isinstance(stop, Iterable) and not isinstance(stop, str | bytes)
+    stops = list(stop) if is_several else [stop]
+    return list(map(_checked_stop, stops))
+
+
+def _checked_stop(text: object) -> str:
+    if not isinstance(text, str):
+        raise InputTypeError(Option("stop"), f" takes strings, not {text!r:.60}")
+    if not text:
+        raise InputError(Option("stop"), " holds an empty string, which would end every text")
     try:
-        return operator.index(token_id.item() if hasattr(token_id, "item") else token_id)
-    except (TypeError, ValueError, RuntimeError):  # Torch raises the last for several values.
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            Option("stop"), f" holds {text!a:.60}, but decoded text never has a lone surrogate"
+        ) from None
+    return text
+
+
+def _as_ints(given: Any) -> list[int]:
+    """From an id, a row of ids, or a batch of one row. Each may be an array or a tensor."""
+    ids = given.tolist() if hasattr(given, "tolist") else given
+    while type(ids) is list and len(ids) == 1 and type(ids[0]) is list:
+        ids = ids[0]
+    try:
+        if hasattr(ids, "__index__") or isinstance(ids, str | bytes):
+            return [operator.index(ids)]
+        return list(map(operator.index, ids))
+    except TypeError:
         raise TypeError(
-            f"push takes one integer id, but got {token_id!r:.60}. Use one stream for each row."
+            f"push takes one integer id or one row of them, but got {given!r:.60}. "
+            "Use one stream for each row."
         ) from None

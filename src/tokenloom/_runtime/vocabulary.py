@@ -71,6 +71,18 @@ class Vocabulary:
     def to_dict(self) -> dict[str, int]:
         return self._compiled.lookup.to_dict()
 
+    def token_bytes(self) -> list[bytes]:
+        """The bytes that each id adds in the middle of a text, as grammar engines take them.
+
+        A special token gives its text, and an id without a token gives `b""`.
+
+        >>> enc.vocab.token_bytes()[19204], enc.vocab.token_bytes()[17629]
+        (b' token', b'izer')
+        """
+        from tokenloom._runtime.decoding import Decoding
+
+        return Decoding(self._compiled.decoding_tables, threads=1).token_bytes()
+
     def __contains__(self, token: object) -> bool:
         return isinstance(token, str) and self.token_to_id(token) is not None
 

@@ -50,7 +50,27 @@ def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
     traits[spelled.blank_ids] |= TRAIT_BLANK
     traits[spelled.byte_ids] |= TRAIT_BYTE
 
-    clean_up = TEXT_CLEAN_UP if spec.settings.clean_up_spaces else ()
+    unlike_reference = {
+        "always": np.array(spelled.verbatim_ids, np.int32),
+        "when_skipping": _skipped_differently(spec, tokens, traits),
+    }
+    native = _native_tables(plan, spelled, traits, cleans_up=spec.settings.clean_up_spaces)
+    return native | flatten({"unlike_reference": unlike_reference})
+
+
+def compile_byte_decoding(tokens: Pieces) -> Tables:
+    """The tables for a vocabulary of raw bytes, whose tokens are only joined."""
+    places = tokens.places_by_id
+    spelled = Spelled()
+    # An unused id has the place -1, where the empty string is.
+    spelled.places = [(tokens.texts + Strings.of([""])).ranges.at(places).packed()] * 4
+    traits = np.where(places < 0, TRAIT_UNUSED, 0).astype(np.uint8)
+    return _native_tables(Plan(), spelled, traits, cleans_up=False)
+
+
+def _native_tables(
+    plan: Plan, spelled: Spelled, traits: NDArray[np.uint8], *, cleans_up: bool
+) -> Tables:
     return flatten(
         {
             "traits": traits,
@@ -59,11 +79,7 @@ def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
             "replaces_each_byte": plan.bytes_from == "ByteFallback",
             "opening_marker": plan.opening_marker,
             "edits": [asdict(edit) for edit in plan.edits],
-            "clean_up": [asdict(Substitute(*pair)) for pair in clean_up],
-            "unlike_reference": {
-                "always": np.array(spelled.verbatim_ids, np.int32),
-                "when_skipping": _skipped_differently(spec, tokens, traits),
-            },
+            "clean_up": [asdict(Substitute(*pair)) for pair in TEXT_CLEAN_UP if cleans_up],
         }
     )
 

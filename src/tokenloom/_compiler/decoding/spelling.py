@@ -19,17 +19,13 @@ from tokenloom._compiler.decoding.plan import (
     treats_last_apart,
 )
 from tokenloom._compiler.decoding.regex_replace import RegexReplacer
-from tokenloom._core import CHARACTER_BREAK
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.decoders import CTC, BPEDecoder, Metaspace, Replace, Strip, WordPiece
 from tokenloom._spec.patterns import Regex
-from tokenloom._spec.pieces import END, END_BYTE, Strings
-
-# UTF-8 has no byte from 0xF5 up, so in tokens the first stands for all, which frees the others.
-_IMPOSSIBLE_BYTE = 0xF5
+from tokenloom._spec.pieces import END, Strings
 
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
-_OUTSIDE_ALPHABET = 0xFD
+_OUTSIDE_ALPHABET = -1
 
 
 class Spelled:
@@ -118,16 +114,17 @@ def _run_ctc(ctc: CTC, joined: str, spelled: Spelled) -> str:
 
 
 def _undo_byte_level(joined: str, ids_only_added: list[int], spelled: Spelled) -> Strings:
-    byte_of = np.full(ord(END) + 2, _OUTSIDE_ALPHABET, np.uint8)
-    byte_of[list(map(ord, ALPHABET))] = np.minimum(np.arange(256), _IMPOSSIBLE_BYTE)
-    byte_of[ord(END)] = ord(END_BYTE)
+    byte_of = np.full(ord(max(ALPHABET)) + 2, _OUTSIDE_ALPHABET, np.int16)
+    byte_of[list(map(ord, ALPHABET))] = np.arange(256)
     code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
-    raw = byte_of.take(code_points, mode="clip")  # One byte for each character of `joined`.
-    spellings = Strings.of_joined(raw.tobytes())
+    is_end = code_points == ord(END)
+    values = byte_of.take(code_points[~is_end], mode="clip")  # One for each character.
+    lengths = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
+    spellings = Strings.of_lengths(values.astype(np.uint8), lengths)
 
     # A token with a character outside the alphabet is plain text.
     is_plain = np.zeros(len(spellings), bool)
-    outside = np.flatnonzero(spellings.data == _OUTSIDE_ALPHABET)
+    outside = np.flatnonzero(values == _OUTSIDE_ALPHABET)
     is_plain[spellings.splits[1:].searchsorted(outside, "right")] = True
     # So is an added token like "café", although the reference reads its "é" as a stray byte.
     verbatim_ids = [i for i in ids_only_added if not is_plain[i] and not _is_utf8(spellings, i)]
@@ -142,13 +139,13 @@ def _undo_byte_level(joined: str, ids_only_added: list[int], spelled: Spelled) -
 def _undo_byte_fallback(joined: str, deleted: str, spelled: Spelled) -> Strings:
     tokens, spellings = _packed(joined), _packed(joined.replace(deleted, ""))
     count = len(tokens)
-    # Byte b is put at the place count + b. Even an empty token ends a run of bytes.
+    # Byte b is put at the place count + b.
     single_bytes = Strings(np.arange(256, dtype=np.uint8), np.arange(257, dtype=np.uint32))
-    places = np.where(np.diff(spellings.splits), np.arange(count), count + CHARACTER_BREAK)
+    places = np.arange(count)
     sized = np.flatnonzero(np.diff(tokens.splits) == len("<0x00>"))
     for token_id in sized[tokens.data[tokens.splits[sized]] == ord("<")].tolist():
         if match := _BYTE_TOKEN.fullmatch(tokens[token_id]):
-            places[token_id] = count + min(int(match[1], 16), _IMPOSSIBLE_BYTE)
+            places[token_id] = count + int(match[1], 16)
             spelled.byte_ids.append(token_id)
     return (spellings + single_bytes).ranges.at(places).packed()
 
