@@ -25,7 +25,6 @@ void bind_constants(nanobind::module_& module) {
   set("MAY_CHANGE", UnicodeForm::kMayChange << 8);
   set("COMBINES_BACKWARD", UnicodeForm::kCombinesBackward << 8);
   set("OPENS_SEGMENT", UnicodeForm::kOpensSegment << 8);
-  set("CHARACTER_BREAK", uint8_t(decode::kCharacterBreak));
   set("TRAIT_SPECIAL", decode::kSpecial);
   set("TRAIT_UNUSED", decode::kUnused);
   set("TRAIT_BLANK", decode::kBlank);

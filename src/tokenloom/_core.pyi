@@ -21,7 +21,6 @@ FIRST_REPLACEMENT: Final[int]
 MAY_CHANGE: Final[int]
 COMBINES_BACKWARD: Final[int]
 OPENS_SEGMENT: Final[int]
-CHARACTER_BREAK: Final[int]
 TRAIT_SPECIAL: Final[int]
 TRAIT_UNUSED: Final[int]
 TRAIT_BLANK: Final[int]
@@ -30,29 +29,51 @@ GPU: Final[dict[str, int]]
 
 class TableError(ValueError): ...
 
+class DecodeOptions:
+    """The fields of Options in native/decode/writer.h."""
+
+    def __init__(
+        self, *, skips_special: bool = False, as_bytes: bool = False, refuses_unused: bool = False
+    ) -> None: ...
+
 class Decoder:
     """Its methods raise IndexError for an id outside the vocabulary."""
 
     def __init__(self, tables: dict[str, NDArray[Any]], /) -> None: ...
     def texts(
-        self, ids: NDArray[Any], row_splits: NDArray[np.int64], skip_special: bool, threads: int, /
-    ) -> list[str]: ...
+        self,
+        ids: NDArray[Any],
+        row_splits: NDArray[np.int64],
+        options: DecodeOptions,
+        threads: int,
+        /,
+    ) -> list[Any]: ...
     def text_of_short_list(
-        self, row: list[Any], ignored: int, skip_special: bool, /
-    ) -> str | None: ...
+        self, row: list[Any], ignored: int | None, options: DecodeOptions, /
+    ) -> Any | None: ...
     def token_texts(
         self, ids: NDArray[Any], row_splits: NDArray[np.int64], skip_special: bool, /
     ) -> list[list[str]]: ...
-    def stream(self, skip_special: bool, /) -> DecoderStream: ...
+    def token_bytes(self) -> list[bytes]: ...
+    def stream(
+        self, options: DecodeOptions, prompt: list[int], stops: list[str], /
+    ) -> DecoderStream: ...
 
 class DecoderStream:
-    def push(self, token_id: int, /) -> str: ...
+    def push_one(self, token_id: object, /) -> str | None: ...
+    def push(self, ids: list[int], /) -> str: ...
     def flush(self) -> str: ...
+    def stop(self) -> int | None: ...
 
 def flatten_id_lists(
     rows: list[Any], ignored: int | None, ids: NDArray[np.int32], row_splits: NDArray[np.int64], /
 ) -> bool:
     """Fill `ids` and `row_splits`; False unless the rows are lists or tuples of small ints."""
+
+def id_list(ids: NDArray[np.int32], /) -> list[int]:
+    """`ids.tolist()`, in which equal ids share one int."""
+
+def id_lists(ids: NDArray[np.int32], row_splits: NDArray[np.int64], /) -> list[list[int]]: ...
 
 _Tables: TypeAlias = dict[str, NDArray[Any]]
 _Splits: TypeAlias = NDArray[np.int64] | None

@@ -31,6 +31,9 @@ def decode(
     skip_special_tokens: Annotated[
         bool, typer.Option("--skip-special-tokens", help="Leave out special tokens.")
     ] = False,
+    skip_unknown_ids: Annotated[
+        bool, typer.Option("--skip-unknown-ids", help="Leave out ids outside the vocabulary.")
+    ] = False,
     output_format: Annotated[
         Literal["text", "jsonl"],
         typer.Option(
@@ -54,7 +57,9 @@ def decode(
         for place, ids in rows:
             try:
                 row = read_id_line(ids) if isinstance(ids, str) else as_id_rows(ids)
-                text = enc.decode_text(row, skip_special_tokens=skip_special_tokens)
+                text = enc.decode_text(
+                    row, skip_special_tokens=skip_special_tokens, skip_unknown_ids=skip_unknown_ids
+                )
             except (TypeError, ValueError) as error:
                 raise placed(error, **place) from None
             if output_format == "jsonl":

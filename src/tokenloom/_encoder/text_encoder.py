@@ -1,10 +1,9 @@
 """The one encoder for every model."""
 
 import os
-from collections.abc import Callable, Iterable
-from typing import Any, Never, Unpack
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Never, Unpack, overload
 
-from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder import stages as built_in
@@ -133,36 +132,95 @@ class TextEncoder:
         batch = encode_chats(self._runtime, self._stages.process, conversations, options)
         return self._stages.onehot(batch)
 
-    def decode_text(self, ids: Any, *, skip_special_tokens: bool = False, **unknown: Never) -> Any:
+    def decode_text(
+        self,
+        ids: Any,
+        *,
+        skip_special_tokens: bool = False,
+        skip_unknown_ids: bool = False,
+        **unknown: Never,
+    ) -> Any:
         """A string for one row of ids, and a list of strings for several.
 
         It takes lists, arrays, tensors, `Tokens`, padded batches, labels, and scores.
+
+        skip_unknown_ids: an id outside the vocabulary gives no text, rather than an error.
         """
         if unknown:  # Checked here, as `suggesting_options` would slow down a short row.
-            refuse_unknown_options(unknown, ["skip_special_tokens"], where="decode_text()")
+            known = ["skip_special_tokens", "skip_unknown_ids"]
+            refuse_unknown_options(unknown, known, where="decode_text()")
         if self._decodes_as_built:
-            return self._runtime.decoding.text(ids, skip_special_tokens=skip_special_tokens)
-        rows = as_id_rows(ids)
+            return self._runtime.decoding.text(
+                ids, skip_special_tokens=skip_special_tokens, skip_unknown_ids=skip_unknown_ids
+            )
+        rows = self._runtime.decoding.rows(ids, skip_unknown_ids)
         decoded = token_texts(self._stages.decode, rows, self.vocab, skip_special_tokens)
         texts = built_in.checked_strings(self._stages.textprocess(decoded), len(decoded))
         return texts[0] if rows.is_single else texts
 
     @suggesting_options
-    def decode_tokens(self, ids: Any, *, skip_special_tokens: bool = False) -> Any:
+    def decode_tokens(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
+    ) -> Any:
         """The text of each token, not joined: a list for one row, a list of lists for several."""
-        rows = as_id_rows(ids)
+        rows = self._runtime.decoding.rows(ids, skip_unknown_ids)
         decoded = token_texts(self._stages.decode, rows, self.vocab, skip_special_tokens)
         return decoded[0] if rows.is_single else decoded
 
+    @overload
+    def decode_bytes(
+        self, ids: Sequence[int], *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> bytes: ...
+    @overload
+    def decode_bytes(
+        self,
+        ids: Sequence[Sequence[int]] | Tokens,
+        *,
+        skip_special_tokens: bool = ...,
+        skip_unknown_ids: bool = ...,
+    ) -> list[bytes]: ...
+    @overload
+    def decode_bytes(
+        self, ids: object, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> bytes | list[bytes]: ...
     @suggesting_options
-    def stream(self, *, skip_special_tokens: bool = False) -> Stream:
-        """A decoder for ids that arrive one at a time."""
+    def decode_bytes(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
+    ) -> bytes | list[bytes]:
+        """`decode_text` as UTF-8, except that a broken character keeps its bytes."""
+        self._require_built_in_decoding("decode_bytes")
+        return self._runtime.decoding.raw_bytes(
+            ids, skip_special_tokens=skip_special_tokens, skip_unknown_ids=skip_unknown_ids
+        )
+
+    @suggesting_options
+    def stream(
+        self,
+        *,
+        prompt: Any = None,
+        stop: str | Iterable[str] | None = None,
+        skip_special_tokens: bool = False,
+        skip_unknown_ids: bool = False,
+    ) -> Stream:
+        """A decoder for ids that arrive a few at a time.
+
+        prompt: the ids that came before. Their text is not returned, but the new text follows it.
+        stop: strings that end the text. The one that does is not returned, and is `stream.stopped`.
+        """
+        self._require_built_in_decoding("stream")
+        return self._runtime.decoding.stream(
+            prompt=prompt,
+            stop=stop,
+            skip_special_tokens=skip_special_tokens,
+            skip_unknown_ids=skip_unknown_ids,
+        )
+
+    def _require_built_in_decoding(self, method: str) -> None:
         if not self._decodes_as_built:
             raise TypeError(
-                "stream() cannot run a replaced decode or textprocess stage, which needs whole "
-                "rows; stream from the encoder that has the built-in ones"
+                f"{method}() cannot run a replaced decode or textprocess stage, which needs whole "
+                "rows of text; call it on the encoder that has the built-in ones"
             )
-        return self._runtime.decoding.stream(skip_special_tokens=skip_special_tokens)
 
     def replace(self, **stages: Callable[[Any], Any]) -> "TextEncoder":
         """An encoder over the same tables with some of its five stages replaced."""

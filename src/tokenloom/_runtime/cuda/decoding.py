@@ -15,11 +15,15 @@ class CudaDecoding(Decoding):
         super().__init__(tables, threads)
         self._device = device
 
-    def text(self, ids: Any, *, skip_special_tokens: bool = False) -> str | list[str]:
+    def text(
+        self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
+    ) -> str | list[str]:
         speller = self._speller if holds_device_ids(ids) else None
         texts = speller.texts(ids, bool(skip_special_tokens)) if speller else None
         if texts is None:
-            return super().text(ids, skip_special_tokens=skip_special_tokens)
+            return super().text(
+                ids, skip_special_tokens=skip_special_tokens, skip_unknown_ids=skip_unknown_ids
+            )
         if isinstance(texts, str):
             return self.textprocess([[texts]])[0]
         return self.textprocess(zip(texts)) if self._tables["clean_up.count"][0] else texts
