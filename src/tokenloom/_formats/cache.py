@@ -34,15 +34,25 @@ _OURS = r"[0-9a-f]{64}\.loom|\.[0-9a-f]{64}\.loom\..*"
 
 def entry_for(files: Files, keywords: Keywords) -> Path | None:
     """None if the cache is off, or if a file cannot be read, which its reader will explain."""
-    named = os.environ.get("TOKENLOOM_COMPILED")
-    if named == "0":
+    if os.environ.get("TOKENLOOM_COMPILED") == "0":
         return None
     try:
         read_head(files.main)
         contents = [(path.name, _file_digest(path)) for path in files.all()]
+    except (OSError, ValueError):
+        return None
+    return entry_for_key([contents, sorted(keywords.items())])
+
+
+def entry_for_key(source: list[object]) -> Path | None:
+    """`source` is all that decides the tables apart from the code. None if the cache is off."""
+    named = os.environ.get("TOKENLOOM_COMPILED")
+    if named == "0":
+        return None
+    try:
         caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
         folder = Path(named or caches / "tokenloom" / "compiled").expanduser().absolute()
-        key = [loom.TABLES_VERSION, _code(), contents, sorted(keywords.items())]
+        key = [loom.TABLES_VERSION, _code(), *source]
     except (OSError, RuntimeError, ValueError):  # RuntimeError: there is no home folder.
         return None
     return folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.loom"
