@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._formats.lines import read_lines, read_whole
 from tokenloom._formats.readers.encodings import DIGESTS, ENCODINGS, Encoding, kimi_special_tokens
-from tokenloom._formats.readers.ranks import BASE64, decode_base64, ranked_spec, split_at_matches
+from tokenloom._formats.readers.ranks import BASE64, ranked_spec, read_sound_ranks, split_at_matches
 from tokenloom._formats.readers.start_and_end import with_start_and_end
 from tokenloom._formats.settings.conventions import Conventions, add_special_tokens
 from tokenloom._formats.settings.keywords import refuse_inapplicable
@@ -19,7 +19,7 @@ from tokenloom._formats.settings.precedence import with_settings
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.byte_level import ALPHABET, SPLIT_PATTERN
 from tokenloom._spec.patterns import Regex
-from tokenloom._spec.pieces import END_BYTE, Pieces, Ranges
+from tokenloom._spec.pieces import END_BYTE, Pieces
 from tokenloom._spec.pre_tokenizers import ByteLevel, PreTokenizer, Split
 from tokenloom._spec.settings import Role, Settings
 from tokenloom._spec.spec import Spec
@@ -82,14 +82,9 @@ def _read_ranks(path: Path) -> Pieces:
     text = lines.joined().encode(errors="surrogateescape")
     sound_lines = _SOUND_LINES.findall(text)[0].count(END_BYTE)
     require(numbers <= sound_lines, "expected a token in base64, a space and its rank")
-    # Each line has two fields, so four bounds: the start and end of its token, and of its rank.
-    data = np.frombuffer(text.replace(END_BYTE, b" "), np.uint8)
-    bounds = np.flatnonzero(np.diff(data > ord(" "), prepend=False)).reshape(-1, 4).T
-    digits = Ranges(data, bounds[2], bounds[3] + 1).packed().data.tobytes()  # Each with a space.
-    ids = np.fromstring(digits, np.float64, sep=" ")
+    ranks = read_sound_ranks(text.replace(END_BYTE, b" "))
+    ids = ranks.ids
     require((ids >= 0) & (ids < ID_LIMIT), f"ranks run from 0 to {ID_LIMIT - 1}")
-
-    ranks = Pieces(decode_base64(Ranges(data, bounds[0], bounds[1])), ids.astype(np.int32))
     for lasts in ranks.places_of(ranks.texts.ranges), ranks.places_by_id[ranks.ids]:
         repeats = lasts[lasts != np.arange(len(ids))]
         require(np.bincount(repeats, minlength=len(ids)) == 0, "repeats an earlier token or rank")

@@ -10,7 +10,7 @@ from tokenloom._errors import Option
 from tokenloom._formats.merges import implied_merges
 from tokenloom._formats.rust_regex import to_oniguruma
 from tokenloom._formats.settings.configuration import special_token
-from tokenloom._spec import decoders
+from tokenloom._spec import ID_LIMIT, decoders
 from tokenloom._spec.byte_level import ALPHABET
 from tokenloom._spec.models import BPE
 from tokenloom._spec.patterns import Regex
@@ -27,9 +27,27 @@ def decode_base64(encoded: Ranges) -> Strings:
     raw = binascii.a2b_base64(packed.data.tobytes().replace(b"=", b"A"))
     padding = sum(encoded.data[encoded.ends - back] == ord("=") for back in (1, 2))
     splits = packed.splits // 4 * 3
-    spelled = np.frombuffer(charmap_decode(raw, None, ALPHABET)[0].encode(), np.uint8)
+    return spell_bytes(Ranges(np.frombuffer(raw, np.uint8), splits[:-1], splits[1:] - padding))
+
+
+def spell_bytes(tokens: Ranges) -> Strings:
+    """In the byte-level alphabet."""
+    spelled = np.frombuffer(charmap_decode(tokens.data.data, None, ALPHABET)[0].encode(), np.uint8)
     char_starts = np.append(np.flatnonzero(spelled & 0xC0 != 0x80), len(spelled))
-    return Ranges(spelled, char_starts[splits[:-1]], char_starts[splits[1:] - padding]).packed()
+    return Ranges(spelled, char_starts[tokens.starts], char_starts[tokens.ends]).packed()
+
+
+def read_sound_ranks(lines: bytes) -> Pieces:
+    """From lines that each hold a token in base64 and its rank, and end in white space.
+
+    A rank outside the range of ids is clipped to -1 or to ID_LIMIT.
+    """
+    # Each line has two fields, so four bounds: the start and end of its token, and of its rank.
+    data = np.frombuffer(lines, np.uint8)
+    bounds = np.flatnonzero(np.diff(data > ord(" "), prepend=False)).reshape(-1, 4).T
+    digits = Ranges(data, bounds[2], bounds[3] + 1).packed().data.tobytes()  # Each with a space.
+    ids = np.fromstring(digits, np.float64, sep=" ").clip(-1, ID_LIMIT).astype(np.int32)
+    return Pieces(decode_base64(Ranges(data, bounds[0], bounds[1])), ids)
 
 
 def split_at_matches(pattern: str, origin: Option | str) -> tuple[PreTokenizer, ...]:
