@@ -5,6 +5,7 @@
 
 #include "builders/counted_strings.h"
 #include "builders/json_entries.h"
+#include "builders/last_merges.h"
 #include "engine/source.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
@@ -127,6 +128,10 @@ nb::object merge_rules(const Tables& tables) {
                                            tables.text("prefix").size()));
 }
 
+nb::object last_merges(const Tables& tables) {
+  return to_array<uint32_t>(find_last_merges(take_strings(tables, "tokens")));
+}
+
 nb::object merge_table(const Tables& tables) {
   const BuiltMerges built =
       build_merge_table(tables.array<MergeRule>("rules"), tables.integer("id_count", 0, kIdLimit),
@@ -187,6 +192,7 @@ void bind_builders(nb::module_& module) {
   module.def("build_trie", build<trie>);
   module.def("build_word_slots", build<word_slots>);
   module.def("resolve_merges", build<merge_rules>);
+  module.def("find_last_merges", build<last_merges>);
   module.def("build_merge_table", build<merge_table>);
   module.def("merge_words", build<merged_words>);
   module.def("build_seeds", build<seeds>);
