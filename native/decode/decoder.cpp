@@ -41,6 +41,8 @@ Decoder::Decoder(const Tables& tables)
     places[place] = Spellings(spellings[choices[place]], traits.size());
   }
 
+  spells_last_apart = choices[2] != choices[0];
+
   slots.reserve(traits.size());
   for (size_t id = 0; id < traits.size(); ++id) {
     slots.push_back(make_slot(spell(id, false, false), traits[id]));

@@ -64,6 +64,7 @@ struct Decoder {
 
   std::span<const uint8_t> traits;
   std::array<Spellings, 4> places;  // Middle, first, last, and alone.
+  bool spells_last_apart;  // Whether any id has other bytes at the end of a row than in the middle.
   std::vector<Slot> slots;
 
   // For CTC, else empty: a number by id. A token with the same number as the last is dropped.

@@ -16,6 +16,7 @@ Stream::Stream(const Decoder& decoder, const Options& options, std::span<const i
 
 std::string_view Stream::push(std::span<const int64_t> ids) {
   if (std::exchange(is_flushed_, false)) stops_.start_new_text();
+  if (ids.size() == 1) return pass(writer_.step(ids[0]), /*is_last=*/false);
   writer_.feed(ids);
   return pass(writer_.take(), /*is_last=*/false);
 }

@@ -17,18 +17,25 @@ Writer::Writer(const Decoder& decoder, const Options& options)
     : decoder_(decoder),
       skipped_traits_(kUnused | (options.skips_special ? kSpecial : 0)),
       refused_traits_(options.refuses_unused ? kUnused : 0),
+      irregular_tags_(Slot::kIrregular | (options.skips_special ? Slot::kSpecial : 0)),
       as_bytes_(options.as_bytes),
+      only_joins_(decoder.edits.empty() && decoder.repeat_kinds.empty() &&
+                  !decoder.spells_last_apart),
       progress_(options.cleans_up ? decoder.edits.size() : decoder.edits_before_clean_up) {}
 
 template <class Id>
 void Writer::feed(std::span<const Id> ids) {
   while (!ids.empty() && !keeps(ids.back())) ids = ids.first(ids.size() - 1);
   const bool keeps_repeats = decoder_.repeat_kinds.empty();
+  // The last id is kept, so every token before it is in the middle of the row.
+  const size_t set_apart = decoder_.spells_last_apart ? 1 : 0;
   for (; !ids.empty(); ids = ids.subspan(1)) {
-    if (keeps_repeats && !is_opening_ && ids.size() > 1) {
-      // The last id is kept, so every token before it is in the middle of the row.
+    if (keeps_repeats && !is_opening_ && ids.size() > set_apart) {
       settle(ending_if_followed_);
-      if (!is_inside_character()) ids = ids.subspan(copy_regular(ids.first(ids.size() - 1)));
+      if (!is_inside_character()) {
+        ids = ids.subspan(copy_regular(ids.first(ids.size() - set_apart)));
+        if (ids.empty()) return;
+      }
     }
     if (const Id id = ids.front(); keeps(id)) add(id);
   }
@@ -51,7 +58,7 @@ size_t Writer::copy_regular(std::span<const Id> ids) {
   constexpr size_t kBlockIds = 256;
   char block[kBlockIds * sizeof(Slot)];
   const std::span<const Slot> slots = decoder_.slots;
-  const uint8_t needs_care = Slot::kIrregular | (skipped_traits_ & kSpecial ? Slot::kSpecial : 0);
+  const uint8_t needs_care = irregular_tags_;
   size_t done = 0;
   for (size_t block_end = 0; done == block_end && done < ids.size();) {
     block_end = std::min(done + kBlockIds, ids.size());

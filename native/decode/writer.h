@@ -41,6 +41,16 @@ class Writer {
   // unless the options ask for bytes.
   std::string_view take() { return release(/*is_last=*/false); }
 
+  // `feed` of one id, and then `take`. Mostly the text is the id's slot, and nothing is copied.
+  std::string_view step(int64_t id) {
+    if (only_joins_ && !is_opening_ && text_.empty() && is_regular(id)) [[likely]] {
+      const Slot& slot = decoder_.slots[id];
+      return {slot.bytes, size_t{slot.tag} & Slot::kSizeBits};
+    }
+    feed<int64_t>({&id, 1});
+    return take();
+  }
+
   // The rest of the row's text. The next id starts a new row.
   std::string_view finish();
 
@@ -52,11 +62,16 @@ class Writer {
   void mend(bool is_last);
   std::string_view release(bool is_last);
 
+  bool is_regular(uint64_t id) const {
+    return id < decoder_.slots.size() && !(decoder_.slots[id].tag & irregular_tags_);
+  }
   bool is_inside_character() const { return mended_ < text_.size(); }
 
   const Decoder& decoder_;
   uint8_t skipped_traits_, refused_traits_;
+  uint8_t irregular_tags_;  // A slot with one of these cannot just be copied.
   bool as_bytes_;
+  bool only_joins_;  // Whether a token after the first has one text, which nothing edits.
 
   bool is_first_ = true;
   bool is_opening_ = true;  // Whether the row has had only byte tokens.

@@ -69,20 +69,39 @@ nb::object to_result(std::string_view text, const Options& options) {
 }
 
 struct BoundStream {
-  // The usual step of generation. None, with nothing changed, unless `id` is an int in the
-  // vocabulary.
-  nb::object push_one(nb::handle id) {
-    if (!PyLong_CheckExact(id.ptr())) return nb::none();
-    int overflow;
-    const int64_t value = PyLong_AsLongLongAndOverflow(id.ptr(), &overflow);  // -1 if it overflows.
-    if (static_cast<uint64_t>(value) >= id_count) return nb::none();
-    return to_str(stream.push({&value, 1}));
+  nb::str push(nb::handle given) {
+    return to_str(stream.push(nb::cast<std::vector<int64_t>>(read_ids(given))));
   }
 
-  nb::str push(const std::vector<int64_t>& ids) { return to_str(stream.push(ids)); }
+  // `push` as a plain function of CPython, since nanobind's dispatch takes as long as a step. It
+  // decodes one int in the vocabulary itself, and hands any other call to `push`.
+  static PyObject* quick_push(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+                              PyObject* keywords) noexcept try {
+    BoundStream& bound = *nb::inst_ptr<BoundStream>(self);
+    if (count == 1 && keywords == nullptr && PyLong_CheckExact(arguments[0])) [[likely]] {
+      int overflow;
+      const int64_t id = PyLong_AsLongLongAndOverflow(arguments[0], &overflow);  // -1 on overflow.
+      if (static_cast<uint64_t>(id) < bound.id_count) {
+        const nb::ft_object_guard lock(self);
+        const std::string_view text = bound.stream.push({&id, 1});
+        return PyUnicode_DecodeUTF8(text.data(), text.size(), nullptr);
+      }
+    }
+    const nb::object push = nb::steal(PyObject_GetAttrString(self, "push"));
+    return push.is_valid() ? PyObject_Vectorcall(push.ptr(), arguments, count, keywords) : nullptr;
+  } catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+  }
+
+  static nb::object make_quick_push(nb::handle_t<BoundStream> self) {
+    static PyMethodDef definition{"push", reinterpret_cast<PyCFunction>(quick_push),
+                                  METH_FASTCALL | METH_KEYWORDS, nullptr};
+    return nb::steal(PyCFunction_New(&definition, self.ptr()));
+  }
 
   decode::Stream stream;
   size_t id_count;
+  nb::callable read_ids;  // From whatever is pushed to a list of ids in the vocabulary.
 };
 
 // Some consecutive rows, and their text once a worker has written it.
@@ -118,8 +137,8 @@ class HeldDecoder {
   explicit HeldDecoder(const nb::dict& tables) : tables_(tables), decoder_(tables_.view()) {}
 
   BoundStream stream(const Options& options, const std::vector<int64_t>& prompt,
-                     const std::vector<std::string>& stops) const {
-    return {{decoder_, options, prompt, stops}, decoder_.traits.size()};
+                     const std::vector<std::string>& stops, nb::callable read_ids) const {
+    return {{decoder_, options, prompt, stops}, decoder_.traits.size(), std::move(read_ids)};
   }
 
   nb::list token_bytes() const {
@@ -219,10 +238,11 @@ void bind_decoder(nb::module_& module) {
            "refuses_unused"_a = false);
 
   nb::class_<BoundStream>(module, "DecoderStream")
-      .def("push_one", &BoundStream::push_one)
-      .def("push", &BoundStream::push)
-      .def("flush", [](BoundStream& self) { return to_str(self.stream.flush()); })
-      .def("stop", [](const BoundStream& self) { return self.stream.stop(); });
+      .def("push", &BoundStream::push, "token_id"_a.none(), nb::lock_self())
+      .def("quick_push", &BoundStream::make_quick_push)
+      .def(
+          "flush", [](BoundStream& self) { return to_str(self.stream.flush()); }, nb::lock_self())
+      .def("stop", [](const BoundStream& self) { return self.stream.stop(); }, nb::lock_self());
 
   nb::class_<HeldDecoder>(module, "Decoder")
       .def(nb::init<const nb::dict&>())

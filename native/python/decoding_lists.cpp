@@ -65,10 +65,13 @@ PyObject* int_of(int32_t id) {
 }
 
 nb::list list_of(std::span<const int32_t> ids, InterruptCheck& interrupts, size_t& work) {
+  constexpr size_t kAhead = 16;
   PyObject* made = PyList_New(ids.size());
   if (made == nullptr) throw nb::python_error();
   auto list = nb::steal<nb::list>(made);
   for (size_t i = 0; i < ids.size(); ++i) {
+    if (i + kAhead < ids.size())
+      __builtin_prefetch(&shared_ints[ids[i + kAhead] & (kSharedInts - 1)]);
     PyList_SET_ITEM(made, i, int_of(ids[i]));
     interrupts.reach(++work);
   }

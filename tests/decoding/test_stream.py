@@ -48,7 +48,7 @@ def test_a_bad_id_leaves_the_stream_usable():
     assert stream.push(np.int64(0)) == stream.push(-100) == ""
     with pytest.raises(ValueError, match="id 2 is outside the vocabulary of 2 tokens"):
         stream.push(2)
-    with pytest.raises(ValueError, match="id -1 .* skip_unknown_ids=True"):
+    with pytest.raises(ValueError, match=r"id -1 .* skip_unknown_ids=True"):
         stream.push([1, -1])
     for wrong in (1.0, [1, 1.0], np.array([[1], [1]]), np.ones(1), "a", b"\1", None):
         with pytest.raises(TypeError, match="one integer id"):
@@ -60,6 +60,7 @@ def test_several_ids_in_any_container():
     stream = decoding_of(toy(["▁a", "b"], D.Metaspace())).stream()
     forms = [[0, 1], (0, -100, 1), np.array([0, 1]), np.array([[0, 1]]), iter([0, np.int32(1)]), []]
     assert list(map(stream.push, forms)) == ["ab", " ab", " ab", " ab", " ab", ""]
+    assert stream.push(token_id=1) == type(stream).push(stream, 1) == "b"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Ids back to text: the built-in `decode` and `textprocess` stages, and both in one pass."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL, IdRows, as_id_rows
 from tokenloom._compiler.tables import Tables
 from tokenloom._errors import PLACE, FormatError, InputError, Option
 from tokenloom._lazy import cached_property
-from tokenloom._runtime.stream import Stream, checked_stops
+from tokenloom._runtime.stream import Stream, checked_stops, known_ids
 
 _TEXT = _core.DecodeOptions()
 _TEXT_WITHOUT_SPECIAL = _core.DecodeOptions(skips_special=True)
@@ -82,8 +83,8 @@ class Decoding:
         options = _TEXT_WITHOUT_SPECIAL if skip_special_tokens else _TEXT
         stops = checked_stops(stop)
         prompt_ids = [] if prompt is None else self._prompt_ids(prompt, skip_unknown_ids)
-        native = self._native.stream(options, prompt_ids, stops)
-        return Stream(native, self._vocabulary_size, stops, skip_unknown_ids)
+        read_ids = partial(known_ids, self._vocabulary_size, skip_unknown_ids)
+        return Stream(self._native.stream(options, prompt_ids, stops, read_ids), stops)
 
     def rows_unlike_reference(
         self, ids: Any, texts: Sequence[str], *, skip_special_tokens: bool = False

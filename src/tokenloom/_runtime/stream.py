@@ -19,19 +19,11 @@ class Stream:
     True
     """
 
-    __slots__ = ("_native", "_skips_unknown_ids", "_stops", "_vocabulary_size")
-
-    def __init__(
-        self,
-        native: _core.DecoderStream,
-        vocabulary_size: int,
-        stops: list[str],
-        skips_unknown_ids: bool,
-    ) -> None:
+    def __init__(self, native: _core.DecoderStream, stops: list[str]) -> None:
         self._native = native
-        self._vocabulary_size = vocabulary_size
         self._stops = stops
-        self._skips_unknown_ids = skips_unknown_ids
+        # Callers get the core's function itself, since a Python frame would add a third to a step.
+        self.push = native.quick_push()  # type: ignore[method-assign]
 
     def push(self, token_id: SupportsIndex | Iterable[SupportsIndex]) -> str:
         """Add one id or several, and return the new text that later ids cannot change.
@@ -39,8 +31,7 @@ class Stream:
         That may be empty, and always is once the stream has stopped. After an error, no id of the
         call has been added.
         """
-        text = self._native.push_one(token_id) if type(token_id) is int else None
-        return self._native.push(self._known(_as_ints(token_id))) if text is None else text
+        return self._native.push(token_id)
 
     def flush(self) -> str:
         """End the row, and return the text that was held back.
@@ -55,19 +46,21 @@ class Stream:
         index = self._native.stop()
         return None if index is None else self._stops[index]
 
-    def _known(self, ids: list[int]) -> list[int]:
-        known = []
-        for token_id in ids:
-            if 0 <= token_id < self._vocabulary_size:
-                known.append(token_id)
-            elif token_id != IGNORED_LABEL and not self._skips_unknown_ids:
-                raise InputError(
-                    f"The id {token_id} is outside the vocabulary of {self._vocabulary_size} "
-                    "tokens. If the model has more outputs than tokens, make the stream with ",
-                    Option("skip_unknown_ids", True),
-                    ".",
-                )
-        return known
+
+def known_ids(vocabulary_size: int, skip_unknown_ids: bool, given: object) -> list[int]:
+    """The ids to decode, of whatever is pushed."""
+    known = []
+    for token_id in _as_ints(given):
+        if 0 <= token_id < vocabulary_size:
+            known.append(token_id)
+        elif token_id != IGNORED_LABEL and not skip_unknown_ids:
+            raise InputError(
+                f"The id {token_id} is outside the vocabulary of {vocabulary_size} tokens. If the "
+                "model has more outputs than tokens, make the stream with ",
+                Option("skip_unknown_ids", True),
+                ".",
+            )
+    return known
 
 
 def checked_stops(stop: str | Iterable[str] | None) -> list[str]:

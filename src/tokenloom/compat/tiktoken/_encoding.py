@@ -36,6 +36,9 @@ class Encoding:
     explicit_n_vocab: if given, the number of tokens, whose ids must have no gaps.
     """
 
+    name: str
+    max_token_value: int
+
     # Programs use tiktoken's private `_pat_str`, `_mergeable_ranks` and `_special_tokens` to extend
     # an encoding, as its README shows, so these names are kept.
 
@@ -100,16 +103,17 @@ class Encoding:
         >>> enc.encode("a<|endoftext|>", disallowed_special=())
         [64, 27, 91, 8862, 728, 428, 91, 29]
         """
+        special = self._special
         if (
             type(text) is str
             and (disallowed_special == "all" or not disallowed_special)
             and (
                 allowed_special is _NONE or type(allowed_special) is set or allowed_special == "all"
             )
-            and self._special.common_start not in text
+            and (special.first_character not in text or special.common_start not in text)
         ):
             return self.encode_ordinary(text)
-        choice = self._special.choose(allowed_special, disallowed_special)
+        choice = special.choose(allowed_special, disallowed_special)
         return _core.id_list(self._tokenize([text], choice).ids)
 
     def encode_to_numpy(

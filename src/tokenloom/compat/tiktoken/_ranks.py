@@ -108,11 +108,14 @@ class Ranks:
 
 def compile_ranks(pieces: Pieces, pattern: str) -> Compiled:
     """The pieces are in the byte-level alphabet, and their ids are their ranks."""
-    from tokenloom._formats.readers.ranks import ranked_spec, split_at_matches
+    from tokenloom._compiler.models.ranked import ranked_bpe
+    from tokenloom._formats.readers.ranks import split_at_matches
+    from tokenloom._spec.spec import Spec
 
     if not isinstance(pattern, str):
         raise InputTypeError(Option("pat_str"), f" must be a string, not {pattern!r:.80}")
-    return Compiled.of_spec(ranked_spec(pieces, {}, split_at_matches(pattern, Option("pat_str"))))
+    steps = split_at_matches(pattern, Option("pat_str"))
+    return Compiled.of_spec(Spec(model=ranked_bpe(pieces), pre_tokenizers=steps))
 
 
 def raw_pieces(ids: Mapping[bytes, Any], option: Option) -> Pieces:

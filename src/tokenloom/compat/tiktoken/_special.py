@@ -61,6 +61,7 @@ class SpecialTokens:
         self.tokens = raw_pieces({text.encode(): at for text, at in ids.items()}, _OPTION)
         # A text without this holds none of them. Without any tokens, a rare character serves.
         self.common_start = Search(frozenset(ids)).common_start if ids else "\0"
+        self.first_character = self.common_start[:1]  # It is found several times as fast.
         self._choices = functools.lru_cache(128)(functools.partial(_choose, frozenset(ids)))
 
     def choose(self, allowed: Allowed, disallowed: Disallowed) -> Choice:
