@@ -59,7 +59,8 @@ def test_the_package_holds_its_data_and_nothing_stray():
     if PACKAGE != SOURCE:
         places = {file.parts[0] for file in metadata.files("tokenloom")}
         version = metadata.version("tokenloom")
-        assert places == {"tokenloom", f"tokenloom-{version}.dist-info", ".."}  # The command.
+        assert places - {".."} == {"tokenloom", "_tokenloom_vllm", f"tokenloom-{version}.dist-info"}
+        assert ".." in places  # The command.
 
 
 def parameters(function):
