@@ -116,6 +116,12 @@ def test_every_byte_needs_a_rank(tmp_path):
         read_source(rank_file(tmp_path / "gpt2.tiktoken", BYTES[:-1]), {})
 
 
+def test_a_special_token_outside_ascii_decodes_to_its_text(tmp_path):
+    path = rank_file(tmp_path / "gpt2.tiktoken", BYTES)
+    enc = tokenloom.load(path, special_tokens={"<|café|>": 256})
+    assert enc.decode_text([256, 0xC3, 0xA9]) == "<|café|>é"
+
+
 def filled_to(count):
     return [*BYTES, *(b"\xff" + number.to_bytes(3) for number in range(count - 256))]
 

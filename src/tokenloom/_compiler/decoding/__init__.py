@@ -17,6 +17,7 @@ from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._core import TRAIT_BLANK, TRAIT_BYTE, TRAIT_SPECIAL, TRAIT_UNUSED
 from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.models import BPE
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.spec import Spec
 
@@ -90,7 +91,18 @@ def _ids_only_added(spec: Spec, plan: Plan) -> list[int]:
         return []
     ids = np.array([token.id for token in spec.added_tokens], np.int32)
     only_added: list[int] = ids[~np.isin(ids, spec.model.pieces.ids, kind="table")].tolist()
-    return only_added
+    if isinstance(spec.model, BPE):  # A rank file's special tokens are also among its pieces.
+        suspects = (t for t in spec.added_tokens if t.special and not t.content.isascii())
+        only_added += [t.id for t in suspects if not _may_form(spec.model, t.content)]
+    return list(dict.fromkeys(only_added))
+
+
+def _may_form(model: BPE, piece: str) -> bool:
+    """Whether the piece could be a single byte, or the result of a merge."""
+    if len(piece) == 1 or model.continuing_subword_prefix or model.end_of_word_suffix:
+        return True
+    splits = ((piece[:middle], piece[middle:]) for middle in range(1, len(piece)))
+    return any(None not in map(model.pieces.id_of, parts) for parts in splits)
 
 
 def _pack_places(spelled: Spelled) -> Tree:
