@@ -24,6 +24,7 @@ from tokenloom.compat.tiktoken._special import (
 )
 
 _NONE: frozenset[str] = frozenset()
+_SETS = (frozenset, set)
 _FEW_CHARS = 200  # For so few ids, NumPy makes a list sooner than `id_lists` can be called.
 
 
@@ -104,12 +105,11 @@ class Encoding:
         [64, 27, 91, 8862, 728, 428, 91, 29]
         """
         special = self._special
+        # The usual call, on a text without any special token, needs no work on sets.
         if (
             type(text) is str
             and (disallowed_special == "all" or not disallowed_special)
-            and (
-                allowed_special is _NONE or type(allowed_special) is set or allowed_special == "all"
-            )
+            and (isinstance(allowed_special, _SETS) or allowed_special == "all")
             and (special.first_character not in text or special.common_start not in text)
         ):
             return self.encode_ordinary(text)

@@ -83,6 +83,9 @@ class Ranks:
         self, texts: list[str], threads: int | None = None, *, finds_words: bool = False
     ) -> Tokens:
         """A lone surrogate is an InputError."""
+        is_one_plain_text = len(texts) == 1 and not finds_words
+        if is_one_plain_text and (tokens := self.tokenize_short(texts[0])) is not None:
+            return tokens
         threads = threads or self.most_threads
         if (runtime := self._runtimes.get(threads)) is None:
             runtime = self._runtimes.setdefault(threads, Runtime(self._compiled, threads))
