@@ -60,13 +60,14 @@ class TextEncoder
         lstrip=False, rstrip=False)
     .chat(conversations, **{add_generation_prompt, documents, labels, max_length, overlap, padding,
         padding_side, return_tensors, round_to, tools, truncation, truncation_side, variables})
-    .decode_text(ids, *, skip_special_tokens=False)
-    .decode_tokens(ids, *, skip_special_tokens=False)
+    .decode_bytes(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
+    .decode_text(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
+    .decode_tokens(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
     .model_max_length
     .replace(**stages)
     .save(path)
     .stages
-    .stream(*, skip_special_tokens=False)
+    .stream(*, prompt=None, stop=None, skip_special_tokens=False, skip_unknown_ids=False)
     .tokenize(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
         overlap, split_special_tokens, truncation, truncation_side})
     .vocab
@@ -107,6 +108,7 @@ class Vocabulary
     .special_ids
     .special_tokens
     .to_dict()
+    .token_bytes()
     .token_to_id(token)
     .unk_id
 from_words(words, split=None, *, bos_token='<s>', eos_token='</s>', unk_token='<unk>',
@@ -128,6 +130,45 @@ hash_vocab(vocab_path, output_path, unk_tok='[UNK]', first_token='[CLS]', sep_to
 load_vocabulary_file(path)
 subword_tokenize(series, hash_file, max_length=64, stride=None, do_lower=True, do_truncate=False,
         max_num_strings=100, max_num_chars=100000, max_rows_tensor=500)
+[tokenloom.compat.tiktoken]
+class Encoding(name, *, pat_str, mergeable_ranks, special_tokens, explicit_n_vocab=None)
+    .decode(tokens, errors='replace')
+    .decode_batch(batch, *, errors='replace', num_threads=8)
+    .decode_bytes(tokens)
+    .decode_bytes_batch(batch, *, num_threads=8)
+    .decode_single_token_bytes(token)
+    .decode_tokens_bytes(tokens)
+    .decode_with_offsets(tokens)
+    .encode(text, *, allowed_special=frozenset(), disallowed_special='all')
+    .encode_batch(text, *, num_threads=8, allowed_special=frozenset(), disallowed_special='all')
+    .encode_ordinary(text)
+    .encode_ordinary_batch(text, *, num_threads=8)
+    .encode_single_token(text_or_bytes)
+    .encode_to_numpy(text, *, allowed_special=frozenset(), disallowed_special='all')
+    .encode_with_unstable(text, *, allowed_special=frozenset(), disallowed_special='all')
+    .eot_token
+    .is_special_token(token)
+    .max_token_value
+    .n_vocab
+    .name
+    .special_tokens_set
+    .token_byte_values()
+encoding_for_model(model_name)
+encoding_name_for_model(model_name)
+get_encoding(encoding_name)
+list_encoding_names()
+[tokenloom.compat.tiktoken.core]
+Encoding, as above
+[tokenloom.compat.tiktoken.load]
+data_gym_to_mergeable_bpe_ranks(vocab_bpe_file, encoder_json_file, vocab_bpe_hash=None,
+        encoder_json_hash=None, clobber_one_byte_tokens=False)
+dump_tiktoken_bpe(bpe_ranks, tiktoken_bpe_file)
+load_tiktoken_bpe(tiktoken_bpe_file, expected_hash=None)
+[tokenloom.compat.tiktoken.model]
+MODEL_PREFIX_TO_ENCODING: dict
+MODEL_TO_ENCODING: dict
+encoding_for_model, as above
+encoding_name_for_model, as above
 [tokenloom.compat.transformers]
 wrap(tokenizer)
 [tokenloom.corpus]
@@ -208,6 +249,7 @@ class Stages
 class Stream
     .flush()
     .push(token_id)
+    .stopped
 """
 
 # `!` marks a required option, `=` a default and `*` the options for reading files. Every command
@@ -220,7 +262,8 @@ loading: --revision --filename --lowercase/--no-lowercase --model-type --pattern
         --input-format{text,whole,jsonl,csv,tsv,parquet,arrow}
 encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-length --align=False
         --split-special-tokens/--no-split-special-tokens *
-decode MODEL [FILE...] --skip-special-tokens=False --format{text,jsonl}=text --encoding=utf-8
+decode MODEL [FILE...] --skip-special-tokens=False --skip-unknown-ids=False
+        --format{text,jsonl}=text --encoding=utf-8
 show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
 info MODEL
 compile MODEL --out/-o!
@@ -285,6 +328,8 @@ def built_in_base(kind):
 
 
 def described(name, value):
+    if isinstance(value, dict):
+        return [f"{name}: dict"]
     if not inspect.isclass(value):
         return [name + signature(value)]
     if issubclass(value, dict | Exception):
@@ -301,7 +346,8 @@ def public_names():
         for name, value in sorted(vars(module).items()):
             if not name.startswith("_") and not inspect.ismodule(value):
                 assert name in module.__all__
-                yield from described(name, value)
+                is_alias = module.__name__.startswith(f"{getattr(value, '__module__', '')}.")
+                yield from [f"{name}, as above"] if is_alias else described(name, value)
     yield "[results]"
     for kind in RESULTS:
         yield from described(kind.__name__, kind)
