@@ -38,6 +38,18 @@ def check_entry_point():
     print("The entry point imports nothing.", flush=True)
 
 
+def folder_of(model):
+    """Only the files that a tokenizer needs are downloaded."""
+    from support import hub_file
+
+    if Path(model).is_dir():
+        return model
+    paths = [
+        hub_file(model, f"{name}.json") for name in ("config", "tokenizer_config", "tokenizer")
+    ]
+    return str(paths[0].parent)
+
+
 def renderer_for(model, mode):
     from vllm.config import DeviceConfig, ModelConfig, VllmConfig
     from vllm.renderers import renderer_from_config
@@ -97,7 +109,7 @@ def check_model(model):
     from vllm.tokenizers.hf import ThreadSafeHFTokenizerMixin
 
     texts = [*HARD_TEXTS, *corpus_if_present("en", 50), *corpus_if_present("multi", 50)]
-    theirs, ours = renderers = [renderer_for(model, mode) for mode in MODES]
+    theirs, ours = renderers = [renderer_for(folder_of(model), mode) for mode in MODES]
     tokenizers = [renderer.get_tokenizer() for renderer in renderers]
     assert type(ours) is type(theirs)
     assert isinstance(tokenizers[1], ThreadSafeHFTokenizerMixin)
