@@ -41,6 +41,8 @@ Decoder::Decoder(const Tables& tables)
     places[place] = Spellings(spellings[choices[place]], traits.size());
   }
 
+  spells_last_apart = choices[2] != choices[0];
+
   slots.reserve(traits.size());
   for (size_t id = 0; id < traits.size(); ++id) {
     slots.push_back(make_slot(spell(id, false, false), traits[id]));
@@ -49,6 +51,16 @@ Decoder::Decoder(const Tables& tables)
   for (const Tables& edit : tables.list("edits")) edits.emplace_back(edit);
   edits_before_clean_up = edits.size();
   for (const Tables& edit : tables.list("clean_up")) edits.emplace_back(edit);
+}
+
+std::string Decoder::bytes_of(size_t id) const {
+  if (traits[id] & kUnused) return {};
+  std::string bytes(spell(id, false, false));
+  for (const Edit& edit : std::span(edits).first(edits_before_clean_up)) {
+    Edit::Progress progress;
+    if (!edit.strips()) edit.apply(bytes, progress, /*is_last=*/true);
+  }
+  return bytes;
 }
 
 }  // namespace tokenloom::decode

@@ -13,20 +13,29 @@ constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
 }  // namespace
 
-Writer::Writer(const Decoder& decoder, bool skips_special, bool cleans_up)
+Writer::Writer(const Decoder& decoder, const Options& options)
     : decoder_(decoder),
-      skipped_traits_(kUnused | (skips_special ? kSpecial : 0)),
-      progress_(cleans_up ? decoder.edits.size() : decoder.edits_before_clean_up) {}
+      skipped_traits_(kUnused | (options.skips_special ? kSpecial : 0)),
+      refused_traits_(options.refuses_unused ? kUnused : 0),
+      irregular_tags_(Slot::kIrregular | (options.skips_special ? Slot::kSpecial : 0)),
+      as_bytes_(options.as_bytes),
+      only_joins_(decoder.edits.empty() && decoder.repeat_kinds.empty() &&
+                  !decoder.spells_last_apart),
+      progress_(options.cleans_up ? decoder.edits.size() : decoder.edits_before_clean_up) {}
 
 template <class Id>
 void Writer::feed(std::span<const Id> ids) {
   while (!ids.empty() && !keeps(ids.back())) ids = ids.first(ids.size() - 1);
   const bool keeps_repeats = decoder_.repeat_kinds.empty();
+  // The last id is kept, so every token before it is in the middle of the row.
+  const size_t set_apart = decoder_.spells_last_apart ? 1 : 0;
   for (; !ids.empty(); ids = ids.subspan(1)) {
-    if (keeps_repeats && !is_opening_ && ids.size() > 1) {
-      // The last id is kept, so every token before it is in the middle of the row.
+    if (keeps_repeats && !is_opening_ && ids.size() > set_apart) {
       settle(ending_if_followed_);
-      if (!is_inside_character()) ids = ids.subspan(copy_regular(ids.first(ids.size() - 1)));
+      if (!is_inside_character()) {
+        ids = ids.subspan(copy_regular(ids.first(ids.size() - set_apart)));
+        if (ids.empty()) return;
+      }
     }
     if (const Id id = ids.front(); keeps(id)) add(id);
   }
@@ -49,7 +58,7 @@ size_t Writer::copy_regular(std::span<const Id> ids) {
   constexpr size_t kBlockIds = 256;
   char block[kBlockIds * sizeof(Slot)];
   const std::span<const Slot> slots = decoder_.slots;
-  const uint8_t needs_care = Slot::kIrregular | (skipped_traits_ & kSpecial ? Slot::kSpecial : 0);
+  const uint8_t needs_care = irregular_tags_;
   size_t done = 0;
   for (size_t block_end = 0; done == block_end && done < ids.size();) {
     block_end = std::min(done + kBlockIds, ids.size());
@@ -82,7 +91,7 @@ void Writer::add(size_t id) {
   text_.append(if_followed.data(), agreed);
   ending_if_followed_ = if_followed.substr(agreed);
   ending_if_last_ = if_last.substr(agreed);
-  mend(/*is_last=*/false);
+  mend(/*is_last=*/decoder_.replaces_each_byte && if_followed.empty());
 
   is_first_ = false;
   is_opening_ = is_opening_ && (traits & kByte);
@@ -108,8 +117,8 @@ void Writer::mend(bool is_last) {
       mended_ += size;
     } else if (mended_ + size == text_.size() && !is_last) {
       return;
-    } else if (decoder_.replaces_each_byte && text_[mended_] == kCharacterBreak) {
-      text_.erase(mended_, 1);
+    } else if (as_bytes_) {
+      ++mended_;
     } else {
       const size_t broken = decoder_.replaces_each_byte ? 1 : std::max<size_t>(size, 1);
       text_.replace(mended_, broken, kReplacementCharacter);

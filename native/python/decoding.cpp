@@ -1,9 +1,13 @@
-// Decoder and DecoderStream: rows of ids to Python strings.
+// Decoder and DecoderStream: rows of ids to Python strings or bytes.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/parallel.h"
-#include "decode/writer.h"
+#include "decode/stream.h"
 #include "python/bindings.h"
 #include "python/gil.h"
 #include "python/held_tables.h"
@@ -11,6 +15,7 @@
 namespace tokenloom::python {
 namespace {
 
+using decode::Options;
 using decode::Writer;
 
 constexpr size_t kShortRowIds = 2048;
@@ -58,6 +63,47 @@ nb::str to_str(std::string_view utf8) {
   return nb::steal<nb::str>(text);
 }
 
+nb::object to_result(std::string_view text, const Options& options) {
+  if (options.as_bytes) return nb::bytes(text.data(), text.size());
+  return to_str(text);
+}
+
+struct BoundStream {
+  nb::str push(nb::handle given) {
+    return to_str(stream.push(nb::cast<std::vector<int64_t>>(read_ids(given))));
+  }
+
+  // `push` as a plain function of CPython, since nanobind's dispatch takes as long as a step. It
+  // decodes one int in the vocabulary itself, and hands any other call to `push`.
+  static PyObject* quick_push(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+                              PyObject* keywords) noexcept try {
+    BoundStream& bound = *nb::inst_ptr<BoundStream>(self);
+    if (count == 1 && keywords == nullptr && PyLong_CheckExact(arguments[0])) [[likely]] {
+      int overflow;
+      const int64_t id = PyLong_AsLongLongAndOverflow(arguments[0], &overflow);  // -1 on overflow.
+      if (static_cast<uint64_t>(id) < bound.id_count) {
+        const nb::ft_object_guard lock(self);
+        const std::string_view text = bound.stream.push({&id, 1});
+        return PyUnicode_DecodeUTF8(text.data(), text.size(), nullptr);
+      }
+    }
+    const nb::object push = nb::steal(PyObject_GetAttrString(self, "push"));
+    return push.is_valid() ? PyObject_Vectorcall(push.ptr(), arguments, count, keywords) : nullptr;
+  } catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+  }
+
+  static nb::object make_quick_push(nb::handle_t<BoundStream> self) {
+    static PyMethodDef definition{"push", reinterpret_cast<PyCFunction>(quick_push),
+                                  METH_FASTCALL | METH_KEYWORDS, nullptr};
+    return nb::steal(PyCFunction_New(&definition, self.ptr()));
+  }
+
+  decode::Stream stream;
+  size_t id_count;
+  nb::callable read_ids;  // From whatever is pushed to a list of ids in the vocabulary.
+};
+
 // Some consecutive rows, and their text once a worker has written it.
 struct alignas(64) Share {
   template <class Id>
@@ -73,10 +119,10 @@ struct alignas(64) Share {
     }
   }
 
-  void append_to(nb::list& texts) const {
+  void append_to(nb::list& texts, const Options& options) const {
     size_t start = 0;
     for (const size_t end : text_ends) {
-      texts.append(to_str({text.data() + start, end - start}));
+      texts.append(to_result({text.data() + start, end - start}, options));
       start = end;
     }
   }
@@ -90,37 +136,49 @@ class HeldDecoder {
  public:
   explicit HeldDecoder(const nb::dict& tables) : tables_(tables), decoder_(tables_.view()) {}
 
-  Writer writer(bool skips_special) const { return {decoder_, skips_special, /*cleans_up=*/true}; }
+  BoundStream stream(const Options& options, const std::vector<int64_t>& prompt,
+                     const std::vector<std::string>& stops, nb::callable read_ids) const {
+    return {{decoder_, options, prompt, stops}, decoder_.traits.size(), std::move(read_ids)};
+  }
+
+  nb::list token_bytes() const {
+    nb::list tokens;
+    for (size_t id = 0; id < decoder_.traits.size(); ++id) {
+      tokens.append(to_result(decoder_.bytes_of(id), {.as_bytes = true}));
+    }
+    return tokens;
+  }
 
   template <class Id>
-  nb::list texts(Vector<Id> ids, Vector<int64_t> splits, bool skips_special,
+  nb::list texts(Vector<Id> ids, Vector<int64_t> splits, const Options& options,
                  unsigned threads) const {
     const Rows<Id> rows(ids, splits);
-    if (rows.id_count() >= kInlineIds) return texts_in_shares(rows, skips_special, threads);
-    Writer row_writer = writer(skips_special);
+    if (rows.id_count() >= kInlineIds) return texts_in_shares(rows, options, threads);
+    Writer writer(decoder_, options);
     nb::list texts;
     for (size_t row = 0; row < rows.size(); ++row) {
-      row_writer.feed(rows[row]);
-      texts.append(to_str(row_writer.finish()));
+      writer.feed(rows[row]);
+      texts.append(to_result(writer.finish(), options));
     }
     return texts;
   }
 
   // For one short row, making arrays would take several times as long as decoding. None for any
   // other list.
-  nb::object text_of_short_list(const nb::list& row, int32_t ignored, bool skips_special) const {
+  nb::object text_of_short_list(const nb::list& row, std::optional<int32_t> ignored,
+                                const Options& options) const {
     int32_t ids[kShortRowIds];
     const std::optional<size_t> count = copy_id_list(row, ignored, ids);
     if (!count) return nb::none();
-    Writer row_writer = writer(skips_special);
-    row_writer.feed<int32_t>({ids, *count});
-    return to_str(row_writer.finish());
+    Writer writer(decoder_, options);
+    writer.feed<int32_t>({ids, *count});
+    return to_result(writer.finish(), options);
   }
 
   template <class Id>
   nb::list token_texts(Vector<Id> ids, Vector<int64_t> splits, bool skips_special) const {
     const Rows<Id> rows(ids, splits);
-    Writer writer(decoder_, skips_special, /*cleans_up=*/false);
+    Writer writer(decoder_, {.skips_special = skips_special, .cleans_up = false});
     nb::list all_rows;
     const InterruptScope signals(check_signals);
     InterruptCheck interrupts;
@@ -143,7 +201,7 @@ class HeldDecoder {
 
  private:
   template <class Id>
-  nb::list texts_in_shares(const Rows<Id>& rows, bool skips_special, unsigned threads) const {
+  nb::list texts_in_shares(const Rows<Id>& rows, const Options& options, unsigned threads) const {
     std::vector<Share> shares(std::clamp<int64_t>(threads, 1, 1 + rows.id_count() / kShareIds));
     nb::list texts;
     for (size_t row = 0; row < rows.size();) {
@@ -154,9 +212,9 @@ class HeldDecoder {
       }
       {
         const GilRelease release(rows.id_count());
-        run_workers(count, [&](unsigned i) { shares[i].write(rows, writer(skips_special)); });
+        run_workers(count, [&](unsigned i) { shares[i].write(rows, {decoder_, options}); });
       }
-      for (unsigned i = 0; i < count; ++i) shares[i].append_to(texts);
+      for (unsigned i = 0; i < count; ++i) shares[i].append_to(texts, options);
       check_signals();
     }
     return texts;
@@ -169,22 +227,33 @@ class HeldDecoder {
 }  // namespace
 
 void bind_decoder(nb::module_& module) {
-  nb::class_<Writer>(module, "DecoderStream")
-      .def("push",
-           [](Writer& writer, int64_t id) {
-             writer.feed<int64_t>({&id, 1});
-             return to_str(writer.take());
-           })
-      .def("flush", [](Writer& writer) { return to_str(writer.finish()); });
+  using namespace nb::literals;
+  const auto init_options = [](Options* self, bool skips_special, bool as_bytes,
+                               bool refuses_unused) {
+    new (self) Options{
+        .skips_special = skips_special, .as_bytes = as_bytes, .refuses_unused = refuses_unused};
+  };
+  nb::class_<Options>(module, "DecodeOptions")
+      .def("__init__", init_options, nb::kw_only(), "skips_special"_a = false, "as_bytes"_a = false,
+           "refuses_unused"_a = false);
+
+  nb::class_<BoundStream>(module, "DecoderStream")
+      .def("push", &BoundStream::push, "token_id"_a.none(), nb::lock_self())
+      .def("quick_push", &BoundStream::make_quick_push)
+      .def(
+          "flush", [](BoundStream& self) { return to_str(self.stream.flush()); }, nb::lock_self())
+      .def("stop", [](const BoundStream& self) { return self.stream.stop(); }, nb::lock_self());
 
   nb::class_<HeldDecoder>(module, "Decoder")
       .def(nb::init<const nb::dict&>())
       .def("texts", &HeldDecoder::texts<int32_t>)
       .def("texts", &HeldDecoder::texts<int64_t>)
-      .def("text_of_short_list", &HeldDecoder::text_of_short_list)
+      .def("text_of_short_list", &HeldDecoder::text_of_short_list, nb::arg(), nb::arg().none(),
+           nb::arg())
       .def("token_texts", &HeldDecoder::token_texts<int32_t>)
       .def("token_texts", &HeldDecoder::token_texts<int64_t>)
-      .def("stream", &HeldDecoder::writer, nb::keep_alive<0, 1>());
+      .def("token_bytes", &HeldDecoder::token_bytes)
+      .def("stream", &HeldDecoder::stream, nb::keep_alive<0, 1>());
 }
 
 }  // namespace tokenloom::python

@@ -17,6 +17,7 @@ from tokenloom._compiler.growth import check_decoder_growth
 from tokenloom._compiler.tables import Tables, Tree, flatten
 from tokenloom._core import TRAIT_BLANK, TRAIT_BYTE, TRAIT_SPECIAL, TRAIT_UNUSED
 from tokenloom._spec.added_tokens import AddedToken
+from tokenloom._spec.models import BPE
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.spec import Spec
 
@@ -50,7 +51,27 @@ def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
     traits[spelled.blank_ids] |= TRAIT_BLANK
     traits[spelled.byte_ids] |= TRAIT_BYTE
 
-    clean_up = TEXT_CLEAN_UP if spec.settings.clean_up_spaces else ()
+    unlike_reference = {
+        "always": np.array(spelled.verbatim_ids, np.int32),
+        "when_skipping": _skipped_differently(spec, tokens, traits),
+    }
+    native = _native_tables(plan, spelled, traits, cleans_up=spec.settings.clean_up_spaces)
+    return native | flatten({"unlike_reference": unlike_reference})
+
+
+def compile_byte_decoding(tokens: Pieces) -> Tables:
+    """The tables for a vocabulary of raw bytes, whose tokens are only joined."""
+    places = tokens.places_by_id
+    spelled = Spelled()
+    # An unused id has the place -1, where the empty string is.
+    spelled.places = [(tokens.texts + Strings.of([""])).ranges.at(places).packed()] * 4
+    traits = np.where(places < 0, TRAIT_UNUSED, 0).astype(np.uint8)
+    return _native_tables(Plan(), spelled, traits, cleans_up=False)
+
+
+def _native_tables(
+    plan: Plan, spelled: Spelled, traits: NDArray[np.uint8], *, cleans_up: bool
+) -> Tables:
     return flatten(
         {
             "traits": traits,
@@ -59,11 +80,7 @@ def compile_decoding(spec: Spec, forms: dict[AddedToken, str]) -> Tables:
             "replaces_each_byte": plan.bytes_from == "ByteFallback",
             "opening_marker": plan.opening_marker,
             "edits": [asdict(edit) for edit in plan.edits],
-            "clean_up": [asdict(Substitute(*pair)) for pair in clean_up],
-            "unlike_reference": {
-                "always": np.array(spelled.verbatim_ids, np.int32),
-                "when_skipping": _skipped_differently(spec, tokens, traits),
-            },
+            "clean_up": [asdict(Substitute(*pair)) for pair in TEXT_CLEAN_UP if cleans_up],
         }
     )
 
@@ -74,7 +91,18 @@ def _ids_only_added(spec: Spec, plan: Plan) -> list[int]:
         return []
     ids = np.array([token.id for token in spec.added_tokens], np.int32)
     only_added: list[int] = ids[~np.isin(ids, spec.model.pieces.ids, kind="table")].tolist()
-    return only_added
+    if isinstance(spec.model, BPE):  # A rank file's special tokens are also among its pieces.
+        suspects = (t for t in spec.added_tokens if t.special and not t.content.isascii())
+        only_added += [t.id for t in suspects if not _may_form(spec.model, t.content)]
+    return list(dict.fromkeys(only_added))
+
+
+def _may_form(model: BPE, piece: str) -> bool:
+    """Whether the piece could be a single byte, or the result of a merge."""
+    if len(piece) == 1 or model.continuing_subword_prefix or model.end_of_word_suffix:
+        return True
+    splits = ((piece[:middle], piece[middle:]) for middle in range(1, len(piece)))
+    return any(None not in map(model.pieces.id_of, parts) for parts in splits)
 
 
 def _pack_places(spelled: Spelled) -> Tree:
