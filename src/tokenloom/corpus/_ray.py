@@ -4,9 +4,11 @@ Tasks write straight to the output folder, and doing one twice writes the same b
 retry the task of any worker or node that dies.
 """
 
+import functools
 import uuid
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import Any, TypeVar
 
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._ray_connection import connection
@@ -16,17 +18,33 @@ _TASKS_PER_PROCESSOR = 2  # Submitted at a time. The waiting half tells an autos
 _SECONDS_TO_DRAIN = 30
 _RETRIES = 5
 
-# In a worker: the job it last served, so that the tables reach each worker once.
-_current_job: dict[str, Job] = {}
+_Result = TypeVar("_Result")
+
+# In a worker: the work it last served, so that the tables reach each worker once.
+_current_work: dict[str, Callable[[Task], Any]] = {}
 
 
 def run_on_ray(
     address: str | None, job: Job, tasks: Sequence[Task], on_progress: OnProgress
 ) -> None:
+    with closing(results_on_ray(address, functools.partial(_write_shards, job), tasks)) as results:
+        for task, _ in results:
+            on_progress(task.size)
+
+
+def _write_shards(job: Job, task: Task) -> None:
+    with job.folder.unless_finished():
+        run_tasks(job, [task])
+
+
+def results_on_ray(
+    address: str | None, work: Callable[[Task], _Result], tasks: Sequence[Task]
+) -> Generator[tuple[Task, _Result], None, None]:
+    """Each task with what `work` returned for it, in the order that they finish."""
     with connection(address) as ray:
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_serve)
         # Inside a list, a reference is not fetched for every call.
-        shipped = (uuid.uuid4().hex, [ray.put(job)])
+        shipped = (uuid.uuid4().hex, [ray.put(work)])
         waiting = list(reversed(tasks))
         running: dict[Any, Task] = {}
         try:
@@ -38,12 +56,13 @@ def run_on_ray(
                 # All that are done are taken at once: a wait costs time for each running task.
                 ray.wait(list(running))
                 done, _ = ray.wait(list(running), num_returns=len(running), timeout=0)
-                if error := next(filter(None, ray.get(done)), None):
-                    # The others are left to end: in Ray 2.61, cancelling a task just as it
-                    # completes aborts this process.
-                    ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_DRAIN)
-                    raise error
-                on_progress(sum(running.pop(reference).size for reference in done))
+                for reference in done:
+                    if isinstance(result := ray.get(reference), Exception):
+                        # The others are left to end: in Ray 2.61, cancelling a task just as it
+                        # completes aborts this process.
+                        ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_DRAIN)
+                        raise result
+                    yield running.pop(reference), result
         except ray.exceptions.RayError as error:
             raise ChildProcessError(
                 f"Ray could not finish a task: {error}\nEvery node needs this version of "
@@ -51,16 +70,14 @@ def run_on_ray(
             ) from error
 
 
-def _serve(key: str, references: list[Any], task: Task) -> Exception | None:
+def _serve(key: str, references: list[Any], task: Task) -> Any:
     """An error in the user's files is returned, since Ray would bury its message in a traceback."""
     import ray
 
-    if key not in _current_job:
-        _current_job.clear()
-        _current_job[key] = ray.get(references[0])
+    if key not in _current_work:
+        _current_work.clear()
+        _current_work[key] = ray.get(references[0])
     try:
-        with _current_job[key].folder.unless_finished():
-            run_tasks(_current_job[key], [task])
+        return _current_work[key](task)
     except (OSError, ValueError) as error:
         return error
-    return None
