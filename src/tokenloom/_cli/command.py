@@ -15,20 +15,25 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
     """The first parameter, an encoder, becomes MODEL and the options that load it.
 
     A parameter named `reading` becomes the options for reading files, and gets those given.
+    A function that loads its own models has one named `loading` in place of the encoder.
     """
-    first, *own = inspect.signature(function).parameters.values()
-    reads = any(parameter.name == "reading" for parameter in own)
+    own = inspect.signature(function).parameters
+    reads, loads = "reading" in own, "loading" in own
 
     @functools.wraps(function)
-    def command(model: str, **options: Any) -> None:
-        enc = load_model(model, {name: options.pop(name) for name in LOAD_OPTIONS})
+    def command(**options: Any) -> None:
+        loading = {name: options.pop(name) for name in LOAD_OPTIONS}
         if reads:
             given = {name: options.pop(name) for name in READ_OPTIONS}
             options["reading"] = {name: value for name, value in given.items() if value is not None}
-        function(enc, **options)
+        if loads:
+            function(**options, loading=loading)
+        else:
+            function(load_model(options.pop("model"), loading), **options)
 
-    parameters = [first.replace(name="model", annotation=Model)]
-    parameters += [parameter for parameter in own if parameter.name != "reading"]
+    parameters = [each for name, each in own.items() if name not in ("reading", "loading")]
+    if not loads:
+        parameters[0] = parameters[0].replace(name="model", annotation=Model)
     parameters += [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in ((READ_OPTIONS if reads else {}) | LOAD_OPTIONS).items()
@@ -40,6 +45,19 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
 
 class Command(TyperCommand):
     """Plain help in sections. typer's boxed form cuts option names short at 80 columns."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option shown as `--on FILE...` takes all the values up to the next option."""
+        options = [each for each in self.params if each.param_type_name == "option"]
+        greedy = {each.opts[0] for each in options if str(each.metavar).endswith("...")}
+        spread: list[str] = []
+        for word in args:
+            is_value = word == "-" or not word.startswith("-")
+            if is_value and "".join(spread[-2:-1]) in greedy:
+                spread.append(spread[-2])
+            name, equals, value = word.partition("=")
+            spread += [name, value] if equals and name in greedy else [word]
+        return super().parse_args(ctx, spread)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = [each for each in self.params if each.param_type_name == "argument"]
