@@ -255,6 +255,26 @@ void Bpe::add_missing(Bytes word, ByteRange unit, Symbols<Aligned>& symbols) con
   }
 }
 
+template <bool Aligned>
+std::span<const uint32_t> Bpe::first_symbols(Bytes word, Scratch& scratch) const {
+  scratch.covers.clear();
+  if (!Aligned && !ascii_ranks_.empty()) {  // Most words are ASCII that has tokens.
+    const uint32_t* const units = units_[0].values;
+    scratch.firsts.resize(word.size());
+    uint32_t all_bytes = 0, all_ids = 0;
+    for (size_t at = 0; at < word.size(); ++at) {
+      all_bytes |= word[at];
+      all_ids |= scratch.firsts[at] = units[word[at] % kAscii] - 1;
+    }
+    if (all_bytes < kAscii && all_ids != kNoId) return scratch.firsts;
+  }
+  scratch.merger.clear();
+  add_units<Aligned>(word, scratch);
+  return scratch.merger.symbols();
+}
+
+template std::span<const uint32_t> Bpe::first_symbols<false>(Bytes, Scratch&) const;
+template std::span<const uint32_t> Bpe::first_symbols<true>(Bytes, Scratch&) const;
 template void Bpe::search<false>(const Words&, Scratch&) const;
 template void Bpe::search<true>(const Words&, Scratch&) const;
 

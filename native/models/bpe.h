@@ -35,6 +35,10 @@ class Bpe {
 
   void write(const Words&, size_t word, WordTokens<true>& out, Scratch& scratch) const;
 
+  // One word's symbols before any merge, for dropout. When aligning, `scratch` has their covers.
+  template <bool Aligned>
+  std::span<const uint32_t> first_symbols(Bytes word, Scratch& scratch) const;
+
  private:
   template <bool Aligned>
   class Symbols;

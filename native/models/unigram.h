@@ -45,13 +45,32 @@ class Unigram {
 
   template <bool Aligned>
   void write(const Words& words, size_t i, WordTokens<Aligned>& out, Scratch& scratch) const {
-    const Bytes word = words[i];
-    const Node* lattice = &scratch.lattice[words.place(i)];
+    write_path(words[i], &scratch.lattice[words.place(i)], out);
+  }
+
+  // Writes the pieces that lead back from the word's end. `lattice` has a node for each place.
+  template <bool Aligned>
+  void write_path(Bytes word, const Node* lattice, WordTokens<Aligned>& out) const {
     if (unknown_ == kNoId) [[unlikely]] {
       for (size_t end = 1; end <= word.size(); ++end) needed_unknown(lattice[end].piece.id);
     }
     trace_back(word, lattice, out);
     out.reverse();
+  }
+
+  // Calls visit(piece, score) for all that `text` starts with, for sampling. A character that is no
+  // piece is an unknown one.
+  template <typename Visit>
+  void for_each_piece(Bytes text, Visit visit) const {
+    const uint32_t first_char = utf8::length_from_lead(text[0]);
+    bool is_known = false;
+    TrieNode node = trie_.root();
+    for (uint32_t size = 1; size <= text.size() && trie_.step(node, text[size - 1]); ++size) {
+      if (node.entry() == 0 || (size < text.size() && utf8::is_continuation(text[size]))) continue;
+      is_known |= size == first_char;
+      visit(LastPiece{size, node.entry() - 1}, scores_[node.entry()]);
+    }
+    if (!is_known) visit(LastPiece{first_char, unknown_}, scores_[0]);
   }
 
  private:

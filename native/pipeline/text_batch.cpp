@@ -37,6 +37,19 @@ void TextBatch<Aligned>::run_model() {
 }
 
 template <bool Aligned>
+void TextBatch<Aligned>::run_sampler(WordSampler& sampler) {
+  scratch_.tokens.resize(0, Aligned);
+  scratch_.token_splits.clear();
+  scratch_.token_splits.push_back(0);
+  InterruptCheck interrupts;
+  for (const Word& word : scratch_.words.words) {
+    write_word(sampler, Words(scratch_.words.text.data(), {&word, 1}), 0, word);
+    scratch_.token_splits.push_back(scratch_.tokens.size());
+    interrupts.reach(word.bytes.end);
+  }
+}
+
+template <bool Aligned>
 template <typename AnyModel>
 void TextBatch<Aligned>::tokenize(const AnyModel& model, std::span<const Word> group) {
   const Words words(scratch_.words.text.data(), group);
@@ -56,7 +69,7 @@ void TextBatch<Aligned>::tokenize(const AnyModel& model, std::span<const Word> g
 
 template <bool Aligned>
 template <typename AnyModel>
-inline void TextBatch<Aligned>::write_word(const AnyModel& model, const Words& words, size_t i,
+inline void TextBatch<Aligned>::write_word(AnyModel& model, const Words& words, size_t i,
                                            const Word& word) {
   scratch_.covers.clear();
   WordTokens<Aligned> out{scratch_.tokens.ids, scratch_.covers};

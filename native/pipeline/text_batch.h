@@ -1,6 +1,7 @@
 // Runs the pipeline on several texts, whose words reach the model together.
 #pragma once
 
+#include "models/word_sampler.h"
 #include "pipeline/fused_splitter.h"
 
 namespace tokenloom {
@@ -68,6 +69,7 @@ class TextBatch {
 
   // Throws TextError, as `add` does.
   void run_model();
+  void run_sampler(WordSampler& sampler);  // In place of `run_model`.
 
   // Call these after `run_model`. The first makes so many ids readable past the last.
   void leave_room(size_t ids) { scratch_.tokens.ids.room(ids); }
@@ -82,7 +84,7 @@ class TextBatch {
   template <typename AnyModel>
   void tokenize(const AnyModel& model, std::span<const Word> group);
   template <typename AnyModel>
-  void write_word(const AnyModel& model, const Words& words, size_t i, const Word& word);
+  void write_word(AnyModel& model, const Words& words, size_t i, const Word& word);
   void align(const Word& word);
 
   const WordFinder finder_;

@@ -42,6 +42,7 @@ class Settings:
     source_language: str | None = None  # A translation model's token for it.
     target_language: str | None = None  # None follows the source language.
     target_template: str | None = None  # Such as "language A eos". None: the same as for texts.
+    dropout: float | None = None  # What the file sets for BPE. No call applies it unasked.
 
     @property
     def filler_id(self) -> int:

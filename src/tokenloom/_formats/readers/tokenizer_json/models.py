@@ -102,14 +102,15 @@ def read_pieces(vocab: Entries, place: Fields) -> Pieces:
     return Pieces(texts.ranges.at(kept).packed(), pieces.ids[kept])
 
 
-def _bpe(model: Fields) -> BPE:
+def read_dropout(model: Fields) -> float | None:
+    """It is a setting, and no part of the model: only a call with `Sampling` drops merges."""
     dropout = model.values.get("dropout")
-    if dropout is not None and type(dropout) not in (int, float):
-        raise model.error("dropout", f"must be a number, not {describe(dropout)}")
-    if dropout:
-        raise model.unsupported(
-            "dropout", f"is {describe(dropout)}, and BPE dropout makes ids random. Set it to null."
-        )
+    if dropout is not None and not (type(dropout) in (int, float) and 0 <= dropout <= 1):
+        raise model.error("dropout", f"must be a number from 0 to 1, not {describe(dropout)}")
+    return dropout or None
+
+
+def _bpe(model: Fields) -> BPE:
     pieces = _pieces(model)
     return BPE(
         pieces=pieces,

@@ -6,7 +6,7 @@ from tokenloom._errors import PLACE, FormatError
 from tokenloom._formats.json_fields import Fields, describe
 from tokenloom._formats.readers.tokenizer_json import steps, version2
 from tokenloom._formats.readers.tokenizer_json.entries import load_document
-from tokenloom._formats.readers.tokenizer_json.models import read_model
+from tokenloom._formats.readers.tokenizer_json.models import read_dropout, read_model
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.settings import Role, Settings, Side
 from tokenloom._spec.spec import Spec, with_added_tokens
@@ -15,7 +15,7 @@ from tokenloom._spec.spec import Spec, with_added_tokens
 def parse(text: str | bytes, *, origin: str) -> Spec:
     """The spec of a tokenizer.json; `origin` names it in messages.
 
-    The settings hold only what the file's `padding` and `truncation` say.
+    The settings hold only what the file's `padding`, `truncation` and `dropout` say.
     """
     content = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
     return read_document(load_document(content, origin))
@@ -37,7 +37,7 @@ def read_document(document: Fields) -> Spec:
             document, "pre_tokenizer", "pretokenizers", steps.read_pre_tokenizer
         ),
         decoders=decoders if "decoder" in document else None,
-        settings=_stored_settings(document),
+        settings=replace(_stored_settings(document), dropout=read_dropout(document.child("model"))),
     )
     entries = document.children("added_tokens") if "added_tokens" in document else []
     spec = with_added_tokens(spec, map(read_added_token, entries))
