@@ -11,7 +11,7 @@ from support import tokenizer_json
 
 import tokenloom
 
-DROPOUT = {"version": "1.0", "model": {"type": "BPE", "vocab": {}, "merges": [], "dropout": 0.1}}
+DROPOUT = {"version": "1.0", "model": {"type": "BPE", "vocab": {}, "merges": [], "dropout": 10}}
 
 
 def test_compile(run):

@@ -157,6 +157,15 @@ def test_a_row_past_the_models_limit_is_logged(plain):
     assert wrapped.deprecation_warnings == plain.deprecation_warnings != {}
 
 
+def test_dropout_is_left_to_the_original():
+    from tokenizers import Tokenizer, models
+
+    model = models.BPE({"a": 0, "aa": 1}, [("a", "a")], dropout=1.0)
+    plain = transformers.PreTrainedTokenizerFast(tokenizer_object=Tokenizer(model))
+    with pytest.warns(UserWarning, match="dropout.*runs as before"):
+        assert wrap(plain)("aa")["input_ids"] == [0, 0]
+
+
 def test_what_cannot_run_exactly_warns_and_runs_as_before(plain):
     from tokenizers import Regex
 

@@ -247,7 +247,6 @@ def test_damaged_files(content, message):
 @pytest.mark.parametrize(
     ("sections", "message"),
     [
-        ({"model": BPE | {"dropout": 0.1}}, "model.dropout"),
         ({"model": {"type": "Neural"}}, 'model has the unknown type "Neural"'),
         ({"decoder": {"type": "Sequence", "decoders": [{"type": "X"}]}}, r"decoders\[0\].*X"),
         ({"version": "3.0"}, "version"),

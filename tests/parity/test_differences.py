@@ -135,7 +135,6 @@ TRIMMER = post.ByteLevel(trim_offsets=True)
     [
         ({"post_processor": post.Sequence([BERT_TEMPLATE] * 2)}, "more than one template"),
         ({"post_processor": post.Sequence([TRIMMER] * 2)}, "more than one post-processor trims"),
-        ({"model": models.BPE({"a": 0}, [], dropout=0.1)}, "dropout"),
         ({"pre_tokenizer": splitters.Split(Regex(r"(a)\1"), "isolated")}, "Split.*backreference"),
         ({"normalizer": normalizers.Replace(Regex("a(?=bc)"), "")}, "Replace.*lookahead"),
         ({"decoder": decoders.Sequence([decoders.Fuse(), decoders.ByteLevel()])}, "ByteLevel"),
@@ -146,6 +145,14 @@ def test_refused_at_load(components, message):
     assert 0 in tokenizer.encode("a").ids
     with pytest.raises(tokenloom.UnsupportedError, match=message):
         tokenloom.load(tokenizer)
+
+
+def test_dropout_is_applied_only_on_request():
+    model = models.BPE({"a": 0, "aa": 1}, [("a", "a")], dropout=1.0)
+    tokenizer = word_level(model=model)
+    with pytest.warns(UserWarning, match="only on request"):
+        enc = tokenloom.load(tokenizer)
+    assert (tokenizer.encode("aa").ids, enc.tokenize("aa").ids.tolist()) == ([0, 0], [1])
 
 
 def test_the_known_fault_in_trimming():

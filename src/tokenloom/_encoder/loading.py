@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, Unpack
 
 from tokenloom._encoder.text_encoder import TextEncoder
-from tokenloom._errors import InputError, Option
+from tokenloom._errors import InputError, Option, warn
 from tokenloom._formats.options import SourceOptions
 from tokenloom._options import count, refuse_unknown_options, suggesting_options
 from tokenloom._runtime.runtime import Runtime, Splitter
@@ -37,7 +37,13 @@ def load(
 
     from tokenloom._encoder.opening import open_runtime
 
-    return TextEncoder(open_runtime(source, options, threads, device))
+    runtime = open_runtime(source, options, threads, device)
+    if dropout := runtime.compiled.settings.dropout:
+        warn(
+            f"this tokenizer sets a BPE dropout of {dropout}, which is applied only on request: "
+            f"pass sampling=tokenloom.Sampling(dropout={dropout}, seed=...) to a call"
+        )
+    return TextEncoder(runtime)
 
 
 @suggesting_options

@@ -34,7 +34,9 @@ def read_object(source: Any, keywords: Keywords) -> Spec:
     if hasattr(source, "backend_tokenizer"):
         refuse_inapplicable(keywords, origin)
         spec = _read_backend(source.backend_tokenizer, origin)
-        settings = _attributes(source, replace(spec, settings=Settings()))
+        settings = _attributes(
+            source, replace(spec, settings=Settings(dropout=spec.settings.dropout))
+        )
         spec = replace(spec, settings=apply_keywords(settings, keywords, spec.token_id))
         return with_pipeline_keywords(_with_class(spec, source, origin, keywords), keywords)
     if hasattr(source, "to_str"):
@@ -112,4 +114,5 @@ def _attributes(tokenizer: Any, spec: Spec) -> Settings:
             if key.endswith("_token") and key.removesuffix("_token") not in ROLES
         ),
         split_special_tokens=bool(tokenizer.split_special_tokens),
+        dropout=spec.settings.dropout,
     )

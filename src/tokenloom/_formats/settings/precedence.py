@@ -95,6 +95,7 @@ def _settings(spec: Spec, conventions: Conventions) -> Settings:
         named_chat_templates=named_templates(configuration.chat_templates),
         named_tokens=configuration.named_tokens,
         split_special_tokens=fields.get("split_special_tokens", bool, False),
+        dropout=usual.dropout,
     )
 
 

@@ -87,6 +87,8 @@ def _engine_for(backend: Any) -> Engine:
     """Equal backends share one engine, so that a copy of a tokenizer compiles nothing."""
     if getattr(backend.model, "alpha", None):
         raise UnsupportedError("its Unigram model samples at random")
+    if getattr(backend.model, "dropout", None):
+        raise UnsupportedError("its BPE model has dropout, which makes ids random")
     snapshot = Snapshot(backend)
     return _ENGINES.get(snapshot.key) or _ENGINES.setdefault(
         snapshot.key, Engine(backend, snapshot)
