@@ -15,6 +15,7 @@ from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError, UnsupportedError
 from tokenloom._pickling import publish as _publish
 from tokenloom._rows.pad import Pad
+from tokenloom._runtime.sampling import Sampling
 from tokenloom._runtime.vocabulary import Vocabulary
 
 __version__ = "0.1.0"
@@ -23,6 +24,7 @@ __all__ = [
     "Batch",
     "FormatError",
     "Pad",
+    "Sampling",
     "TextEncoder",
     "Texts",
     "Tokens",

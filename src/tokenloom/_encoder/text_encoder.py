@@ -11,6 +11,7 @@ from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.stages import Stages, annotated, token_texts
 from tokenloom._options import refuse_unknown_options, suggesting_options
 from tokenloom._rows.pad import check_width
+from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.calls import (
     CallOptions,
     ChatOptions,
@@ -23,6 +24,7 @@ from tokenloom._runtime.calls import (
     stage_name,
 )
 from tokenloom._runtime.runtime import Runtime
+from tokenloom._runtime.sampling import Sampling
 from tokenloom._runtime.stream import Stream
 from tokenloom._runtime.vocabulary import Vocabulary
 
@@ -81,22 +83,24 @@ class TextEncoder:
         align: also find offsets, word ids and sequence ids.
         is_split_into_words: each text is a list of words.
         split_special_tokens: the text of a special token stays text.
+        sampling: a `Sampling`, to split words at random, in the targets too.
         targets, max_target_length: texts to encode as `labels`, and their limit.
         """
         targets = options.pop("targets", None)
         call, runtime, stages = planned(self._plan_call, options), self._runtime, self._stages
         samples = annotated(stages.annotate, texts, pairs, call)
+        backend = _sampling_backend(runtime, call.sampling) if call.sampling else runtime.backend
         if call.layout:
-            batch = runtime.backend.pad(samples, call.request, call.layout)
+            batch = backend.pad(samples, call.request, call.layout)
             check_width(batch, runtime.rules)
         else:
-            tokens = runtime.backend.tokenize(samples, call.request, runtime.rules)
+            tokens = backend.tokenize(samples, call.request, runtime.rules)
             batch = processed(call.process, tokens)
         if targets is not None:
             from tokenloom._runtime.targets import add_labels
 
             limit = options.get("max_target_length")
-            add_labels(batch, targets, limit, len(samples), call, runtime)
+            add_labels(batch, targets, limit, len(samples), call, runtime, backend)
         elif options and options.get("max_target_length") is not None:
             raise TypeError(
                 "max_target_length= limits only targets=; pass those, or use max_length"
@@ -115,9 +119,10 @@ class TextEncoder:
         runtime = self._runtime
         call = planned(self._plan_tokenize, options) if options else self._plan_tokenize()
         samples = annotated(self._stages.annotate, texts, pairs, call)
+        backend = _sampling_backend(runtime, call.sampling) if call.sampling else runtime.backend
         if call.layout:
-            return runtime.backend.finish(samples, call.request, call.layout)
-        return runtime.backend.tokenize(samples, call.request, runtime.rules)
+            return backend.finish(samples, call.request, call.layout)
+        return backend.tokenize(samples, call.request, runtime.rules)
 
     def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.
@@ -216,6 +221,12 @@ class TextEncoder:
 
     def __deepcopy__(self, memo: object) -> "TextEncoder":
         return self
+
+
+def _sampling_backend(runtime: Runtime, sampling: Sampling) -> Backend:
+    from tokenloom._runtime.sampling_backend import sampling_backend
+
+    return sampling_backend(runtime, sampling)
 
 
 def check_encoder(enc: object) -> None:

@@ -18,6 +18,7 @@ from tokenloom._rows.pad import (
     layout_of,
     overridden,
 )
+from tokenloom._runtime.sampling import Sampling
 
 
 class TextOptions(TypedDict, total=False):
@@ -27,10 +28,11 @@ class TextOptions(TypedDict, total=False):
 
 
 class TokenizeOptions(TextOptions, RowOptions, total=False):
-    pass
+    sampling: Sampling | None
 
 
 class CallOptions(TextOptions, PadOptions, total=False):
+    sampling: Sampling | None
     targets: Any
     max_target_length: int | None
 
@@ -48,6 +50,7 @@ class Call(NamedTuple):
     is_split_into_words: bool
     layout: Layout | None  # None unless the backend can lay out the rows in the same pass.
     process: Any = None
+    sampling: Sampling | None = None
 
 
 def plan_call(process: Any, rules: RowRules, /, **options: Any) -> Call:
@@ -61,7 +64,8 @@ def plan_call(process: Any, rules: RowRules, /, **options: Any) -> Call:
             f"{stage_name(process)}; set it on a Pad inside that stage"
         )
     layout = layout_of(process, rules) if type(process) is Pad else None
-    return Call(_request(options, rules), _is_set(options, "is_split_into_words"), layout, process)
+    is_split = _is_set(options, "is_split_into_words")
+    return Call(_request(options, rules), is_split, layout, process, _sampling(options))
 
 
 def plan_tokenize(rules: RowRules, /, **options: Any) -> Call:
@@ -74,6 +78,7 @@ def plan_tokenize(rules: RowRules, /, **options: Any) -> Call:
         _request(options, rules),
         _is_set(options, "is_split_into_words"),
         layout if finishes else None,
+        sampling=_sampling(options),
     )
 
 
@@ -110,6 +115,12 @@ def _request(options: dict[str, Any], rules: RowRules) -> Request:
         align=_is_set(options, "align"),
         split_special_tokens=_is_set(options, "split_special_tokens"),
     )
+
+
+def _sampling(options: dict[str, Any]) -> Sampling | None:
+    if not isinstance(sampling := options.get("sampling"), Sampling | None):
+        raise TypeError(f"sampling= takes a tokenloom.Sampling(...), not {sampling!r:.80}")
+    return sampling
 
 
 def _is_set(options: dict[str, Any], name: str) -> bool:

@@ -10,6 +10,7 @@ from tokenloom._arrays.texts import annotate, as_words
 from tokenloom._errors import Option, surrounded
 from tokenloom._options import count
 from tokenloom._rows.pad import Pad, layout_of, overridden
+from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.calls import Call
 from tokenloom._runtime.runtime import Runtime
 
@@ -21,6 +22,7 @@ def add_labels(
     samples: int,
     call: Call,
     runtime: Runtime,
+    backend: Backend,
 ) -> None:
     """Targets take the model's template for them, and are padded on the right with -100."""
     if not isinstance(call.process, Pad):
@@ -36,7 +38,7 @@ def add_labels(
     if runtime.rules.settings.target_template:
         layout = replace(layout, rules=_target_rules(runtime))
     try:
-        padded = runtime.backend.pad(
+        padded = backend.pad(
             texts, call.request.with_align(False), replace(layout, pad_id=IGNORED_LABEL)
         )
     except (TypeError, ValueError) as error:
