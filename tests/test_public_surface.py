@@ -21,6 +21,8 @@ from tokenloom.compat.cudf._rows import Rows
 from tokenloom.compat.cudf._vocabulary import LoadedVocabulary
 from tokenloom.corpus import _manifest
 from tokenloom.training._pretraining import job
+from tokenloom.vocabulary._measures import DrawnText, Measures, SplitWord
+from tokenloom.vocabulary._report import Comparison
 
 # An entry that starts with a dot is a member of the class above it. A deeper line continues the
 # one before. `**{a, b}` is a set of keywords, whose defaults are `Pad`'s, or else off or None.
@@ -52,9 +54,13 @@ class Pad(**{add_special_tokens, max_length, overlap, padding, padding_side, ret
     .round_to = None
     .truncation = None
     .truncation_side = None
+class Sampling(*, dropout=None, alpha=None, seed=0)
+    .alpha = None
+    .dropout = None
+    .seed = 0
 class TextEncoder
     .__call__(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
-        max_target_length, overlap, padding, padding_side, return_tensors, round_to,
+        max_target_length, overlap, padding, padding_side, return_tensors, round_to, sampling,
         split_special_tokens, targets, truncation, truncation_side})
     .add_tokens(tokens, *, special=False, role=None, normalized=None, single_word=False,
         lstrip=False, rstrip=False)
@@ -68,7 +74,7 @@ class TextEncoder
     .stages
     .stream(*, skip_special_tokens=False)
     .tokenize(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
-        overlap, split_special_tokens, truncation, truncation_side})
+        overlap, sampling, split_special_tokens, truncation, truncation_side})
     .vocab
 class Texts
     .__len__
@@ -184,7 +190,49 @@ answer_positions(enc, windows, spans, *, segment)
 best_answers(enc, windows, start_logits, end_logits, passages, *, segment, max_answer_length=30)
 causal_labels(batch)
 token_labels(rows, word_labels, *, subwords='ignore', segment=0)
+[tokenloom.vocabulary]
+adapt_embeddings(table, old, new)
+compare(encoders, texts=None, *, by=None, sample=None, **{column, delimiter, encoding, files,
+        input_format, progress, quotes, skip_bad_rows})
+extend(enc, texts=None, *, new_tokens, scripts=(), min_frequency=1, max_token_length=None,
+        **{column, delimiter, encoding, engine, files, input_format, progress, quotes, ray_address,
+        skip_bad_rows})
+prune(enc, texts=None, *, vocab_size=None, **{column, delimiter, encoding, files, input_format,
+        progress, quotes, skip_bad_rows})
+train(texts=None, *, vocab_size, like=None, model=None, byte_fallback=False, special_tokens=(),
+        min_frequency=1, max_token_length=None, limit_alphabet=None, threads=None, **{column,
+        delimiter, encoding, engine, files, input_format, progress, quotes, ray_address,
+        skip_bad_rows})
 [results]
+class Comparison
+    .rows
+    .save(path)
+    .to_dict()
+class DrawnText
+    .is_unknown
+    .text
+    .tokens
+class Measures
+    .bytes
+    .bytes_per_token
+    .encoder
+    .fallback_rate
+    .fallback_tokens
+    .group
+    .sample
+    .tokens
+    .tokens_per_word
+    .unknown_characters
+    .unknown_rate
+    .unknown_tokens
+    .unused_tokens
+    .vocab_size
+    .words
+    .worst_words
+class SplitWord
+    .occurrences
+    .tokens
+    .word
 class LoadedVocabulary
 class OneHot
     .__array__
@@ -234,10 +282,17 @@ pretraining-data MODEL [FILE...] --out/-o! --max-length=128
         --pairs{next-sentence,sentence-order}=next-sentence --short-rate=0.1 --dupe-factor=5
         --seed=0 --line-documents=False --rate=0.15 --max-predictions --whole-word=False
         --segmenter{rjieba,spaces,none}=rjieba --spans *
+train [FILE...] --out/-o! --vocab-size! --like --model{bpe,wordpiece,unigram,words}
+        --byte-fallback=False --special-token --min-frequency=1 --max-token-length --limit-alphabet
+        --skip-bad-rows=False --engine{local,ray}=local --ray-address *
+extend MODEL [FILE...] --out/-o! --new-tokens! --scripts --min-frequency=1 --max-token-length
+        --skip-bad-rows=False --engine{local,ray}=local --ray-address *
+compare MODEL... --on! --by --out/-o --sample --skip-bad-rows=False *
 """
 
 # Users are handed these, but never make one.
-RESULTS = [LoadedVocabulary, OneHot, Rows, Stages, Stream]
+RESULTS = [Comparison, DrawnText, Measures, SplitWord]
+RESULTS += [LoadedVocabulary, OneHot, Rows, Stages, Stream]
 NOT_CONSTRUCTED = [*RESULTS, tokenloom.TextEncoder, tokenloom.Texts, tokenloom.Vocabulary]
 OPERATORS = {
     f"__{name}__"

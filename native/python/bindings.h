@@ -15,6 +15,8 @@ void bind_engine(nanobind::module_& module);
 void bind_id_lists(nanobind::module_& module);
 void bind_masking(nanobind::module_& module);
 void bind_reading(nanobind::module_& module);
+void bind_sampling(nanobind::module_& module);
+void bind_vocabulary(nanobind::module_& module);
 
 // Copies the ids in a list or tuple to the start of `room`, leaving out `ignored`, and returns how
 // many it copied. Returns nothing if the row is too long or holds anything but small ints.

@@ -54,4 +54,6 @@ NB_MODULE(_core, module) {
   python::bind_id_lists(module);
   python::bind_masking(module);
   python::bind_reading(module);
+  python::bind_sampling(module);
+  python::bind_vocabulary(module);
 }

@@ -196,3 +196,56 @@ def read_documents(
     """The fields of Documents in native/reading/documents.h. Without paths, lines are text."""
 
 def blank_rows(offsets: NDArray[np.int64], data: NDArray[np.uint8], /) -> NDArray[np.int64]: ...
+
+_Counts: TypeAlias = NDArray[np.uint64]
+
+class WordCounter:
+    """Several threads may add at once."""
+
+    def __init__(self, tables: _Tables, /) -> None: ...
+    def add_texts(self, texts: Any, repeats: _Counts | None, threads: int) -> None: ...
+    def add_words(self, words: _Tables, counts: _Counts, /) -> None: ...
+    def take(self) -> tuple[NDArray[np.uint8], NDArray[np.uint32], _Counts]:
+        """The words' bytes, splits and counts, the commonest first. It leaves the counter empty."""
+
+class PairMerger:
+    def __init__(
+        self,
+        symbols: NDArray[np.int32],
+        splits: NDArray[np.int64],
+        counts: _Counts,
+        least_count: int,
+        floor: int,
+        /,
+    ) -> None: ...
+    def offer(self) -> tuple[int, int, int] | None:
+        """The left symbol, the right symbol and the count of the commonest pair."""
+
+    def merge(self, symbol: int, /) -> None: ...
+
+def find_substrings(
+    chars: NDArray[np.int32], splits: NDArray[np.int64], counts: _Counts, longest: int, /
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32], _Counts]:
+    """Starts, lengths and counts."""
+
+class Lattice:
+    def __init__(self, words_and_pieces: _Tables, counts: _Counts, threads: int, /) -> None: ...
+    def expected_counts(self, probabilities: NDArray[np.float64], /) -> NDArray[np.float64]: ...
+    def best_counts(self, scores: NDArray[np.float64], /) -> _Counts: ...
+    def alternatives(
+        self, scores: NDArray[np.float64], /
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
+    def keep(self, is_kept: NDArray[np.bool_], /) -> None: ...
+
+class Sampler:
+    def __init__(self, tables: _Tables, threads: int, /) -> None: ...
+    def tokenize(
+        self,
+        columns: _Columns,
+        sample_splits: _Splits,
+        word_splits: _Splits,
+        strength: float,
+        seed: int,
+        align: bool,
+        split_special_tokens: bool,
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...

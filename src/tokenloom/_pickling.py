@@ -18,14 +18,17 @@ VERSION = 1
 
 # A key is never changed or removed. Its value follows the definition wherever that goes.
 _HOMES = {
+    "Comparison": "vocabulary._report.Comparison",
     "Compiled": "_runtime.compiled._unpickle",
     "CudfRows": "compat.cudf._rows.Rows",
     "CudfVocabulary": "compat.cudf._vocabulary.LoadedVocabulary",
     "CudfWindows": "compat.cudf._options.Windows",
     "Decode": "_encoder.stages.Decode",
+    "DrawnText": "vocabulary._measures.DrawnText",
     "Extras": "_arrays.batch.Extras",
     "Finish": "_arrays.tokens.Finish",
     "JoinText": "_encoder.stages.JoinText",
+    "Measures": "vocabulary._measures.Measures",
     "OneHot": "_arrays.one_hot.OneHot",
     "Recipe": "training._masking.recipe.Recipe",
     "Role": "_spec.settings.Role",
@@ -33,6 +36,7 @@ _HOMES = {
     "Runtime": "_runtime.runtime.Runtime",
     "Settings": "_spec.settings.Settings",
     "SharedEpoch": "training._masking.epoch.SharedEpoch",
+    "SplitWord": "vocabulary._measures.SplitWord",
     "Stages": "_encoder.stages.Stages",
     "Template": "_arrays.template.Template",
     "TextColumns": "_arrays.texts.TextColumns",

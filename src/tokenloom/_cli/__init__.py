@@ -11,15 +11,18 @@ import typer
 
 from tokenloom import __version__
 from tokenloom._cli.command import Command, with_shared_options
+from tokenloom._cli.compare import compare
 from tokenloom._cli.compile import compile_model
 from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
+from tokenloom._cli.extend import extend
 from tokenloom._cli.info import info
 from tokenloom._cli.messages import explain
 from tokenloom._cli.pretraining_data import pretraining_data
 from tokenloom._cli.shard import shard
 from tokenloom._cli.show import show
 from tokenloom._cli.stats import stats
+from tokenloom._cli.train import train
 from tokenloom._cli.verify import verify
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -32,6 +35,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "stats": stats,
     "shard": shard,
     "pretraining-data": pretraining_data,
+    "train": train,
+    "extend": extend,
+    "compare": compare,
 }
 
 app = typer.Typer(
