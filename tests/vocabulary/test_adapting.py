@@ -95,8 +95,8 @@ def test_extend_says_what_it_cannot_do():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_prune(family):
     old, texts = small_encoder(family).add_tokens("<think>"), DOCUMENTS[:12]
-    if family == "wordpiece":  # An unknown word may become known, once a dead end is gone.
-        texts = [word for word in " ".join(texts).split() if "<unk>" not in tokens_of(old, word)[0]]
+    if family == "wordpiece":  # That one lacks letters, and so has dead ends that pruning moves.
+        old = train(DOCUMENTS, vocab_size=2500, like=old)
     needed = prune(old, texts)
     options = {"add_special_tokens": True}
     assert tokens_of(needed, texts, **options) == tokens_of(old, texts, **options)

@@ -117,7 +117,7 @@ class _Extension:
             case WordPiece():
                 return self._word_piece(model)
             case Unigram():
-                return self._unigram(model)
+                return self._unigram(model, _with_spares(self.wanted))
         assert isinstance(model, WordLevel)
         common = self._words[: int((self.counted.counts >= self.min_frequency).sum())]
         return self._with(model, list(islice(filter(self._accepts, common), self.wanted)))
@@ -154,8 +154,8 @@ class _Extension:
 
         return self._filled(lambda tokens: self._with(model, tokens), units, candidates())
 
-    def _unigram(self, model: Unigram) -> Unigram:
-        """The old pieces take part in training, but keep their scores."""
+    def _unigram(self, model: Unigram, asked: int) -> Unigram:
+        """Chooses among `asked` candidates. Old pieces take part, but keep their scores."""
         units = list(self._missing_units())[: self.wanted]
         frequencies = {char: forms[char] for char, forms in self._units.frequencies().items()}
         old = dict(zip(model.pieces.texts.tolist(), model.scores.tolist(), strict=True))
@@ -167,7 +167,7 @@ class _Extension:
         learned = learn_pieces(
             self.counted,
             seeds,
-            _with_spares(self.wanted - len(units)),
+            asked - len(units),
             given=dict.fromkeys(filter(None, usable), 1.0) | frequencies,
             taken=Pieces.in_order(list(self._known)),
             threads=self.threads,
@@ -187,19 +187,23 @@ class _Extension:
             new = [max(lowest, round(scores[token] + shift, 6)) for token in tokens]
             return replace(model, pieces=pieces, scores=np.concatenate([model.scores, added, new]))
 
-        return self._filled(build, units, iter(learned.new))
+        extended = self._filled(build, units, iter(learned.new))
+        is_short = len(extended.scores) < self.first_id + self.wanted
+        has_more = len(units) + len(learned.new) == asked
+        return self._unigram(model, asked * 3 // 2) if is_short and has_more else extended
 
     def _filled(
         self, build: Callable[[list[str]], _Model], units: list[str], candidates: Iterator[str]
     ) -> _Model:
         """The model with the units, and with the first candidates that the words really use."""
-        room, kept = self.wanted - len(units), list[str]()
+        room = self.wanted - len(units)
+        kept: list[str] = []
         while True:
             more = list(islice(candidates, _with_spares(room - len(kept))))
             model = build([*units, *kept, *more])
             is_used = np.zeros(self.first_id + len(units) + len(kept) + len(more), bool)
             is_used[self._split(model).ids] = True
-            flags = is_used[self.first_id + len(units) :].tolist()
+            flags: list[bool] = is_used[self.first_id + len(units) :].tolist()
             if not more and all(flags):
                 return model
             kept = [token for token, flag in zip(chain(kept, more), flags, strict=True) if flag]
@@ -246,7 +250,7 @@ class _Extension:
         """Added tokens join the pieces, or else a reader would give them the ids after the new."""
         ids = [*self._added.values(), *range(self.first_id, self.first_id + len(tokens))]
         texts = model.pieces.texts + Strings.of([*self._added, *tokens])
-        return replace(model, pieces=Pieces(texts, np.append(model.pieces.ids, np.int32(ids))))
+        return replace(model, pieces=Pieces(texts, np.append(model.pieces.ids, np.array(ids, np.int32))))
 
     def _split(self, model: Model) -> Tokens:
         steps = (ByteLevel(use_regex=False),) if runs_on_bytes(self.spec) else ()

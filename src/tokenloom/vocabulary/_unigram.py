@@ -33,7 +33,7 @@ def holding(codes: Integers, is_marked: Flags, starts: Integers, ends: Integers)
     """Whether each stretch of the codes has a marked one."""
     before = np.zeros(len(codes) + 1, np.int32)
     np.cumsum(is_marked.take(codes, mode="clip"), dtype=np.int32, out=before[1:])
-    return before[ends] > before[starts]  # type: ignore[no-any-return]
+    return before[ends] > before[starts]
 
 
 def flags_of(chars: str) -> Flags:
