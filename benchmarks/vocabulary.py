@@ -3,8 +3,8 @@
     python benchmarks/vocabulary.py --corpus FOLDER [--cells 'bpe:*' unigram:en]
 
 Training is timed from a text file to a vocabulary of 32,000 tokens, in a fresh, pinned process,
-after imports. For tokenloom that includes compiling the new encoder. The slow peers get a prefix
-of the corpus, and so does tokenloom beside them. Bytes per token are on the corpus's last 2 MB,
+after imports. For tokenloom that includes compiling the new encoder. SentencePiece gets a prefix
+of the corpus, and so does tokenloom beside it. Bytes per token are on the corpus's last 2 MB,
 which that prefix does not reach. Sampling is at a dropout or alpha of 0.1.
 """
 
@@ -27,9 +27,9 @@ CELLS = {
     "bpe:en": ("gpt2", "gigabpe", None, 2),
     "bpe:wide": ("gpt2", "gigabpe", None, 2),
     "bpe:zh": ("gpt2", "gigabpe", None, 1.5),
-    "wordpiece:en": ("bert", "tokenizers", 10, 20),
+    "wordpiece:en": ("bert", "tokenizers", None, 20),
     "unigram:en": (None, "sentencepiece", 8, 5),
-    "unigram:zh": (None, "sentencepiece", 3, 5),
+    "unigram:zh": (None, "sentencepiece", 2, 5),
     "dropout:en": ("gpt2", "tokenizers", 2, 10),
     "alpha:en": ("t5", "tokenizers", 1, 10),
 }

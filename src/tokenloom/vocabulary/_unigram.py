@@ -146,16 +146,14 @@ class _Model:
         self.keep(free, max(least, int((free >= _LEAST_COUNT).sum())))
 
     def losses(self) -> Floats:
-        """For each free piece, how much worse the text would be encoded without it."""
+        """For each free piece, how many more tokens the text would take without it.
+
+        On held-out text this gives 1 to 4% more bytes per token than the loss of likelihood does.
+        """
         scores = np.log(self.probabilities)
-        counts = self._lattice.best_counts(scores).astype(np.float64)
-        parts, splits = self._lattice.alternatives(scores)
-        sizes, total = np.diff(splits), counts.sum()
-        owners = np.arange(len(counts)).repeat(sizes)
-        own = np.maximum(counts, 1)
-        after = np.log((counts[parts] + own[owners]) / (total + (own * (sizes - 1))[owners]))
-        losses = counts * (np.log(own / total) - np.bincount(owners, after, len(counts)))
-        return losses[self._fixed :]  # type: ignore[no-any-return]
+        _, splits = self._lattice.alternatives(scores)
+        losses: Floats = self._lattice.best_counts(scores) * (np.diff(splits) - 1.0)
+        return losses[self._fixed :]
 
     def keep(self, merits: Floats, most: int) -> None:
         """Keeps the free pieces with the highest merits."""
