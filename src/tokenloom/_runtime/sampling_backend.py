@@ -40,12 +40,13 @@ def sampling_backend(runtime: Runtime, sampling: Sampling) -> Backend:
 
 
 def _sampler(runtime: Runtime) -> _core.Sampler:
-    from tokenloom._compiler.models.sampling import all_merges
+    from tokenloom._compiler.models.bpe import Bpe
+    from tokenloom._compiler.tables import flatten
     from tokenloom._spec.models import BPE
 
     tables, model = runtime.compiled.tables, runtime.compiled.spec.model
-    more = all_merges(model) if isinstance(model, BPE) else {}
-    return _core.Sampler(tables | more, runtime.rules.threads)
+    merges = Bpe(model, on_bytes=False).all_merges() if isinstance(model, BPE) else None
+    return _core.Sampler(tables | flatten({"all_merges": merges}), runtime.rules.threads)
 
 
 class _SamplingBackend:

@@ -31,7 +31,7 @@ class Bpe(Step):
         is_plain = self._ids_spell_their_units()
         if is_plain and (model.ignore_merges or np.bincount(rules[:, 2]).max(initial=0) > 1):
             rules, is_unreached = self._prune(rules)
-        merges = self._merge_table(rules, ranks_are_ids=bool((rules[1:, 2] > rules[:-1, 2]).all()))
+        merges = self._ranked_table(rules)
 
         raw = RawTokens(model.pieces) if self.on_bytes else None
         texts = raw.packed() if raw else model.pieces.texts
@@ -65,6 +65,10 @@ class Bpe(Step):
             "fuses_unknown": model.fuse_unk,
         }
 
+    def all_merges(self) -> Tree:
+        """With those that `_prune` drops, which a dropout can lead to. Sampling builds this."""
+        return self._ranked_table(self._rules(self.model.pieces.index_tables()).reshape(-1, 3))
+
     def examine(self, junctions: Junctions) -> None:
         """No token can form across a junction unless some merge joins its two characters."""
         model = self.model
@@ -86,6 +90,9 @@ class Bpe(Step):
         model = self.model
         has_affix = model.continuing_subword_prefix or model.end_of_word_suffix
         return not has_affix and bool(np.bincount(model.pieces.ids).max(initial=0) <= 1)
+
+    def _ranked_table(self, rules: NDArray[np.uint32]) -> Tree:
+        return self._merge_table(rules, ranks_are_ids=bool((rules[1:, 2] > rules[:-1, 2]).all()))
 
     def _merge_table(self, rules: NDArray[np.uint32], *, ranks_are_ids: bool = False) -> Tree:
         id_count = int(self.model.pieces.ids.max(initial=-1)) + 1
