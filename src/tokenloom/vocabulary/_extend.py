@@ -199,7 +199,7 @@ class _Extension:
         room = self.wanted - len(units)
         kept: list[str] = []
         while True:
-            more = list(islice(candidates, _with_spares(room - len(kept))))
+            more: list[str] = list(islice(candidates, _with_spares(room - len(kept))))
             model = build([*units, *kept, *more])
             is_used = np.zeros(self.first_id + len(units) + len(kept) + len(more), bool)
             is_used[self._split(model).ids] = True
@@ -250,7 +250,8 @@ class _Extension:
         """Added tokens join the pieces, or else a reader would give them the ids after the new."""
         ids = [*self._added.values(), *range(self.first_id, self.first_id + len(tokens))]
         texts = model.pieces.texts + Strings.of([*self._added, *tokens])
-        return replace(model, pieces=Pieces(texts, np.append(model.pieces.ids, np.array(ids, np.int32))))
+        all_ids = np.append(model.pieces.ids, np.array(ids, np.int32))
+        return replace(model, pieces=Pieces(texts, all_ids))
 
     def _split(self, model: Model) -> Tokens:
         steps = (ByteLevel(use_regex=False),) if runs_on_bytes(self.spec) else ()
