@@ -30,6 +30,15 @@ class Template:
             ]
         return [part for part in parts if special_tokens or part[0] != FIXED]
 
+    def ending_with(self, token_id: int, *, special_tokens: bool) -> "Template":
+        """With or without its own special tokens, and with this one last, but not twice."""
+
+        def ended(parts: list[Part]) -> tuple[Part, ...]:
+            last = FIXED, token_id, parts[-1][2] if parts else 0
+            return tuple(parts if parts[-1:] == [last] else [*parts, last])
+
+        return Template(*(ended(self.parts(n, special_tokens=special_tokens)) for n in (1, 2)))
+
     def _second_segment(self) -> tuple[int, int]:
         """The range of parts that the pair's template has beyond the single one's.
 
@@ -61,6 +70,11 @@ class RowRules:
         self.threads = threads
         self.to_device: Callable[..., Any] | None = None  # From NumPy to a tensor on the GPU.
         self._warned: set[object] = set()
+
+    def with_template(self, template: Template) -> "RowRules":
+        rules = RowRules(template, self.settings, self.id_count, self.threads)
+        rules.to_device, rules._warned = self.to_device, self._warned
+        return rules
 
     def warn_once(self, key: object, *message: object) -> None:
         if key not in self._warned:

@@ -27,6 +27,7 @@ class Finish(NamedTuple):
     type_ids: Ids
     sequence_ids: Ids | None
     source_rows: Splits | None
+    labels: Ids | None = None
 
 
 class Parts(NamedTuple):
@@ -81,6 +82,13 @@ class Tokens:
     def offsets(self) -> Ids:
         """Each token's start and end in its text, in code points; (0, 0) if it has none."""
         return aligned(self._alignment and self._alignment[0], "offsets")
+
+    @property
+    def labels(self) -> Ids:
+        """For each of `ids`: the id where the assistant wrote it, and otherwise -100."""
+        if not self._finish or self._finish.labels is None:
+            raise AttributeError("labels come only from enc.tokenize_chat(..., labels=True)")
+        return self._finish.labels
 
     @property
     def word_ids(self) -> Ids:
@@ -183,11 +191,12 @@ class Tokens:
         cells, splits = gather(self._splits()[segments], self._splits()[segments + 1])
         taken = self._take(cells, splits, sample_splits)
         if self._finish:
-            type_ids, sequence_ids, sources = self._finish
+            type_ids, sequence_ids, sources, labels = self._finish
             taken._finish = Finish(
                 type_ids[cells],
                 _at(sequence_ids, cells),
                 rows if sources is None else sources[rows],
+                _at(labels, cells),
             )
         return taken
 
@@ -239,6 +248,13 @@ def make_tokens(
     tokens._rules = rules
     tokens._finish = finish
     return tokens
+
+
+def with_labels(rows: Tokens, labels: Ids) -> Tokens:
+    """Finished rows, with a label for each id."""
+    parts = parts_of(rows)
+    assert parts.finish
+    return make_tokens(*parts._replace(finish=parts.finish._replace(labels=labels)))
 
 
 def _row_numbers(rows: Any, count: int) -> Splits:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tokenloom import _core
 from tokenloom._arrays.batch import Batch, make_batch
+from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.template import RowRules, Template
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens, parts_of
 from tokenloom._errors import InputError, Option
@@ -24,6 +25,7 @@ class Layout:
     max_length: int
     overlap: int | None
     truncate_left: bool
+    appended_id: int | None = None  # The end token, where the template has been given one.
 
     padded: bool = False
     least_width: int = 0
@@ -61,10 +63,20 @@ class Layout:
                 "; pass max_length to tokenize instead",
                 row=lengths.argmax(),
             )
+        if self.appended_id is not None:
+            ends = tokens.row_splits[1:] - 1
+            if not lengths.all() or (tokens.ids[ends] != self.appended_id).any():
+                raise InputError(
+                    "finished rows cannot be given an end token; pass ",
+                    Option("append_eos", True),
+                    " to tokenize instead",
+                )
         inputs = self._bare.apply(tokens.ids, tokens.row_splits, None, None, self.rules.threads)[0]
         grid = Grid(lengths, self.least_width, self.round_to, pad_left=self.pad_left)
         if "token_type_ids" in inputs and tokens.type_ids.any():
             inputs["token_type_ids"][grid.filled] = tokens.type_ids
+        if hasattr(tokens, "labels"):
+            inputs["labels"] = grid.pad(tokens.labels.astype(np.int64), IGNORED_LABEL)
         if not parts_of(tokens).alignment:
             return inputs, lengths, tokens.source_rows, None, None, None
         word_ids, sequence_ids = grid.pad(tokens.word_ids, -1), grid.pad(tokens.sequence_ids, -1)

@@ -36,6 +36,7 @@ class RowOptions(TruncationOptions, total=False):
     """The options that shape a row, padding aside."""
 
     add_special_tokens: bool
+    append_eos: bool
 
 
 class PadOptions(RowOptions, PaddingOptions):
@@ -51,6 +52,7 @@ class Pad:
     padding: to the longest row, or to `max_length`.
     round_to: rounds the width up to a multiple. The width can then pass `max_length`.
     overlap: returns every window of a long text, each sharing this many tokens with the last.
+    append_eos: ends each row with the end token, which truncation leaves in place.
     """
 
     max_length: int | None = None
@@ -62,6 +64,7 @@ class Pad:
     truncation_side: Side | None = None
     add_special_tokens: bool = True
     return_tensors: TensorKind | None = None
+    append_eos: bool = False
 
     def __init__(self, **options: Unpack[PadOptions]) -> None:
         refuse_unknown_options(options, PadOptions.__annotations__, where="Pad()")
@@ -101,7 +104,7 @@ def _checked(name: str, value: Any) -> Any:
             raise ValueError("a Batch is always padded; for rows as they are, use enc.tokenize")
         case "padding":
             return one_of(name, "longest" if value is True else value, "longest", "max_length")
-        case "add_special_tokens":
+        case "add_special_tokens" | "append_eos":
             return one_of(name, value, True, False)
         case "return_tensors":
             return one_of(name, value, None, *TENSOR_KINDS)
@@ -128,14 +131,29 @@ def _row_layout(pad: Pad, rules: RowRules) -> Layout:
     truncation = pad.max_length is not None if pad.truncation is None else pad.truncation
     if pad.overlap is not None and not truncation:
         raise ValueError("overlap needs a window size: pass max_length, and leave truncation on")
+    eos_id = _eos_id(rules) if pad.append_eos else None
+    if eos_id is not None:
+        template = rules.template.ending_with(eos_id, special_tokens=pad.add_special_tokens)
+        rules = rules.with_template(template)
     return Layout(
         rules=rules,
-        add_special_tokens=pad.add_special_tokens,
+        add_special_tokens=pad.add_special_tokens or pad.append_eos,
+        appended_id=eos_id,
         truncation="longest_first" if truncation is True else truncation or None,
         max_length=_length(pad, rules, f"truncation={truncation!r}") if truncation else 0,
         overlap=pad.overlap,
         truncate_left=(pad.truncation_side or rules.settings.truncation_side) == "left",
     )
+
+
+def _eos_id(rules: RowRules) -> int:
+    if "eos" not in rules.settings.roles:
+        raise InputError(
+            Option("append_eos", True),
+            " needs an end token, and this tokenizer's files name none; pass ",
+            Option("eos_token", text="eos_token= to tokenloom.load"),
+        )
+    return rules.settings.roles["eos"].id
 
 
 def _with_padding(layout: Layout, pad: Pad) -> Layout:
