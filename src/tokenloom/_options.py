@@ -31,6 +31,7 @@ _OTHER_SPELLINGS = {
 _ELSEWHERE = {
     "cache_dir": "Set HF_HUB_CACHE in the environment to move the hub's cache.",
     "local_files_only": "Set HF_HUB_OFFLINE=1 in the environment to keep off the network.",
+    "pad_to_max_length": 'Pass padding="max_length", with max_length.',
     "return_attention_mask": "A batch's keys are chosen by model_inputs= of tokenloom.load.",
     "return_token_type_ids": "A batch's keys are chosen by model_inputs= of tokenloom.load.",
     "text_pair": "The encoder takes second texts as enc(texts, pairs).",
