@@ -14,6 +14,8 @@ from tokenloom._rows.pad import check_width
 from tokenloom._runtime.calls import (
     CallOptions,
     ChatOptions,
+    RenderChatOptions,
+    TokenizeChatOptions,
     TokenizeOptions,
     plan_call,
     plan_tokenize,
@@ -122,16 +124,33 @@ class TextEncoder:
     def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.
 
-        Message text never becomes a special token. The options of `Pad` shape the batch.
+        Message text never becomes a control token. The options of `Pad` shape the batch.
 
         add_generation_prompt: end with what opens the assistant's next turn.
+        continue_final_message: end inside the last message, for the model to go on with it.
         labels: add `labels`, which are -100 except on what the assistant writes.
-        tools, documents, variables: further input to the template.
+        tools, documents: a list of dicts for all conversations, or one such list for each.
+        variables: other names that the template reads.
+        allowed_special: the control tokens that a message may spell, or "all".
         """
         from tokenloom._chat.encoding import encode_chats
 
         batch = encode_chats(self._runtime, self._stages.process, conversations, options)
         return self._stages.onehot(batch)
+
+    def tokenize_chat(self, conversations: Any, **options: Unpack[TokenizeChatOptions]) -> Tokens:
+        """The rows of `chat`, not padded. With `labels=True` they have `.labels`."""
+        from tokenloom._chat.encoding import tokenize_chats
+
+        return tokenize_chats(self._runtime, conversations, options)
+
+    def render_chat(
+        self, conversations: Any, **options: Unpack[RenderChatOptions]
+    ) -> str | list[str]:
+        """The chat template's text for one conversation, or a list of texts for several."""
+        from tokenloom._chat.encoding import render_chats
+
+        return render_chats(self._runtime, conversations, options)
 
     def decode_text(self, ids: Any, *, skip_special_tokens: bool = False, **unknown: Never) -> Any:
         """A string for one row of ids, and a list of strings for several.

@@ -1,8 +1,8 @@
 """Sorts the keywords of a call into a request for the backend and options for `Pad`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import _lru_cache_wrapper, lru_cache, partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from tokenloom._arrays.template import RowRules
 from tokenloom._arrays.tokens import Tokens
@@ -35,12 +35,21 @@ class CallOptions(TextOptions, PadOptions, total=False):
     max_target_length: int | None
 
 
-class ChatOptions(TruncationOptions, PaddingOptions, total=False):
+class RenderChatOptions(TypedDict, total=False):
     add_generation_prompt: bool
-    labels: bool
+    continue_final_message: bool | str
     tools: Any
     documents: Any
     variables: dict[str, Any] | None
+
+
+class TokenizeChatOptions(RenderChatOptions, TruncationOptions, total=False):
+    labels: bool
+    allowed_special: Collection[str] | Literal["all"]
+
+
+class ChatOptions(TokenizeChatOptions, PaddingOptions):
+    pass
 
 
 class Call(NamedTuple):
