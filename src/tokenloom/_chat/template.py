@@ -1,20 +1,30 @@
 """Runs a chat template in Jinja's sandbox, with all that transformers offers to templates."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, ClassVar, NoReturn
 
 import jinja2
-from jinja2 import ext, nodes, parser, runtime
+from jinja2 import ext, nodes, parser
 
-from tokenloom._chat.sandbox import Sandbox, with_budget
+from tokenloom._chat.blanks import joined_blanks, unblanked
+from tokenloom._chat.origins import (
+    BLOCK_END,
+    BLOCK_START,
+    MIXED,
+    NOBODY,
+    SEVERAL,
+    Traced,
+    runs_of,
+    traced,
+)
+from tokenloom._chat.rendering import CURRENT, Rendering
+from tokenloom._chat.sandbox import Sandbox
 from tokenloom._errors import FormatError
 
-# Two variables that no template can name.
-_GENERATION_MARKS = "generation marks"
-_UNESCAPED = "unescaped characters"
+_FAULTS = (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError)
 
 
 class ChatTemplate:
@@ -28,7 +38,12 @@ class ChatTemplate:
             tree = environment.parse(source)
             calls = tree.find_all(nodes.ExtensionAttribute)
             self.marks_generation = any(call.identifier == _Generation.identifier for call in calls)
-            self._template = environment.limited_template(tree)
+            texts = [node.data for node in tree.find_all(nodes.TemplateData)]
+            texts += [str(node.value) for node in tree.find_all(nodes.Const)]
+            self.is_random = any(node.name == "random" for node in tree.find_all(nodes.Filter))
+            self.literal_text = "\0".join(texts)
+            self._may_escape = tree.find(nodes.EvalContextModifier) is not None
+            self._template = environment.limited_template(tree, may_escape=self._may_escape)
         except jinja2.TemplateSyntaxError as error:
             raise FormatError(
                 f"the chat template, line {error.lineno}: {error.message}; "
@@ -40,21 +55,34 @@ class ChatTemplate:
                 "pass a simpler one as chat_template= to tokenloom.load"
             ) from None
         self.source = source
+        self._globals = dict(environment.globals)
 
-    def render(self, variables: dict[str, Any], *, unescaped: str = "", marks: str = "") -> str:
+    def render(
+        self,
+        variables: dict[str, Any],
+        replies: Container[int] = (),
+        times: dict[str, str] | None = None,
+    ) -> Traced:
         """Whatever the template raises becomes a ValueError.
 
-        unescaped: characters that `tojson` leaves as they are.
-        marks: two characters to put around each `{% generation %}` block.
+        replies: the numbers of the assistant's messages.
+        times: gets what `strftime_now` gives, by format.
         """
+        rendering = Rendering(variables, replies, {} if times is None else times)
+        previous = CURRENT.set(rendering)
         try:
-            return self._template.render(
-                with_budget(variables) | {_UNESCAPED: unescaped, _GENERATION_MARKS: marks}
-            )
+            context = self._template.new_context(self._globals | variables, shared=True)
+            for text in self._template.root_render_func(context):  # Only blocks yield their text.
+                rendering.texts.append(text := unblanked(text))
+                rendering.runs += runs_of(text, rendering.turn)
         except RecursionError:
             raise ValueError("the chat template ran past Python's recursion limit") from None
-        except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except _FAULTS as error:
             raise ValueError(f"the chat template refused these messages: {error}") from error
+        finally:
+            CURRENT.reset(previous)
+        text = "".join(rendering.texts)
+        return traced(text, [(MIXED, SEVERAL, len(text))] if self._may_escape else rendering.runs)
 
 
 @lru_cache(maxsize=16)
@@ -70,18 +98,14 @@ class _Generation(ext.Extension):
     def parse(self, parser: parser.Parser) -> nodes.Node:
         line = next(parser.stream).lineno
         body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        call = self.call_method("_enclose", [nodes.ContextReference()])
-        return nodes.CallBlock(call, [], [], body).set_lineno(line)
+        return nodes.CallBlock(self.call_method("_enclose"), [], [], body).set_lineno(line)
 
-    def _enclose(self, context: runtime.Context, caller: Callable[[], str]) -> str:
-        marks: str = context[_GENERATION_MARKS]
-        return marks[:1] + caller() + marks[1:]
+    def _enclose(self, caller: Callable[[], str]) -> Any:
+        start, end = (traced("", [(kind, NOBODY, 0)]) for kind in (BLOCK_START, BLOCK_END))
+        return joined_blanks([start, caller(), end])
 
 
-@jinja2.pass_context
 def _to_json(
-    context: runtime.Context,
-    /,
     x: Any,
     ensure_ascii: bool = False,
     indent: int | str | None = None,
@@ -89,12 +113,9 @@ def _to_json(
     sort_keys: bool = False,
 ) -> str:
     """Unlike Jinja's own filter, it does not escape for HTML."""
-    text = json.dumps(
+    return json.dumps(
         x, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
-    for char in context[_UNESCAPED] if ensure_ascii else "":
-        text = text.replace(json.dumps(char).strip('"'), char)
-    return text
 
 
 def _raise_exception(message: str) -> NoReturn:
@@ -102,4 +123,4 @@ def _raise_exception(message: str) -> NoReturn:
 
 
 def _strftime_now(format: str) -> str:
-    return datetime.now().strftime(format)
+    return CURRENT.get().times.setdefault(format, datetime.now().strftime(format))
