@@ -1,9 +1,11 @@
 """A caller's own Ray connection, kept on loopback. test_resume.py has the two-node cluster."""
 
+import json
 from pathlib import Path
 
 import pytest
 from support import HARD_TEXTS
+from support.conversations import CONVERSATIONS, TOOL_TEMPLATE, byte_encoder
 from support.ray_nodes import patient_nodes
 
 from tokenloom import FormatError
@@ -48,3 +50,11 @@ def test_uv_run_does_not_make_ray_upload_the_working_folder(ray):
         patch.setattr(uv, "_get_uv_run_cmdline", lambda: ["uv", "run", "tokenloom"])
         patch.setattr(uv, "hook", lambda _: {"working_dir": "."})
         assert worker._maybe_modify_runtime_env(None, _skip_env_hook=True) is None
+
+
+def test_conversations_give_the_same_shards(ray, write):
+    enc = byte_encoder(TOOL_TEMPLATE)
+    rows = [json.dumps({"messages": each}) for each in CONVERSATIONS.values()]
+    file = write("a.jsonl", "\n".join([*rows, "oops"]))
+    options = {"chat": True, "shard_size": 1500, "skip_bad_rows": True, "pack": 500}
+    assert shard(enc, file, "ray", engine="ray", **options) == shard(enc, file, "a", **options)

@@ -230,7 +230,7 @@ def test_the_reader_notices_damage(enc, corpus):
     data.write_bytes(b"short")
     with pytest.raises(FormatError, match="has 5 bytes"):
         Shards("out")
-    Path("out/manifest.json").write_text(json.dumps({**manifest, "version": 2}))
+    Path("out/manifest.json").write_text(json.dumps({**manifest, "version": 3}))
     with pytest.raises(FormatError, match="Upgrade"):
         Shards("out")
 

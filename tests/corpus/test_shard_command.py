@@ -75,3 +75,19 @@ def test_a_terminal_gets_a_progress_bar_and_an_error_without_a_traceback(model, 
     assert done.returncode == 1
     assert "left" in shown and "corpus.jsonl, line 2: is not valid JSON" in shown
     assert "Traceback" not in shown
+
+
+def test_conversations(model, write):
+    template = write(
+        "chat.jinja", "{{ mood }}" + "{% for m in messages %}{{ m.content }}<s>{% endfor %}"
+    )
+    chats = write("chats.jsonl", '{"prompt": "a", "completion": "b<s>"}\n' * 3)
+    options = ["--chat", "--chat-template", template, "--variables", '{"mood": "!"}']
+    output = run(model, chats, "--out", "out", *options, "--allowed-special", "<s>", "--pack", 12)
+    assert output.splitlines()[1:] == [
+        "3 conversations from 1 file: 18 tokens as uint16 in 1 Megatron shard.",
+        "9 of them (50%) are labelled.",
+        "2 sequences of up to 12 tokens, 75.0% full.",
+    ]
+    decoded = CliRunner().invoke(app, ["decode", model, "out"], catch_exceptions=False)
+    assert len(decoded.output.splitlines()) == 2

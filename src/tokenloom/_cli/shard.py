@@ -1,5 +1,7 @@
 """`tokenloom shard`: from a corpus to training shards."""
 
+import contextlib
+import json
 import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,9 +11,11 @@ import typer
 from tokenloom._cli import inputs
 from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
+from tokenloom._errors import InputError, Option
 from tokenloom._files import user_path
 
 _SCALING = "Scaling out"
+_CHAT = "Conversations"
 
 
 def shard(
@@ -48,7 +52,7 @@ def shard(
             min=1,
             metavar="LENGTH",
             help="Join documents and divide them into sequences of this many tokens. "
-            "Each shard's remainder is dropped and counted.",
+            "Each shard's remainder is dropped and counted. Conversations are kept whole.",
         ),
     ] = None,
     keep: Annotated[
@@ -59,6 +63,30 @@ def shard(
         bool, typer.Option("--skip-bad-rows", help="List bad rows in rejects.jsonl and go on.")
     ] = False,
     reading: inputs.Reading,
+    chat: Annotated[
+        bool,
+        typer.Option(
+            "--chat",
+            help="Rows are conversations: apply the chat template, and store labels.",
+            rich_help_panel=_CHAT,
+        ),
+    ] = False,
+    variables: Annotated[
+        str | None,
+        typer.Option(
+            metavar="JSON",
+            help="""For the template, such as '{"enable_thinking": false}'.""",
+            rich_help_panel=_CHAT,
+        ),
+    ] = None,
+    allowed_special: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TOKEN",
+            help="A control token that messages may spell. May be repeated.",
+            rich_help_panel=_CHAT,
+        ),
+    ] = None,
     engine: Annotated[
         Literal["local", "ray"],
         typer.Option(metavar="local|ray", help="What runs the job.", rich_help_panel=_SCALING),
@@ -89,6 +117,7 @@ def shard(
     \b
     Example:
       tokenloom shard openai-community/gpt2 data/ --out shards --append-eos
+      tokenloom shard my-chat-model/ chats.jsonl --chat --out shards
     """
     from tokenloom import corpus
 
@@ -104,6 +133,9 @@ def shard(
             add_special_tokens=add_special_tokens,
             append_eos=append_eos,
             split_special_tokens=split_special_tokens,
+            chat=chat,
+            variables=_variables(variables),
+            allowed_special="all" if allowed_special == ["all"] else allowed_special or (),
             pack=pack,
             keep=keep or (),
             skip_bad_rows=skip_bad_rows,
@@ -124,9 +156,16 @@ def shard(
         typer.echo("\n".join(map(printable, [f"{out} {outcome}.", *_summary(manifest, out)])))
 
 
+def _variables(text: str | None) -> dict[str, Any] | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(variables := json.loads("{}" if text is None else text), dict):
+            return variables
+    raise InputError(Option("variables"), f' must be JSON like {{"name": 1}}, not {text!r:.60}')
+
+
 def _summary(manifest: dict[str, Any], out: str) -> list[str]:
     options = manifest["options"]
-    documents = _counted(manifest["documents"], "document")
+    documents = _counted(manifest["documents"], "conversation" if "chat" in options else "document")
     if manifest["empty_documents"]:
         documents += f" ({manifest['empty_documents']:,} empty)"
     shards = _counted(len(manifest["shards"]), f"{options['format'].title()} shard")
@@ -134,7 +173,14 @@ def _summary(manifest: dict[str, Any], out: str) -> list[str]:
         f"{documents} from {_counted(len(manifest['inputs']), 'file')}: "
         f"{_counted(manifest['tokens'], 'token')} as {options['dtype']} in {shards}."
     ]
-    if options["pack"]:
+    if "chat" in options:
+        share = manifest["labelled_tokens"] / (manifest["tokens"] or 1)
+        lines.append(f"{manifest['labelled_tokens']:,} of them ({share:.0%}) are labelled.")
+    if options["pack"] and "chat" in options:
+        fill = manifest["tokens"] / (manifest["sequences"] * options["pack"] or 1)
+        sequences = _counted(manifest["sequences"], "sequence")
+        lines.append(f"{sequences} of up to {options['pack']:,} tokens, {fill:.1%} full.")
+    elif options["pack"]:
         lines.append(
             f"{_counted(manifest['sequences'], 'sequence')} of {options['pack']:,} tokens; "
             f"{_counted(manifest['dropped_tokens'], 'token')} dropped at the ends of shards."

@@ -35,7 +35,7 @@ class ArrowReader(ColumnarReader):
 
     def _columns(self, raw: Any, mapped: mmap.mmap | None) -> Iterator[tuple[list[Any], float]]:
         wanted = sorted({self.names.index(path[0]) for path in self._paths})
-        is_text_alone = mapped is not None and len(self._paths) == 1
+        is_text_alone = mapped is not None and len(self._paths) == 1 and bool(self._column)
         if is_text_alone and (parts := compressed_texts(pa.py_buffer(mapped), wanted[0])):
             done, total = 0, sum(part.rows for part in parts)
             for texts in (texts for part in parts for texts in part.slices()):

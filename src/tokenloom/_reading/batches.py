@@ -51,6 +51,7 @@ class TextBatch:
     bad_rows: Sequence[BadRow] = field(default_factory=list)
     lines_read: int = 0  # Of the range, up to the end of this batch.
     share_read: float = 1.0  # Likewise, from 0 to 1.
+    records: NDArray[np.object_] | None = None  # For conversations, an object for each row.
 
     @property
     def size(self) -> int:
@@ -81,6 +82,7 @@ class TextBatch:
             positions=self.positions[start:stop],
             kept=[column[start:stop] for column in self.kept],
             bad_rows=[],
+            records=None if self.records is None else self.records[start:stop],
         )
 
     def without(self, rows: list[int], bad_rows: list[BadRow]) -> "TextBatch":
@@ -92,6 +94,7 @@ class TextBatch:
             positions=self.positions[good],
             kept=[column.take(good) for column in self.kept],
             bad_rows=sorted([*self.bad_rows, *bad_rows], key=lambda bad: bad.position),
+            records=None if self.records is None else self.records[good],
         )
 
     def place(self, position: int) -> dict[str, Any]:
@@ -130,6 +133,10 @@ def string_array(offsets: NDArray[np.int64], data: Any) -> Any:
     """Over these buffers, unchecked. `pa.array` would import pandas."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def objects(items: Sequence[Any]) -> NDArray[np.object_]:
+    return np.fromiter(items, object, len(items))
 
 
 def strings_of(texts: Sequence[bytes]) -> Any:

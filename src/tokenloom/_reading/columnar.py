@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tokenloom._errors import FormatError, Option
 from tokenloom._reading.batches import BATCH_BYTES, BadRow, Mapper, Range, TextBatch
-from tokenloom._reading.columns import KeyPath, find_columns
+from tokenloom._reading.columns import KeyPath, chat_hint, find_columns
 from tokenloom._reading.compression import first_bytes, is_compressed
 from tokenloom._reading.options import ReadOptions
 from tokenloom._reading.signatures import SHARDS_ADVICE
@@ -47,17 +47,26 @@ class ColumnarReader:
             fields = list(_fields(schema))
         if "input_ids" in self.names and not any(_holds_text(kind) for _, kind in fields):
             raise FormatError(f"{source.name} holds {SHARDS_ADVICE}.")
+        self._choose_columns(fields, options)
+
+    def _choose_columns(self, fields: list[tuple[KeyPath, Any]], options: ReadOptions) -> None:
+        source = self._source
         chosen = [fields[at] for at in find_columns([p for p, _ in fields], options, source.name)]
         self._paths = [path for path, _ in chosen]
         self._column = ".".join(self._paths[0])
-        self.kept_types = [_without_views(kind) for _, kind in chosen[1:]]
+        self._keep(chosen[1:])
         if not _holds_text(text_type := chosen[0][1]):
             others = ", ".join(repr(".".join(path)) for path, kind in fields if _holds_text(kind))
             raise FormatError(
                 f"{source.name}: the column {self._column!r} holds {text_type}, not text. "
                 f"Its text columns are: {others or 'none'}. Pick one with ",
                 Option("column"),
+                *chat_hint([self._column]),
             )
+
+    def _keep(self, fields: list[tuple[KeyPath, Any]]) -> None:
+        self._kept_paths = [path for path, _ in fields]
+        self.kept_types = [_without_views(kind) for _, kind in fields]
 
     def read(self, part: Range | None = None, mapper: Mapper = map) -> Iterator[TextBatch]:
         return mapper(self._batch, self._groups(part))
@@ -71,21 +80,28 @@ class ColumnarReader:
 
     def _slices(self, rows: Any) -> Iterator[list[Any]]:
         """The wanted columns of a record batch, a few rows at a time, checked but for UTF-8."""
-        texts, *kept = (_field_at(rows, path) for path in self._paths)
+        texts = _field_at(rows, self._paths[0])
         dictionary = None
         if pa.types.is_dictionary(texts.type):
             texts, dictionary = texts.indices, _large_binary(texts.dictionary)
             size = pc.sum(pc.binary_length(dictionary).take(texts)).as_py()
         else:
             size = _text_bytes(texts)
-        step = min(MOST_BATCH_ROWS, max(1, len(rows) * BATCH_BYTES // (size or 1)))
+        step = self._rows_in_a_slice(len(rows), size)
         for start in range(0, len(rows), step):
             own = texts[start : start + step]
-            columns = [_large_binary(own) if dictionary is None else dictionary.take(own)]
-            for column, kind in zip(kept, self.kept_types, strict=True):
-                column[start : start + step].validate(full=True)
-                columns.append(_cast(column[start : start + step], kind))
-            yield columns
+            cells = _large_binary(own) if dictionary is None else dictionary.take(own)
+            yield [cells, *self._kept_columns(rows.slice(start, step))]
+
+    @staticmethod
+    def _rows_in_a_slice(rows: int, size: int | None) -> int:
+        return min(MOST_BATCH_ROWS, max(1, rows * BATCH_BYTES // (size or 1)))
+
+    def _kept_columns(self, rows: Any) -> Iterator[Any]:
+        for path, kind in zip(self._kept_paths, self.kept_types, strict=True):
+            column = _field_at(rows, path)
+            column.validate(full=True)
+            yield _cast(column, kind)
 
     def _groups(self, part: Range | None) -> Iterator[list[Slice]]:
         """Small slices are joined, so that the work for each batch stays small beside its text."""

@@ -29,7 +29,13 @@ def find_column(wanted: str, names: Sequence[str], file: str, option: str = "col
         reason = f"{file}: {len(found)} columns match {wanted!r}. Its columns are: {listed}. Give "
         raise FormatError(reason, Option(option), " an exact name that only one of them has.")
     reason = f"{file} has no column {wanted!r}. Its columns are: {listed}. Pick one with "
-    raise FormatError(reason, Option(option))
+    raise FormatError(reason, Option(option), *(chat_hint(names) if option == "column" else ()))
+
+
+def chat_hint(names: Sequence[str]) -> tuple[object, ...]:
+    if {"messages", "conversations"}.isdisjoint(names):
+        return ()
+    return ". To shard conversations, give ", Option("chat", True)
 
 
 def find_columns(paths: Sequence[KeyPath], options: ReadOptions, file: str) -> list[int]:

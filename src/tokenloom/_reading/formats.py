@@ -13,6 +13,10 @@ from tokenloom._reading.sources import Source
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
     """Each format's module is imported on use: together they take longer than a small job."""
+    if options.chat:
+        from tokenloom._reading.conversations import open_conversations
+
+        return open_conversations(source, options)
     kind = options.format_for(source.path)
     if kind == InputFormat.JSONL:
         from tokenloom._reading.json_lines import JsonLinesReader

@@ -17,7 +17,7 @@ import pyarrow as pa
 from tokenloom._errors import FormatError, Option
 from tokenloom._reading import json_kept
 from tokenloom._reading.batches import BadRow, Mapper, Range, Reason, TextBatch
-from tokenloom._reading.columns import KeyPath, find_columns, wanted_column
+from tokenloom._reading.columns import KeyPath, chat_hint, find_columns, wanted_column
 from tokenloom._reading.json_values import (
     ONE_OBJECT_EACH,
     STARTS_LIKE_VALUES,
@@ -54,8 +54,7 @@ class JsonLinesReader:
         self._paths: list[KeyPath] = [(wanted_column(options),)]
         self.kept_types: list[Any] = [pa.large_string()] * len(options.keep)
         self._first_line, self._head = self._find_head()
-        if options.keep or not self._has_text(self._head, self._paths[0]):
-            self._find_paths()
+        self._choose_columns()
 
     @property
     def names(self) -> list[str]:
@@ -94,17 +93,19 @@ class JsonLinesReader:
             raise FormatError(*parsed[0], ".", file=self._name, line=self._first_line)
         return records
 
-    def _find_paths(self) -> None:
+    def _choose_columns(self) -> None:
+        options = self._options
+        if not options.keep and self._has_text(self._head, self._paths[0]):
+            return
         if not (records := self._sample()):
             return
-        options = self._options
         if len(records) == 1 and self._name.lower().endswith(".json"):
             # A file of settings may well have one key, which is then no text column.
             options = replace(options, column=wanted_column(options))
-        paths = list(dict.fromkeys(path for record in records for path in _paths_of(record)))
+        paths = list(dict.fromkeys(path for record in records for path in paths_of(record)))
         self._paths = [paths[at] for at in find_columns(paths, options, self._name)]
         self.kept_types = [
-            json_kept.common_type([_value_at(record, path) for record in records])
+            json_kept.common_type([value_at(record, path) for record in records])
             for path in self._paths[1:]
         ]
 
@@ -132,7 +133,7 @@ class JsonLinesReader:
 
     def _record(self, line: bytes) -> dict[str, Any] | Reason:
         """The line's object, or why it has none."""
-        if len(line) > _LONGEST_EXPLAINED_LINE:
+        if len(line) > _LONGEST_EXPLAINED_LINE and not self._options.chat:
             wanted = wanted_column(self._options)
             if not self._has_text(Block([line + b"\n"], 1.0), tuple(wanted.split("."))):
                 reason = f"is {len(line) >> 20} MiB long, and no JSON with a string at {wanted!r}. "
@@ -157,13 +158,13 @@ class JsonLinesReader:
         if not isinstance(record, dict):
             return record
         for path in self._paths:
-            if _value_at(record, path) is _TWICE:
+            if value_at(record, path) is _TWICE:
                 return (f"has the key {'.'.join(path)!r} twice",)
         path, key = self._paths[0], ".".join(self._paths[0])
-        if path not in _paths_of(record):
+        if path not in paths_of(record):
             return (f"has no key {key!r}, only {[name[:60] for name in record][:10]}",)
-        if not isinstance(text := _value_at(record, path), str):
-            return (f"{key!r} is {_JSON_NAMES[type(text)]}, not a string",)
+        if not isinstance(text := value_at(record, path), str):
+            return (f"{key!r} is {_JSON_NAMES[type(text)]}, not a string", *chat_hint([key]))
         return (json_kept.half_surrogate(text, key) or "is JSON that is nested too deeply",)
 
 
@@ -174,14 +175,14 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _paths_of(record: dict[str, Any], above: KeyPath = ()) -> Iterator[KeyPath]:
+def paths_of(record: dict[str, Any], above: KeyPath = ()) -> Iterator[KeyPath]:
     for key, value in record.items():
         yield (*above, key)
         if isinstance(value, dict) and len(above) + 1 < _DEEPEST_PATH:
-            yield from _paths_of(value, (*above, key))
+            yield from paths_of(value, (*above, key))
 
 
-def _value_at(record: Any, path: KeyPath) -> Any:
+def value_at(record: Any, path: KeyPath) -> Any:
     def inside(value: Any, key: str) -> Any:
         return value.get(key) if isinstance(value, dict) else value if value is _TWICE else None
 

@@ -43,6 +43,7 @@ class ReadOptions:
     delimiter: str | None = None
     quotes: bool | None = None
     input_format: str | None = None
+    chat: bool = False  # Rows are conversations, and not texts.
 
     def __post_init__(self) -> None:
         """Refuse wrong values, and give each right one a single spelling."""

@@ -31,6 +31,19 @@ def check_output(format: str, pack: int | None, keep: Sequence[str]) -> None:
         raise ValueError("the column 'input_ids' cannot be kept, since the new ids have that name")
 
 
+def check_chat(chat: bool, keep: Sequence[str], **given: object) -> None:
+    """`given` are the options that go only with conversations, or only with texts."""
+    for name in (name for name, value in given.items() if value):
+        if name in ("variables", "allowed_special") and not chat:
+            raise InputError(Option(name), " needs ", Option("chat", True))
+        if name in ("add_special_tokens", "append_eos") and chat:
+            raise InputError(
+                "the chat template writes all special tokens, so leave out ", Option(name, True)
+            )
+    if chat and "labels" in keep:
+        raise ValueError("the column 'labels' cannot be kept, since the new labels have that name")
+
+
 def check_engine(engine: str, ray_address: str | None) -> None:
     if engine not in ("local", "ray"):
         raise ValueError(f"the engine must be 'local' or 'ray', not {engine!r}")

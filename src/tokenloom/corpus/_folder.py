@@ -11,7 +11,7 @@ import itertools
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,7 +22,9 @@ from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Task
 from tokenloom.corpus._staging import staged, write_json
 
-_OUR_FILES = re.compile(r"shard-\d+-\d+\.(bin|idx|parquet)|rejects\.jsonl|manifest\.json")
+_OUR_FILES = re.compile(
+    r"shard-\d+-\d+\.(bin|idx|mask|starts|parquet)|rejects\.jsonl|manifest\.json"
+)
 _HARMLESS_FILES = re.compile(r"\.job-.*|\.DS_Store|\.gitignore|\.gitkeep|\.nfs.*|lost\+found")
 _REQUEST = "request.json"
 _TASK_RECEIPT = "task.json"
@@ -115,6 +117,10 @@ class OutputFolder:
             "first_empty": next(empty, None),
             "shards": [shard for shard in shards if shard["files"]],
         }
+        if _manifest.has_labels(request):
+            manifest["labelled_tokens"] = sum(shard["labelled_tokens"] for shard in shards)
+            found = (_placed(each, before) for _, r, before in done for each in r["warnings"])
+            manifest["warnings"] = _merged(found)
         if manifest["rejected_rows"]:
             with staged(self.path / _manifest.REJECTS_NAME, self._state) as file:
                 for task, receipt, lines_before in done:
@@ -193,6 +199,14 @@ def _lines_before_parts(tasks: Sequence[Task], receipts: list[Json]) -> Iterator
             lines_before.append(lines_so_far if part.range.start else 0)
             lines_so_far = lines_before[-1] + lines
         yield lines_before
+
+
+def _merged(warnings: Iterable[Json]) -> list[Json]:
+    """One for each message, with its first place and all its rows."""
+    merged: dict[str, Json] = {}
+    for each in warnings:
+        merged.setdefault(each["message"], each | {"rows": 0})["rows"] += each["rows"]
+    return list(merged.values())
 
 
 def _placed(row: Json, lines_before: list[int]) -> Json:

@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
-from tokenloom._errors import warn
+from tokenloom._errors import Option, warn
 from tokenloom._files import NO_ROOM
 from tokenloom._options import count, suggesting_options
 from tokenloom._progress import Progress, progress_bar
@@ -17,6 +17,7 @@ from tokenloom._runtime.threads import default_threads
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
     PathLike,
+    check_chat,
     check_engine,
     check_output,
     output_path,
@@ -44,6 +45,9 @@ def shard(
     add_special_tokens: bool = False,
     append_eos: bool = False,
     split_special_tokens: bool = True,
+    chat: bool = False,
+    variables: Mapping[str, Any] | None = None,
+    allowed_special: Collection[str] | Literal["all"] = (),
     pack: int | None = None,
     keep: str | Sequence[str] = (),
     column: str | None = None,
@@ -69,6 +73,14 @@ def shard(
     keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
     pack = None if pack is None else count("pack", pack)
     check_output(format, pack, keep)
+    check_chat(
+        chat,
+        keep,
+        variables=variables,
+        allowed_special=allowed_special,
+        add_special_tokens=add_special_tokens,
+        append_eos=append_eos,
+    )
     check_engine(engine, ray_address)
     own_tasks = tasks_of_rank(rank, world_size)
     reading = ReadOptions(
@@ -78,7 +90,14 @@ def shard(
         delimiter=delimiter,
         quotes=quotes,
         input_format=input_format,
+        chat=bool(chat),
     )
+    chatting = None
+    if chat:
+        from tokenloom.corpus._chats import Chatting
+
+        allowed = allowed_special if split_special_tokens else "all"
+        chatting = Chatting.checked(enc, column, variables, allowed)
     tokenizing = Tokenizing(
         add_special_tokens=bool(add_special_tokens),
         split_special_tokens=bool(split_special_tokens),
@@ -90,7 +109,7 @@ def shard(
 
     # Everything that decides the shards' bytes, and nothing else.
     request: Json = {
-        **_manifest.HEADING,
+        **_manifest.heading(has_more_than_ids=bool(chat or pack)),
         "tokenizer": _described(enc),
         "options": {
             "format": format,
@@ -104,6 +123,9 @@ def shard(
         },
         "inputs": plan.inputs,
     }
+    del request["options"]["chat"]  # A job on texts is described as release 0.1 did.
+    if chatting:
+        request["options"]["chat"] = chatting.described(enc)
     # A user's own function may not expect several threads at once, and a GPU takes one batch.
     runtime = runtime_of(enc)
     is_thread_safe = not request["tokenizer"]["functions"] and runtime.device == "cpu"
@@ -115,6 +137,7 @@ def shard(
         is_thread_safe=is_thread_safe,
         reading=reading,
         tokenizing=tokenizing,
+        chatting=chatting,
         folder=OutputFolder(path, request),
         format=format,
         dtype=dtype,
@@ -140,6 +163,8 @@ def shard(
         ) from None
     if manifest and manifest["first_empty"]:
         _warn_of_empty_documents(manifest)
+    if manifest and chat:
+        _warn_of_conversations(manifest)
     return manifest
 
 
@@ -193,12 +218,27 @@ def _described(enc: TextEncoder) -> Json:
 
 
 def _warn_of_empty_documents(manifest: Json) -> None:
-    first = manifest["first_empty"]
-    unit = "line" if "line" in first else "row"
     warn(
-        f"{first['file']}, {unit} {first[unit]}: the text is empty or only white space. Such "
+        f"{_where(manifest['first_empty'])}: the text is empty or only white space. Such "
         f"documents are kept: {manifest['empty_documents']:,} of {manifest['documents']:,}."
     )
+
+
+def _warn_of_conversations(manifest: Json) -> None:
+    for each in manifest["warnings"]:
+        share = f"{each['rows']:,} of {manifest['documents']:,}"
+        warn(f"{_where(each)}: {each['message']}. Such conversations are kept: {share}.")
+    if manifest["dropped_tokens"]:
+        warn(
+            "conversations longer than ",
+            Option("pack", manifest["options"]["pack"]),
+            f" have lost their ends: {manifest['dropped_tokens']:,} tokens in all.",
+        )
+
+
+def _where(row: Json) -> str:
+    unit = "line" if "line" in row else "row"
+    return f"{row['file']}, {unit} {row[unit]}"
 
 
 def _refuse_earlier_rejects(job: Job, receipts: Iterable[Json | None]) -> None:

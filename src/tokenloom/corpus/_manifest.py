@@ -12,11 +12,25 @@ Json = dict[str, Any]
 
 NAME = "manifest.json"
 REJECTS_NAME = "rejects.jsonl"
-HEADING = {"format": "tokenloom-shards", "version": 1}
+_FORMAT = "tokenloom-shards"
+VERSIONS = (1, 2)  # Version 2 adds labels, and where documents start in packed rows.
 SHARD_COUNTS = ("documents", "sequences", "tokens", "dropped_tokens")
 TASK_COUNTS = ("rejected_rows", "empty_documents")
-_SUFFIXES = {"megatron": (".bin", ".idx"), "parquet": (".parquet",)}
+_SUFFIXES: dict[str, tuple[str, ...]] = {"megatron": (".bin", ".idx"), "parquet": (".parquet",)}
 _SECTIONS = ("tokenizer", "options", "inputs", "shards", "first_empty", *SHARD_COUNTS, *TASK_COUNTS)
+
+
+def heading(*, has_more_than_ids: bool) -> Json:
+    """The oldest version that can describe the job, so that older releases read what they can."""
+    return {"format": _FORMAT, "version": 2 if has_more_than_ids else 1}
+
+
+def has_labels(manifest: Json) -> bool:
+    return bool(manifest["options"].get("chat"))
+
+
+def has_starts(manifest: Json) -> bool:
+    return bool(manifest["version"] > 1 and manifest["options"].get("pack"))
 
 
 def read(folder: Path) -> Json:
@@ -25,12 +39,12 @@ def read(folder: Path) -> Json:
         manifest = json.loads(path.read_bytes())
     except (RecursionError, ValueError) as error:
         raise FormatError(f"{path} is damaged: {error}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != HEADING["format"]:
+    if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise FormatError(f"{path} was not written by tokenloom")
-    if manifest.get("version") != HEADING["version"]:
+    if manifest.get("version") not in VERSIONS:
         raise FormatError(
-            f"{path} has version {manifest.get('version')!r}, and this tokenloom reads version "
-            f"{HEADING['version']}. Upgrade tokenloom."
+            f"{path} has version {manifest.get('version')!r}, and this tokenloom reads up to "
+            f"version {VERSIONS[-1]}. Upgrade tokenloom."
         )
     if missing := [section for section in _SECTIONS if section not in manifest]:
         raise FormatError(f"{path} is damaged: it has no {missing[0]!r}")
@@ -43,6 +57,8 @@ def _describes_shards(manifest: Json) -> bool:
     """Whether all that a reader takes from it is there, and of the right type."""
     try:
         suffixes = _SUFFIXES[manifest["options"]["format"]]
+        if manifest["options"]["format"] == "megatron":
+            suffixes += (".mask",) * has_labels(manifest) + (".starts",) * has_starts(manifest)
         return (
             isinstance(manifest["shards"], list)
             and all(
@@ -80,11 +96,11 @@ def first_fault(folder: Path, shards: Iterable[Json], *, checksums: bool = False
 
 def first_difference(before: Json, now: Json) -> str | None:
     """How two jobs differ in what they were asked."""
-    if before.get("version") != now["version"]:
+    if before.get("version") not in VERSIONS:
         return "it was started by another version of tokenloom"
     if before["tokenizer"] != now["tokenizer"]:
         return "it was made with another tokenizer"
-    for name, value in now["options"].items():
+    for name, value in ({"chat": None} | now["options"]).items():
         if before["options"].get(name) != value:
             return f"it was made with {name}={before['options'].get(name)!r}, not {value!r}"
     for old, new in zip(before["inputs"], now["inputs"], strict=False):

@@ -1,5 +1,10 @@
-"""Megatron's indexed dataset: ids back to back in `.bin`, and where each row starts in `.idx`."""
+"""Megatron's indexed dataset: ids back to back in `.bin`, and where each row starts in `.idx`.
 
+Two files of our own may lie beside those. `.mask` has a byte for each token, 1 if it is labelled.
+`.starts` lists, as int64, the tokens at which a row or a document in a packed row starts.
+"""
+
+import functools
 import os
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -10,9 +15,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._errors import FormatError
+from tokenloom._lazy import cached_property
 from tokenloom.corpus._manifest import damaged
-from tokenloom.corpus._rows import Rows
+from tokenloom.corpus._rows import IDS, LABELS, Rows
 from tokenloom.corpus._staging import StagedFile
 
 _MAGIC = b"MMIDIDX\0\0"
@@ -31,9 +38,15 @@ def write(
 ) -> None:
     stored = np.dtype(dtype).newbyteorder("<")
     data, index = create(".bin"), create(".idx")
-    lengths = []
+    create_once = functools.cache(create)
+    lengths, tokens = [], 0
     for rows, _ in batches:
         data.write(rows.ids.astype(stored, copy=False))
+        if rows.labels is not None:
+            create_once(".mask").write((rows.labels != IGNORED_LABEL).view(np.uint8))
+        if rows.starts is not None:
+            create_once(".starts").write((tokens + rows.starts).astype("<i8"))
+        tokens += len(rows.ids)
         lengths.append(np.diff(rows.row_splits).astype("<i4"))
 
     count = sum(map(len, lengths))
@@ -53,6 +66,7 @@ class MegatronShard:
     """The index is checked as it is read, so that opening a shard takes constant time."""
 
     def __init__(self, prefix: Path, sequences: int | None = None) -> None:
+        self._prefix = prefix
         self._index_path = Path(f"{prefix}.idx")
         index = _mapped(self._index_path)
         if len(index) < _HEADER.size:
@@ -84,6 +98,30 @@ class MegatronShard:
         if not 0 <= start <= end <= len(self._data) or end - start != length * self._dtype.itemsize:
             raise damaged(self._index_path, f"the place of its sequence {index} is wrong")
         return np.frombuffer(self._data, self._dtype, length, start).astype(np.int32)
+
+    def value(self, index: int, name: str) -> NDArray[np.int32]:
+        """One row of the column that a Parquet shard would have under this name."""
+        ids = self.row(index)
+        if name == IDS:
+            return ids
+        first = self._byte_starts.item(index) // self._dtype.itemsize
+        if name == LABELS:
+            ids[self._mask[first : first + len(ids)] == 0] = IGNORED_LABEL
+            return ids
+        starts = self._starts[slice(*self._starts.searchsorted([first, first + len(ids)]))]
+        return np.diff(starts, append=first + len(ids)).astype(np.int32)
+
+    @cached_property
+    def _mask(self) -> NDArray[np.uint8]:
+        mask = _mapped(path := Path(f"{self._prefix}.mask"))
+        if len(mask) * self._dtype.itemsize != len(self._data):
+            raise damaged(path, "it does not have a byte for each token")
+        return mask
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        data = _mapped(Path(f"{self._prefix}.starts"))
+        return np.frombuffer(data, "<i8", len(data) // 8)
 
 
 def _mapped(path: Path) -> NDArray[np.uint8]:

@@ -1,6 +1,7 @@
-"""Parquet shards: a list column of ids, then the kept columns."""
+"""Parquet shards: list columns of ids, labels and documents' lengths, then the kept columns."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,22 +14,22 @@ from numpy.typing import NDArray
 
 from tokenloom._lazy import cached_property
 from tokenloom.corpus._manifest import damaged
-from tokenloom.corpus._rows import Rows
+from tokenloom.corpus._rows import DOCUMENT_LENGTHS, IDS, LABELS, Rows, list_array
 from tokenloom.corpus._staging import StagedFile
 
-IDS_COLUMN = "input_ids"
 _ROW_GROUP_BYTES = 2 << 20  # At least; small files share a row group.
 
 
 def write(
     batches: Iterable[tuple[Rows, Sequence[Any]]], create: Callable[[str], StagedFile], kept: Any
 ) -> None:
-    schema = pa.schema([(IDS_COLUMN, pa.list_(pa.int32())), *kept])
+    first = next(batches := iter(batches))
+    schema = pa.schema([*((name, pa.list_(pa.int32())) for name in _own_columns(first[0])), *kept])
     writer = pyarrow.parquet.ParquetWriter(create(".parquet"), schema, compression="snappy")
     group, group_bytes = [], 0
     try:
-        for rows, columns in batches:
-            group.append(pa.record_batch([rows.to_arrow(), *columns], schema=schema))
+        for rows, columns in itertools.chain([first], batches):
+            group.append(pa.record_batch([*_own_columns(rows).values(), *columns], schema=schema))
             group_bytes += group[-1].nbytes
             if group_bytes >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))
@@ -44,8 +45,18 @@ def write(
     writer.close()
 
 
+def _own_columns(rows: Rows) -> dict[str, Any]:
+    columns = {IDS: rows.to_arrow()}
+    if rows.labels is not None:
+        columns[LABELS] = list_array(rows.labels, rows.row_splits)
+    if rows.starts is not None:
+        lengths = np.diff(rows.starts, append=len(rows.ids)).astype(np.int32)
+        columns[DOCUMENT_LENGTHS] = list_array(lengths, rows.starts.searchsorted(rows.row_splits))
+    return columns
+
+
 class ParquetShard:
-    """Reading a row decodes its row group, and the last one decoded is kept."""
+    """Reading a row decodes its row group, and each column's last one is kept."""
 
     def __init__(self, prefix: Path, sequences: int) -> None:
         self._path = Path(f"{prefix}.parquet")
@@ -55,28 +66,39 @@ class ParquetShard:
         self._group_starts = np.cumsum([0, *(self._metadata.row_group(n).num_rows for n in groups)])
         if self._group_starts[-1] != sequences or (np.diff(self._group_starts) < 0).any():
             raise damaged(self._path, f"it does not have {sequences:,} sequences")
-        self._last_group: tuple[int, Any] = (-1, None)
+        self._last_groups: dict[str, tuple[int, Any]] = {}
 
     @cached_property
     def lengths(self) -> NDArray[np.int32]:
-        groups = map(self._group, range(self._metadata.num_row_groups))
+        groups = (self._group(number, IDS) for number in range(self._metadata.num_row_groups))
         return np.concatenate([np.diff(group.offsets.to_numpy()) for group in groups])
 
     def row(self, index: int) -> NDArray[np.int32]:
-        wanted = int(np.searchsorted(self._group_starts, index, side="right")) - 1
-        number, group = self._last_group
-        if number != wanted:
-            self._last_group = _, group = wanted, self._group(wanted)
-        return np.array(group[index - int(self._group_starts[wanted])].values, np.int32)
+        ids: NDArray[np.int32] = self.value(index, IDS)
+        return ids
 
-    def _group(self, number: int) -> Any:
+    def value(self, index: int, name: str) -> Any:
+        """A list of numbers becomes an array, and anything else a Python object."""
+        wanted = int(np.searchsorted(self._group_starts, index, side="right")) - 1
+        number, group = self._last_groups.get(name, (-1, None))
+        if number != wanted:
+            self._last_groups[name] = _, group = wanted, self._group(wanted, name)
+        cell = group[index - int(self._group_starts[wanted])]
+        items = cell.values if isinstance(cell, pa.ListScalar) else None
+        if items is not None and not items.null_count and pa.types.is_primitive(items.type):
+            return items.to_numpy(zero_copy_only=False, writable=True)
+        return cell.as_py()
+
+    def _group(self, number: int, name: str) -> Any:
         with _reading(self._path) as mapped:
             file = pyarrow.parquet.ParquetFile(mapped, metadata=self._metadata, pre_buffer=False)
-            table = file.read_row_group(number, [IDS_COLUMN], use_threads=False)
-            rows = table[IDS_COLUMN].combine_chunks()
+            table = file.read_row_group(number, [name], use_threads=False)
+            rows = table[name].combine_chunks()
         count = self._group_starts[number + 1] - self._group_starts[number]
-        is_sound = rows.type == pa.list_(pa.int32()) and len(rows) == count
-        if not is_sound or rows.null_count or rows.values.null_count:
+        is_ids = rows.type == pa.list_(pa.int32()) and not (
+            rows.null_count or rows.values.null_count
+        )
+        if len(rows) != count or (name == IDS and not is_ids):
             raise damaged(self._path, f"its row group {number} does not hold {count:,} rows of ids")
         return rows
 

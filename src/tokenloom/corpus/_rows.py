@@ -7,22 +7,32 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokenloom._arrays.texts import annotate, as_column, strings_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._pickling import stable
 from tokenloom._runtime.runtime import Runtime
+
+# The columns that a job writes. The last has the length of each document in a packed row.
+IDS, LABELS, DOCUMENT_LENGTHS = "input_ids", "labels", "seq_lengths"
 
 
 @dataclass(frozen=True)
 class Rows:
     ids: NDArray[np.int32]
     row_splits: NDArray[np.int64]
+    labels: NDArray[np.int32] | None = None
+    starts: NDArray[np.int64] | None = None  # In packed rows: where each row or document starts.
 
     def __len__(self) -> int:
         return len(self.row_splits) - 1
 
     def to_arrow(self) -> Any:
         """A list<int32> array over the same ids."""
-        return pa.ListArray.from_arrays(pa.array(self.row_splits, pa.int32()), self.ids)
+        return list_array(self.ids, self.row_splits)
+
+
+def list_array(values: NDArray[np.int32], splits: NDArray[np.int64]) -> Any:
+    return pa.ListArray.from_arrays(pa.array(splits, pa.int32()), values)
 
 
 @stable
@@ -33,6 +43,8 @@ class Tokenizing:
     eos_id: int | None  # Appended to every document.
 
     def apply(self, encoder: TextEncoder, texts: Any) -> Rows:
+        if encoder.stages.annotate is not annotate:  # A user's own expects Python's strings.
+            texts = strings_of(as_column(texts))
         tokens = encoder.tokenize(
             texts,
             add_special_tokens=self.add_special_tokens,
@@ -52,17 +64,3 @@ def on_one_thread(enc: TextEncoder) -> TextEncoder:
         return enc
     alone = Runtime(runtime.compiled, threads=1, split=runtime.split)
     return TextEncoder(alone).replace(annotate=enc.stages.annotate)
-
-
-class Packer:
-    """Joins rows and divides them into rows of one length. `left_over` waits for the next rows."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self.left_over: NDArray[np.int32] = np.empty(0, np.int32)
-
-    def pack(self, rows: Rows) -> Rows:
-        ids = np.concatenate([self.left_over, rows.ids])
-        end = len(ids) - len(ids) % self._length
-        self.left_over = ids[end:]
-        return Rows(ids[:end], np.arange(0, end + 1, self._length, dtype=np.int64))

@@ -8,22 +8,26 @@ import json
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import Explained, FormatError, InputError, Option, placed
 from tokenloom._reading import Mapper, ReadOptions, TextBatch, count_lines, open_reader
 from tokenloom._reading.batches import BATCH_BYTES
-from tokenloom.corpus import _manifest, _megatron
+from tokenloom.corpus import _manifest, _megatron, _packers
 from tokenloom.corpus._folder import OutputFolder
 from tokenloom.corpus._manifest import Json
 from tokenloom.corpus._plan import Part, Task
-from tokenloom.corpus._rows import Packer, Rows, Tokenizing
+from tokenloom.corpus._rows import Rows, Tokenizing
 from tokenloom.corpus._staging import StagedFile, staged
 from tokenloom.corpus._threads import side_by_side
+
+if TYPE_CHECKING:  # It imports Jinja.
+    from tokenloom.corpus._chats import Chatting
 
 _MOST_SHARDS_PER_TASK = 100_000  # Their five digits must sort.
 # So much text must be left for a further shard to begin. It is held in memory to find out.
@@ -42,6 +46,7 @@ class Job:
     is_thread_safe: bool  # Whether several threads may call the encoder at once.
     reading: ReadOptions
     tokenizing: Tokenizing
+    chatting: "Chatting | None"  # For conversations, in the place of `tokenizing`.
     folder: OutputFolder
     format: str
     dtype: str
@@ -95,6 +100,7 @@ class _TaskRun:
         self._lines = [0] * len(task.parts)
         self._counts = dict.fromkeys(_manifest.TASK_COUNTS, 0)
         self._first_empty: Json | None = None
+        self._warnings: dict[str, Json] = {}
         self._finished_shards: dict[str, Json | None] = {}
 
     def run(self, mapper: Mapper) -> None:
@@ -112,14 +118,19 @@ class _TaskRun:
                     job.folder.record_shard(self._task, shards[-1])
                 shards.append(self._finished_shards[name] or self._write(name, group))
         receipt = {"shards": shards, "lines": self._lines, "first_empty": self._first_empty}
+        receipt["warnings"] = list(self._warnings.values())
         job.folder.record_task(self._task, receipt | self._counts)
 
     def _read(self, rejects: StagedFile | None, mapper: Mapper) -> Iterator[tuple[Part, TextBatch]]:
         for number, part in enumerate(self._task.parts):
             share_read = 0.0
-            for batch in open_reader(part.source, self._job.reading).read(part.range, mapper):
+            batches = open_reader(part.source, self._job.reading).read(part.range, mapper)
+            if self._job.chatting:  # Only the template can tell which conversations are bad rows.
+                batches = mapper(self._labelled, batches)
+            for batch in batches:
                 self._note_bad_rows(number, batch, rejects)
                 self._note_empty_documents(number, batch)
+                self._note_doubts(number, batch)
                 self._lines[number] = batch.lines_read
                 self._on_progress((batch.share_read - share_read) * part.range.size)
                 share_read = batch.share_read
@@ -152,6 +163,17 @@ class _TaskRun:
         self._counts["empty_documents"] += len(positions)
         if len(positions) and not self._first_empty:
             self._first_empty = {"part": number, "file": batch.file, batch.unit: int(positions[0])}
+
+    def _note_doubts(self, number: int, batch: TextBatch) -> None:
+        for row, record in enumerate(() if batch.records is None else batch.records):
+            for doubt in dict.fromkeys(record.doubts):
+                place = {"part": number, "file": batch.file, batch.unit: int(batch.positions[row])}
+                self._warnings.setdefault(doubt, {"message": doubt, "rows": 0} | place)["rows"] += 1
+
+    def _labelled(self, batch: TextBatch) -> TextBatch:
+        assert self._job.chatting
+        with self._turn:
+            return self._job.chatting.encode(self._job.encoder, batch)
 
     def _divide(self, batches: Iterable[tuple[Part, TextBatch]]) -> Iterator[_Slice]:
         """A shard ends with the document that fills it, unless little text is left after that.
@@ -196,6 +218,8 @@ class _TaskRun:
     def _tokenized(self, each: _Slice) -> _Slice:
         if self._finished_shards[each.shard_name]:
             return each
+        if self._job.chatting:
+            return dataclasses.replace(each, rows=self._job.chatting.rows_of(each.batch))
         job, is_long = self._job, each.batch.size >= _LONG_TEXT
         encoder = job.encoder_for_long_texts if is_long else job.encoder
         try:
@@ -211,6 +235,8 @@ class _TaskRun:
     def _write(self, name: str, slices: Iterable[_Slice]) -> Json:
         job = self._job
         shard: Json = {"name": name, **dict.fromkeys(_manifest.SHARD_COUNTS, 0)}
+        if job.chatting:
+            shard["labelled_tokens"] = 0
         files: dict[str, StagedFile] = {}
         with contextlib.ExitStack() as stack:
 
@@ -238,16 +264,26 @@ class _TaskRun:
     def _sequences(
         self, slices: Iterable[_Slice], counts: Json
     ) -> Iterator[tuple[Rows, list[Any]]]:
-        packer = Packer(self._job.pack) if self._job.pack else None
-        for each in slices:
+        def documents(each: _Slice) -> Rows:
             assert each.rows is not None
-            rows = packer.pack(each.rows) if packer else each.rows
             counts["documents"] += len(each.rows)
+            counts["dropped_tokens"] += len(each.rows.ids)  # Until they are written.
+            return each.rows
+
+        batches: Iterable[tuple[Rows, list[Any]]]
+        if self._job.pack:
+            pack = _packers.fitted if self._job.chatting else _packers.divided
+            batches = ((rows, []) for rows in pack(map(documents, slices), self._job.pack))
+        else:
+            batches = ((documents(each), self._kept_columns(each.batch)) for each in slices)
+        for rows, kept in batches:
             counts["sequences"] += len(rows)
             counts["tokens"] += len(rows.ids)
-            counts["dropped_tokens"] = len(packer.left_over) if packer else 0
+            counts["dropped_tokens"] -= len(rows.ids)
+            if rows.labels is not None:
+                counts["labelled_tokens"] += int(np.count_nonzero(rows.labels != IGNORED_LABEL))
             if len(rows):
-                yield rows, self._kept_columns(each.batch)
+                yield rows, kept
 
     def _kept_columns(self, batch: TextBatch) -> list[Any]:
         columns = []

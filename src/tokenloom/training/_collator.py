@@ -115,6 +115,14 @@ class Collator:
                 ", and a collator never cuts; pass max_length when you tokenize",
                 row=lengths.argmax(),
             )
+        positions = fields.per_token.get("position_ids")
+        is_unpadded = "attention_mask" not in fields.per_token
+        if is_unpadded and positions is not None and (positions == 0).sum() > len(lengths):
+            message = (
+                "these rows are packed, and with a padding mask their documents attend to one "
+                "another; use PackedCollator"
+            )
+            self._rules.warn_once("packed rows", message)
         if self._lacks_type_ids(fields):
             message = (
                 "these rows need token_type_ids but have none, so the model will see one segment; "

@@ -32,6 +32,8 @@ def read_fields(rows: Any, settings: Settings, per_row: Collection[str] = ()) ->
         per_token = {"input_ids": rows.ids.astype(np.int64)}
         if "token_type_ids" in settings.model_inputs:
             per_token["token_type_ids"] = rows.type_ids.astype(np.int64)
+        if hasattr(rows, "labels"):
+            per_token["labels"] = rows.labels.astype(np.int64)
         return Fields(rows.lengths, per_token, {})
 
     columns = _columns(rows)

@@ -35,6 +35,7 @@ class PackedCollator:
     `position_ids` restart with each sequence, and `cu_seq_lens_q/k` and `max_length_q/k` give the
     boundaries to FlashAttention. The batch has `use_cache=False` and no padding mask, because with
     either a cache or that mask transformers lets the sequences attend to one another.
+    A row whose own `position_ids` restart, as those of packed shards do, is several sequences.
 
     causal: labels default to the ids, and each sequence's first label is -100. Turn it off for an
         encoder, whose labels are kept as they are.
@@ -77,6 +78,10 @@ class PackedCollator:
             real = flat.pop("attention_mask") != 0
             flat = {name: values[real] for name, values in flat.items()}
             lengths = np.diff(splits_of(real.astype(np.int64))[splits_of(lengths)])
+        if "position_ids" in flat:  # A row that was stored packed is several sequences.
+            restarts = np.flatnonzero(np.diff(flat.pop("position_ids")) <= 0) + 1
+            splits = np.union1d(splits_of(lengths), restarts)
+            lengths = np.diff(splits).astype(np.int64)
         lengths = lengths[lengths > 0]
         if self._causal:
             flat["labels"] = flat.get("labels", flat["input_ids"]).copy()

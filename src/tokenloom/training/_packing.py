@@ -9,7 +9,7 @@ import numpy as np
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.tokens import Tokens, rules_of
 from tokenloom._options import checked_seed, count, suggesting_options
-from tokenloom.training._best_fit import best_fit
+from tokenloom._rows.best_fit import best_fit
 from tokenloom.training._lengths import Counts, lengths_of
 from tokenloom.training._views import item_at
 
@@ -24,10 +24,13 @@ class Packing:
     seed: decides which of the rows of one length go together.
     """
 
+    _labels: Tokens | None = None  # A pickle of release 0.1 has none.
+
     @suggesting_options
     def __init__(self, rows: Any, *, max_length: int, seed: int = 0) -> None:
         if isinstance(rows, Mapping):
             raise TypeError("Packing takes unpadded rows, such as the Tokens of enc.tokenize")
+        rows = _tokens_of_subset(rows)
         self._rows = list(rows) if isinstance(rows, Iterator) else rows
         self._max_length = count("max_length", max_length)
         random = np.random.default_rng(checked_seed(seed))
@@ -40,6 +43,8 @@ class Packing:
         self._splits = splits_of(np.bincount(bins))
         self._token_count = int(sizes.sum())
         self._type_ids = None
+        if isinstance(rows, Tokens) and hasattr(rows, "labels"):
+            self._labels = Tokens(rows.labels, rows.row_splits)
         if isinstance(rows, Tokens) and "token_type_ids" in rules_of(rows).settings.model_inputs:
             self._type_ids = Tokens(rows.type_ids, rows.row_splits)
 
@@ -73,12 +78,18 @@ class Packing:
             }
         if isinstance(row, int | np.integer):
             raise TypeError("this packing was planned from lengths alone; use its spans(index)")
-        if self._type_ids is not None:
-            return {
-                "input_ids": row[start:end],
-                "token_type_ids": self._type_ids[number][start:end],
-            }
-        return row[start:end]
+        others = {"token_type_ids": self._type_ids, "labels": self._labels}
+        fields = {name: rows[number][start:end] for name, rows in others.items() if rows}
+        return {"input_ids": row[start:end], **fields} if fields else row[start:end]
+
+
+def _tokens_of_subset(rows: Any) -> Any:
+    """One by one, the rows of torch's `Subset` of `Tokens` would be bare ids, without labels."""
+    if hasattr(rows, "dataset") and hasattr(rows, "indices"):
+        whole = _tokens_of_subset(rows.dataset)
+        if isinstance(whole, Tokens):
+            return whole[np.asarray(rows.indices)]
+    return rows
 
 
 def _has_length(values: Any, length: int) -> bool:

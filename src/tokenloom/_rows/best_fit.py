@@ -7,9 +7,9 @@ consecutive numbers. So the loop is over distinct sizes and runs, not over seque
 from bisect import bisect_left
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import gather
-from tokenloom.training._lengths import Counts
 
 
 class _Bins:
@@ -54,7 +54,7 @@ class _Bins:
         self._runs[room].append((first, bins))
 
 
-def best_fit(sizes: Counts, capacity: int) -> Counts:
+def best_fit(sizes: NDArray[np.int64], capacity: int) -> NDArray[np.int64]:
     """The bin of each sequence. Sizes are in falling order, and from 1 to `capacity`."""
     bins = _Bins(capacity)
     placements: list[int] = []
