@@ -8,6 +8,7 @@ import typer
 from tokenloom._encoder.loading import load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError, surrounded
+from tokenloom._files import user_path
 
 Model = Annotated[
     str,
@@ -36,11 +37,14 @@ LOAD_OPTIONS = {
     "eos_token": _option(str, "TOKEN", "The end token, if the files name none."),
     "mask_token": _option(str, "TOKEN", "The mask token, likewise."),
     "unk_token": _option(str, "TOKEN", "The unknown token, likewise."),
+    "chat_template": _option(str, "FILE", "A Jinja file, in the place of the model's own."),
     "threads": _option(int, "N", "The most to use. By default, every processor.", min=1),
 }
 
 
 def load_model(model: str, options: dict[str, Any]) -> TextEncoder:
+    if path := options.get("chat_template"):
+        options = options | {"chat_template": user_path(path).read_text("utf-8-sig")}
     try:
         return load(model, **{name: value for name, value in options.items() if value is not None})
     except FormatError as error:

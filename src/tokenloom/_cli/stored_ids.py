@@ -26,7 +26,8 @@ def read_ids(files: Sequence[str], encoding: str) -> Iterator[Rows]:
         if (user_path(given) / "manifest.json").is_file():
             from tokenloom.corpus import Shards
 
-            yield _numbered(given, Shards(given))
+            rows = Shards(given, columns=["input_ids"])
+            yield _numbered(given, (row["input_ids"] for row in rows))
             continue
         for source in find_sources([given]):
             if stored := _stored_rows(source):
