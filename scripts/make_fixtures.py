@@ -12,6 +12,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tokenloom import load
+from tokenloom.corpus import shard
+
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = ROOT / "examples" / "sample"
 
@@ -25,6 +28,21 @@ def forget_this_machine(manifest_path):
     for source in manifest["inputs"]:
         source |= {"path": Path(source["path"]).relative_to(ROOT).as_posix(), "modified_ns": 0}
     manifest_path.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def write_chat_shards(folder):
+    """Three conversations, of which the first two share a packed row."""
+    turn = "{{ m.content ~ ' [SEP] ' }}"
+    template = "{% for m in messages %}" + turn + "{% endfor %}"
+    enc = load(folder / "sample.loom", chat_template=template)
+    rows = [("the loom", "weaves"), ("tea", "ready"), ("a cafe sells", "the tea")]
+    (chats := folder.absolute() / "chats.jsonl").write_text(
+        "".join(json.dumps({"prompt": a, "completion": b}) + "\n" for a, b in rows)
+    )
+    for kind in ("megatron", "parquet"):
+        shard(enc, chats, folder / f"chat-{kind}", chat=True, pack=10, format=kind)
+        forget_this_machine(folder / f"chat-{kind}" / "manifest.json")
+    chats.unlink()
 
 
 def main():
@@ -42,6 +60,7 @@ def main():
     for kind in ("megatron", "parquet"):
         tokenloom("shard", model, texts, "--format", kind, "--append-eos", "--out", folder / kind)
         forget_this_machine(folder / kind / "manifest.json")
+    write_chat_shards(folder)
     options = ["--line-documents", "--dupe-factor", 1, "--out", folder / "pairs.parquet"]
     tokenloom("pretraining-data", model, texts, *options)
 

@@ -101,6 +101,17 @@ def test_a_shard_folder(release, kind):
     assert (shards.manifest["documents"], shards.manifest["tokens"]) == (3, 30)
 
 
+@pytest.mark.parametrize("kind", ["megatron", "parquet"])
+def test_packed_conversations(kind):
+    rows = Shards(FIXTURES / "0.2" / f"chat-{kind}", columns=["input_ids", "labels"], verify=True)
+    assert rows.lengths.tolist() == [10, 8]
+    assert {name: values.tolist() for name, values in rows[0].items()} == {
+        "input_ids": [91, 86, SEP, 93, 63, SEP, 90, SEP, 88, SEP],
+        "labels": [-100, -100, -100, 93, 63, SEP, -100, -100, 88, SEP],
+        "position_ids": [0, 1, 2, 3, 4, 5, 0, 1, 2, 3],
+    }
+
+
 @releases
 def test_pretraining_data(release):
     table = pyarrow.parquet.read_table(FIXTURES / release / "pairs.parquet")
