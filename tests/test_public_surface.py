@@ -40,10 +40,11 @@ class FormatError: ValueError
     .line
     .option
     .row
-class Pad(**{add_special_tokens, max_length, overlap, padding, padding_side, return_tensors,
-        round_to, truncation, truncation_side})
+class Pad(**{add_special_tokens, append_eos, max_length, overlap, padding, padding_side,
+        return_tensors, round_to, truncation, truncation_side})
     .__call__(tokens)
     .add_special_tokens = True
+    .append_eos = False
     .max_length = None
     .overlap = None
     .padding = 'longest'
@@ -53,22 +54,27 @@ class Pad(**{add_special_tokens, max_length, overlap, padding, padding_side, ret
     .truncation = None
     .truncation_side = None
 class TextEncoder
-    .__call__(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
-        max_target_length, overlap, padding, padding_side, return_tensors, round_to,
+    .__call__(texts, pairs=None, **{add_special_tokens, align, append_eos, is_split_into_words,
+        max_length, max_target_length, overlap, padding, padding_side, return_tensors, round_to,
         split_special_tokens, targets, truncation, truncation_side})
     .add_tokens(tokens, *, special=False, role=None, normalized=None, single_word=False,
         lstrip=False, rstrip=False)
-    .chat(conversations, **{add_generation_prompt, documents, labels, max_length, overlap, padding,
-        padding_side, return_tensors, round_to, tools, truncation, truncation_side, variables})
+    .chat(conversations, **{add_generation_prompt, allowed_special, continue_final_message,
+        documents, labels, max_length, overlap, padding, padding_side, return_tensors, round_to,
+        tools, truncation, truncation_side, variables})
     .decode_text(ids, *, skip_special_tokens=False)
     .decode_tokens(ids, *, skip_special_tokens=False)
     .model_max_length
+    .render_chat(conversations, **{add_generation_prompt, continue_final_message, documents, tools,
+        variables})
     .replace(**stages)
     .save(path)
     .stages
     .stream(*, skip_special_tokens=False)
-    .tokenize(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
-        overlap, split_special_tokens, truncation, truncation_side})
+    .tokenize(texts, pairs=None, **{add_special_tokens, align, append_eos, is_split_into_words,
+        max_length, overlap, split_special_tokens, truncation, truncation_side})
+    .tokenize_chat(conversations, **{add_generation_prompt, allowed_special, continue_final_message,
+        documents, labels, max_length, overlap, tools, truncation, truncation_side, variables})
     .vocab
 class Texts
     .__len__
@@ -79,6 +85,7 @@ class Tokens(ids=(), row_splits=(0,))
     .__iter__
     .__len__
     .ids
+    .labels
     .lengths
     .offsets
     .row_splits
@@ -134,13 +141,14 @@ wrap(tokenizer)
 class BatchTokenizer(enc, *, column='text', output_column='input_ids', add_special_tokens=False,
         append_eos=False, split_special_tokens=True)
     .__call__(batch)
-class Shards(folder, *, verify=False)
+class Shards(folder, *, columns=None, verify=False)
     .__getitem__
     .__len__
     .lengths
     .manifest
 shard(enc, files, out, *, format='megatron', shard_size='256MB', add_special_tokens=False,
-        append_eos=False, split_special_tokens=True, pack=None, keep=(), column=None,
+        append_eos=False, split_special_tokens=True, chat=False, variables=None,
+        allowed_special=(), pack=None, keep=(), column=None,
         encoding='utf-8', delimiter=None, quotes=None, input_format=None, skip_bad_rows=False,
         engine='local', ray_address=None, rank=None, world_size=None, progress=None)
 [tokenloom.training]
@@ -162,8 +170,8 @@ class Collator(enc, *, padding='longest', max_length=None, round_to=None, paddin
     .__call__(rows)
 class MaskedLM(enc, *, rate=0.15, whole_word=False, segmenter='rjieba', spans=None,
         max_predictions=None, mask_share=0.8, random_share=0.1, seed=0, is_split_into_words=False,
-        split_special_tokens=False, **{add_special_tokens, max_length, overlap, padding,
-        padding_side, return_tensors, round_to, truncation, truncation_side})
+        split_special_tokens=False, **{add_special_tokens, append_eos, max_length, overlap,
+        padding, padding_side, return_tensors, round_to, truncation, truncation_side})
     .__call__(examples, pairs=None)
     .set_epoch(epoch)
 class PackedCollator(enc, *, causal=True, block_mask=False, round_to=None, first_position=None,
@@ -215,7 +223,7 @@ class Stream
 COMMANDS = """
 tokenloom --version=False
 loading: --revision --filename --lowercase/--no-lowercase --model-type --pattern --eos-token
-        --mask-token --unk-token --threads
+        --mask-token --unk-token --chat-template --threads
 *: --column --encoding --delimiter --quotes/--no-quotes
         --input-format{text,whole,jsonl,csv,tsv,parquet,arrow}
 encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-length --align=False
@@ -229,6 +237,7 @@ stats MODEL [FILE...] --max-length --batch-size=32 --max-tokens --round-to --pai
 shard MODEL FILE... --out/-o! --format{megatron,parquet}=megatron --shard-size=256MB
         --add-special-tokens/--no-add-special-tokens=False --append-eos=False
         --split-special-tokens/--no-split-special-tokens=True --pack --keep --skip-bad-rows=False
+        --chat=False --variables --allowed-special
         --engine{local,ray}=local --ray-address --rank --world-size *
 pretraining-data MODEL [FILE...] --out/-o! --max-length=128
         --pairs{next-sentence,sentence-order}=next-sentence --short-rate=0.1 --dupe-factor=5
@@ -359,4 +368,4 @@ def test_commands_and_their_options():
 
 def test_format_versions():
     """A new version needs a new fixture beside the old ones; see test_stored_files.py."""
-    assert (loom.FORMAT_VERSION, _manifest.HEADING["version"], job.FORMAT_VERSION) == (2, 1, 1)
+    assert (loom.FORMAT_VERSION, _manifest.VERSIONS[-1], job.FORMAT_VERSION) == (2, 2, 1)
