@@ -77,6 +77,17 @@ def test_the_worked_example_of_overflow(uncased):
     assert metadata.tolist() == [0, 0, 4, 1, 0, 0, 2, 0, 7]
 
 
+def test_the_flat_arrays_can_be_padded_to_the_longest_row(uncased):
+    texts = ["This is a", "test"]
+    assert lists(subword_tokenize(texts, uncased, padding="longest")) == [
+        [2023, 2003, 1037, 3231, 0, 0],
+        [1, 1, 1, 1, 0, 0],
+        [0, 0, 2, 1, 0, 0],
+    ]
+    with pytest.raises(NotImplementedError, match="'max_length' or 'longest'"):
+        subword_tokenize(texts, uncased, padding=None)
+
+
 def test_special_tokens_are_kept_whole_only_in_upper_case(either_file):
     texts = ["[BOS]This is a tést.[eos]", "[BOS]This is a tést.[EOS]", "[PAD] [A][MASK]", "[ask]"]
     tokens, masks, _ = SubwordTokenizer(either_file).encode(texts)

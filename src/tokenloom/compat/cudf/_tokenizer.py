@@ -140,13 +140,16 @@ def subword_tokenize(
     max_num_strings: int = 100,
     max_num_chars: int = 100_000,
     max_rows_tensor: int = 500,
+    *,
+    padding: Padding = "max_length",
 ) -> tuple[Any, Any, Any]:
     """`Series.str.subword_tokenize`: flat uint32 `tokens, masks, metadata`.
 
-    Every row has `max_length` tokens and three numbers of metadata. `stride` is the step between
-    two windows, by default 48 or `max_length` if that is less. The three limits are ignored.
+    Every row has three numbers of metadata, and `max_length` tokens or, with `padding="longest"`,
+    as many as the longest row. `stride` is the step between two windows, by default 48 or
+    `max_length` if that is less. The three limits are ignored.
     """
     length = count("max_length", max_length)
     tokenizer = SubwordTokenizer(hash_file, length, stride, do_lower, do_truncate)
-    tokens, masks, metadata = tokenizer.encode(series, padding="max_length")
+    tokens, masks, metadata = tokenizer.encode(series, padding=checked_padding(padding))
     return tokens.reshape(-1), masks.reshape(-1), metadata.reshape(-1)
