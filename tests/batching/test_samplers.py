@@ -140,3 +140,51 @@ def test_shards_serve_samplers_and_packing_in_a_data_loader(kind, gpt2, tmp_path
 def test_bad_input_is_named(rows, options, error, message):
     with pytest.raises(error, match=message):
         TokenBudgetSampler(rows, max_tokens=64, **options)
+
+
+@both
+def test_torchs_views_of_a_dataset_have_their_rows_lengths(make, bert):
+    data = pytest.importorskip("torch.utils.data")
+
+    class Doubled(data.Subset):
+        def __getitem__(self, index):
+            return {"input_ids": [*super().__getitem__(index)] * 2}
+
+        __getitems__ = None
+
+    tokens = bert.tokenize(["a " * length for length in LENGTHS[:60]])
+    part, rest = data.random_split(tokens, [40, 20])
+    views = [
+        part,
+        data.Subset(part, [5, 0, -1]),
+        part + rest,
+        data.Subset(tokens.to_list(), [3, 1]),
+    ]
+    for view in views:
+        assert list(make(view)) == list(make([len(view[at]) for at in range(len(view))]))
+    assert list(make(Doubled(tokens, range(60)))) == list(make(2 * tokens.lengths))
+    assert list(make(data.Subset(tokens, []))) == []
+
+    loader = data.DataLoader(part, batch_sampler=make(part), collate_fn=Collator(bert))
+    assert sum(batch.lengths.sum() for batch in loader) == tokens.lengths[part.indices].sum()
+
+
+def test_a_packed_row_is_as_long_as_its_sequences_together():
+    packing = Packing([[7] * length for length in LENGTHS], max_length=100)
+    sizes = [sum(map(len, packing[at])) for at in range(len(packing))]
+    budget = partial(TokenBudgetSampler, max_tokens=400)
+    assert list(budget(packing)) == list(budget(sizes))
+
+
+@both
+def test_accelerate_passes_the_epoch_on_with_several_processes(make):
+    data = pytest.importorskip("torch.utils.data")
+    prepare = pytest.importorskip("accelerate.data_loader").prepare_data_loader
+    expected = make(LENGTHS)
+    for rank in range(2):
+        loader = data.DataLoader(range(len(LENGTHS)), batch_sampler=make(LENGTHS), collate_fn=list)
+        loader = prepare(loader, num_processes=2, process_index=rank, even_batches=False)
+        for epoch in (0, 3):
+            loader.set_epoch(epoch)
+            expected.set_epoch(epoch)
+            assert list(loader) == list(expected)[rank::2]

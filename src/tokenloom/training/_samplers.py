@@ -7,7 +7,7 @@ reshuffles only the rows within each group and the order of the steps, so their 
 import heapq
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +47,11 @@ class _Sampler:
     def set_epoch(self, epoch: int) -> None:
         """Choose the order of the next pass. Every rank must give the same number."""
         self._epoch = count("epoch", epoch, least=0)
+
+    @property
+    def sampler(self) -> Self:
+        """Itself. accelerate passes a loader's epoch on to `batch_sampler.sampler`."""
+        return self
 
     @property
     def padding_waste(self) -> float:
@@ -110,7 +115,7 @@ class _Sampler:
 class BucketSampler(_Sampler):
     """Batches of up to `batch_size` rows from one length bucket, for `DataLoader(batch_sampler=)`.
 
-    lengths: plain lengths, `Tokens`, shards or tokenized rows, with their template tokens.
+    lengths: plain lengths, `Tokens`, shards or any dataset of rows, with their template tokens.
     buckets: the most to use. Their widths are the multiples of `round_to` that waste least.
     round_to: the same as the collator's.
     shuffle: if off, the widest batch comes first.
