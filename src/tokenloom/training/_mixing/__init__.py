@@ -1,0 +1,1 @@
+"""Fixed-length rows from several sets of documents. Each row is computed from its index."""
