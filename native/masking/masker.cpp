@@ -49,9 +49,11 @@ void Masker::mask(const MaskableRow& row, uint64_t key, int64_t origin, HiddenTo
       const uint32_t start = word_splits_[word], end = word_splits_[word + 1];
       if (end - start <= longest) {
         room -= std::min(room, end - start);
+        int64_t outcome = 0;
         for (uint32_t at = start; at < end; ++at) {
+          if (at == start || !recipe_.draws_per_word) outcome = draws.next();
           hidden.places.push_back(origin + at);
-          hidden.stand_ins.push_back(stand_in(row.ids[at], draws));
+          hidden.stand_ins.push_back(stand_in(row.ids[at], outcome, draws));
         }
       }
       longest = room;
@@ -94,8 +96,7 @@ uint32_t Masker::budget(size_t tokens) const {
   return std::min<double>(wanted, recipe_.most_predictions);
 }
 
-int64_t Masker::stand_in(int64_t id, RowDraws& draws) const {
-  const int64_t outcome = draws.next();
+int64_t Masker::stand_in(int64_t id, int64_t outcome, RowDraws& draws) const {
   if (outcome < recipe_.masked_below) return recipe_.mask_id;
   if (outcome >= recipe_.changed_below) return id;
   return recipe_.replacements[draws.below(recipe_.replacements.size())];

@@ -15,6 +15,7 @@ struct MaskRecipe {
   std::span<const int64_t> span_bounds;
   int64_t masked_below;
   int64_t changed_below;  // Draws from `masked_below` up to this give a random replacement.
+  bool draws_per_word;    // One such draw decides for all the tokens of a word.
   int64_t mask_id;
   std::span<const int64_t> replacements;  // Not empty if any draw asks for one.
 };
@@ -49,7 +50,7 @@ class Masker {
   void divide_into_phrases(const MaskableRow& row, RowDraws& draws);
   uint32_t phrase_length(RowDraws& draws) const;
   uint32_t budget(size_t tokens) const;
-  int64_t stand_in(int64_t id, RowDraws& draws) const;
+  int64_t stand_in(int64_t id, int64_t outcome, RowDraws& draws) const;
 
   MaskRecipe recipe_;
   std::vector<uint32_t> word_splits_;

@@ -23,7 +23,8 @@ std::pair<nb::object, nb::object> mask_words(
     const Input<int64_t>& ids, const Input<int64_t>& row_splits, const Input<bool>& word_starts,
     const Input<bool>& run_starts, const Input<uint64_t>& row_keys, double rate,
     uint32_t most_predictions, const Input<int64_t>& span_bounds, int64_t masked_below,
-    int64_t changed_below, int64_t mask_id, const Input<int64_t>& replacements) {
+    int64_t changed_below, bool draws_per_word, int64_t mask_id,
+    const Input<int64_t>& replacements) {
   const auto splits = span_of(row_splits);
   check_splits(splits, ids.size(), "row_splits");
   check(ids.size() < UINT32_MAX, "a batch to mask must have fewer than 2**32 tokens");
@@ -32,8 +33,8 @@ std::pair<nb::object, nb::object> mask_words(
   check(row_keys.size() + 1 == splits.size(), "each row needs a key");
   check(changed_below <= masked_below || replacements.size() > 0, "there are no replacements");
 
-  Masker masker({rate, most_predictions, span_of(span_bounds), masked_below, changed_below, mask_id,
-                 span_of(replacements)});
+  Masker masker({rate, most_predictions, span_of(span_bounds), masked_below, changed_below,
+                 draws_per_word, mask_id, span_of(replacements)});
   HiddenTokens hidden;
   const InterruptScope signals(check_signals);
   InterruptCheck interrupts;
@@ -52,7 +53,7 @@ std::pair<nb::object, nb::object> mask_words(
 void bind_masking(nb::module_& module) {
   module.def("mask_words", mask_words, "ids"_a, "row_splits"_a, "word_starts"_a, "run_starts"_a,
              "row_keys"_a, "rate"_a, "most_predictions"_a, "span_bounds"_a, "masked_below"_a,
-             "changed_below"_a, "mask_id"_a, "replacements"_a);
+             "changed_below"_a, "draws_per_word"_a, "mask_id"_a, "replacements"_a);
 }
 
 }  // namespace tokenloom::python

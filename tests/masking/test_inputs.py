@@ -47,10 +47,12 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("max_length", [None, 8])
-def test_every_form_gives_the_same_batch(form, max_length):
+@pytest.mark.parametrize(
+    "options", [{}, {"max_length": 8, "truncation": True}, {"max_length": 9, "overlap": 0}]
+)
+def test_every_form_gives_the_same_batch(form, options):
     enc = encoder("bert")
-    masker = MaskedLM(enc, whole_word=True, rate=0.4, max_length=max_length)
+    masker = MaskedLM(enc, whole_word=True, rate=0.4, **options)
     assert as_lists(masker(FORMS[form](enc))) == as_lists(masker(TEXTS))
 
 
@@ -83,7 +85,7 @@ def test_shards_are_stored_tokens(tmp_path, format):
     shard(enc, tmp_path / "a.jsonl", tmp_path / "out", format=format)
     shards = Shards(tmp_path / "out")
     texts = [text for text in texts if text] if len(shards) < len(texts) else texts
-    masker = MaskedLM(enc, whole_word=True, add_special_tokens=True, max_length=22)
+    masker = MaskedLM(enc, whole_word=True, add_special_tokens=True, max_length=22, overlap=0)
     (batch,) = data.DataLoader(shards, batch_size=4, collate_fn=masker)
     assert as_lists(batch) == as_lists(masker(shards)) == as_lists(masker(texts))
 
@@ -136,7 +138,6 @@ def test_nothing_to_mask(whole_word, examples, shape):
         ([{"text": "a"}, {}], TypeError, "row 1 has no 'text'"),
         ([{"input_ids": [5, 6], "token_type_ids": [0]}], ValueError, "row 0: token_type_ids"),
         ([{"input_ids": [103], "labels": [7]}], ValueError, "masked already"),
-        ([{"input_ids": [5], "position_ids": [0]}], ValueError, "before packing"),
     ],
 )
 def test_bad_rows(examples, error, message):

@@ -3,6 +3,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import rjieba
@@ -243,3 +244,59 @@ def test_no_other_file_is_replaced():
     assert Path("a.txt").read_bytes() == content
     with pytest.raises(ValueError, match="is not a file"):
         run("a.txt", out=".")
+
+
+def hidden_texts(rows):
+    vocab = encoder("bert-chinese").vocab
+    return [
+        "".join(vocab.id_to_token(label) for label in row["labels"] if label >= 0) for row in rows
+    ]
+
+
+def threes(text):
+    return [text[start : start + 3] for start in range(0, len(text), 3)]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_words_column_decides_the_words(name):
+    words = ["我们明", "天去图", "书馆看"]
+    rows = [{"text": " 我们明天去图书馆看\n\n我们明 天去图书馆看", "words": words * 2}] * 4
+    rows.append({"text": "你好世界", "words": None})
+    Path("a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    pq.write_table(pa.Table.from_pylist(rows), "a.parquet")
+    hidden = hidden_texts(run(name, "--whole-word", "--rate", 0.4))
+    found = {w for text in hidden for w in threes(text.replace("你好", "").replace("世界", ""))}
+    assert found == set(words)
+
+
+def test_a_words_column_that_does_not_fit_is_named():
+    rows = [{"text": "你好", "words": ["你好"]}, {"text": "世界", "words": ["你好"]}]
+    Path("a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    with pytest.raises(ValueError, match=r"a\.jsonl, line 2: the word '你好' is not in the text"):
+        run("a.jsonl", "--whole-word")
+    Path("a.csv").write_text("text,words\n我们明天,2\n你好世界,2\n")
+    with pytest.warns(UserWarning, match="'words' is not used"):
+        assert run("a.csv", "--whole-word")
+
+
+def test_any_function_can_segment_and_a_word_can_have_one_outcome(monkeypatch):
+    Path("own_words.py").write_text("import re\nthrees = re.compile('...').findall\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    name = write([["我们明天去图书馆看"] * 3] * 4)
+    rows = run(name, "--whole-word", "--segmenter", "own_words:threes", "--draw-per-word")
+    assert {w for text in hidden_texts(rows) for w in threes(text)} == {
+        "我们明",
+        "天去图",
+        "书馆看",
+    }
+    assert {row["input_ids"].count(103) % 3 for row in rows} == {0}
+    for segmenter, message in ("ltp", "MODULE:FUNCTION"), ("own_words:no", "cannot be imported"):
+        with pytest.raises(ValueError, match=message):
+            run(name, "--whole-word", "--segmenter", segmenter)
+
+
+def test_thai_gets_labels_without_a_segmenter():
+    name = write([["วันนี้อากาศดีมากเราจึงไปเดินเล่นที่สวน", "พรุ่งนี้ฝนอาจจะตกหนักตลอดทั้งวัน"]] * 2)
+    with pytest.warns(UserWarning, match="script without spaces"):
+        rows = run(name, "--whole-word", model="bert-multi")
+    assert all(chosen(row).any() for row in rows)

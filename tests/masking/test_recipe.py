@@ -48,6 +48,18 @@ def test_the_outcome_is_drawn_for_each_token():
     assert both.mean() == pytest.approx(0.8**2, abs=0.03)
 
 
+def test_the_outcome_can_be_drawn_once_for_a_word():
+    enc = encoder("bert-chinese")
+    masker = MaskedLM(enc, whole_word=True, rate=1, draw_per_word=True)
+    batch = masker([f"我们明天{number}" for number in range(4000)])
+    shown, labels = batch["input_ids"][:, 1:5], batch["labels"][:, 1:5]
+    outcomes = np.select([shown == enc.vocab.mask_id, shown == labels], [0, 1], 2)
+    assert (outcomes[:, 0] == outcomes[:, 1]).mean() > 0.999  # A random token may be the true one.
+    assert np.bincount(outcomes[:, 0]) / 4000 == pytest.approx([0.8, 0.1, 0.1], abs=0.02)
+    assert (outcomes[:, 1] == outcomes[:, 2]).mean() == pytest.approx(0.66, abs=0.03)
+    assert (shown[:, 0] != shown[:, 1])[outcomes[:, 0] == 2].mean() > 0.99
+
+
 def test_spans_have_the_lengths_asked_for():
     enc = tokenloom.load(tokenizer_json("bert"), model_max_length=5000)
     rows = chosen(MaskedLM(enc, rate=0.02, spans=(4, 3, 2, 1))(random_rows(100, 5000)))
@@ -92,6 +104,7 @@ def test_replacements_are_all_the_ordinary_tokens(tmp_path):
         ({"seed": 1.5}, TypeError, "seed"),
         ({"segmenter": "ltp"}, ValueError, "'rjieba'"),
         ({"segmenter": str.split}, ValueError, "whole_word=True"),
+        ({"draw_per_word": True}, ValueError, "whole_word=True"),
         ({"whole_words": True}, TypeError, "Did you mean 'whole_word'"),
         ({"mlm_probability": 0.2}, TypeError, "Did you mean 'rate'"),
         ({"max_length": 512, "round_to": 80}, ValueError, "560"),

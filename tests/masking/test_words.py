@@ -158,6 +158,7 @@ def test_a_segmenter_that_changes_the_text_is_named():
 
 
 @pytest.mark.parametrize("model", ["bert-chinese", "roberta", "xlmr", "xlnet", "mistral"])
+@pytest.mark.filterwarnings("ignore:.*script without spaces")
 def test_hard_texts_keep_their_ids(model):
     plain = encoder(model)(HARD_TEXTS, max_length=64)
     masker = half(model, max_length=64, spans=(1, 1))

@@ -65,11 +65,20 @@ def pretraining_data(
     whole_word: Annotated[
         bool, typer.Option("--whole-word", help="Choose whole words.", rich_help_panel=_MASKING)
     ] = False,
-    segmenter: Annotated[
-        Literal["rjieba", "spaces", "none"],
+    draw_per_word: Annotated[
+        bool,
         typer.Option(
-            metavar="rjieba|spaces|none",
-            help="What finds Chinese words; spaces is for text that is already segmented.",
+            "--draw-per-word",
+            help="Mask, replace or keep all of a word's tokens together.",
+            rich_help_panel=_MASKING,
+        ),
+    ] = False,
+    segmenter: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="What finds words: rjieba, for Chinese; spaces, for segmented text; none; or a "
+            "Python function, as MODULE:FUNCTION. A column named words comes before it.",
             rich_help_panel=_MASKING,
         ),
     ] = "rjieba",
@@ -91,12 +100,13 @@ def pretraining_data(
     Example:
       tokenloom pretraining-data bert.loom wiki/ --out pairs.parquet
     """
-    from tokenloom._cli.documents import lines_of_documents
+    from tokenloom._cli.documents import lines_of_documents, read_with_words
     from tokenloom._reading import InputFormat, ReadOptions
     from tokenloom.training._pretraining.job import Job, Options
 
-    if segmenter == "spaces" and not whole_word:
-        raise ValueError("--segmenter is used only for whole words; give --whole-word")
+    if not whole_word and (draw_per_word or segmenter not in ("rjieba", "none")):
+        flag = "--draw-per-word" if draw_per_word else "--segmenter"
+        raise ValueError(f"{flag} is used only for whole words; give --whole-word")
     shown, out = printable(str(out)), user_path(out)
     _check_replaceable(out)
     options = Options(
@@ -107,6 +117,7 @@ def pretraining_data(
         rate=rate,
         max_predictions=max_predictions,
         whole_word=whole_word,
+        draw_per_word=draw_per_word,
         segmenter=segmenter,
         spans=None if spans is None else _weights(spans),
         seed=seed,
@@ -116,7 +127,7 @@ def pretraining_data(
     def has_sentence_lines(file: str) -> bool:
         return ReadOptions(**reading).format_for(file) == InputFormat.TEXT and not line_documents
 
-    batches = inputs.read_texts(files, **reading)
+    batches = (read_with_words if whole_word else inputs.read_texts)(files, **reading)
     with progress_bar() as progress:
         totals = job.run(lines_of_documents(batches, has_sentence_lines), out, progress)
     false_kind = "a random next sentence" if pairs == "next-sentence" else "swapped segments"

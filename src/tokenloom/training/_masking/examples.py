@@ -1,12 +1,20 @@
 """Tells texts from stored tokens, in whatever form a dataset or a loader hands them over."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tokenloom._errors import PLACE, InputTypeError
+from tokenloom.training._lengths import is_packed
+from tokenloom.training._masking.candidates import Indices
+from tokenloom.training._stored import sequence_starts, sliced
 
 Row = Mapping[str, Any]
+
+PAIR_LABELS = ("next_sentence_label", "sentence_order_label")
 
 
 class TextExamples(NamedTuple):
@@ -16,8 +24,12 @@ class TextExamples(NamedTuple):
     rows: list[Row] | None = None  # The dataset rows that held the texts.
 
 
-def sort_examples(examples: Any, pairs: Any) -> TextExamples | list[Row]:
-    """Stored tokens become rows with `input_ids`."""
+class StoredExamples(NamedTuple):
+    rows: list[Row]  # One for each sequence, with `input_ids`.
+    packed_in: Indices | None = None  # If the examples were packed, the one that held each row.
+
+
+def sort_examples(examples: Any, pairs: Any) -> TextExamples | StoredExamples:
     is_collection = isinstance(examples, Iterable) or hasattr(examples, "__getitem__")
     if pairs is not None or isinstance(examples, str | bytes) or not is_collection:
         return TextExamples(examples, pairs)
@@ -26,7 +38,9 @@ def sort_examples(examples: Any, pairs: Any) -> TextExamples | list[Row]:
     if isinstance(first, Mapping):
         return _of_dataset_rows(items)
     if _holds_ids(first) or (items and all(map(_is_empty_row, items))):
-        return [{"input_ids": row} for row in items]
+        return StoredExamples([{"input_ids": row} for row in items])
+    if isinstance(first, list) and (isinstance(first[0], Mapping) or _holds_ids(first[0])):
+        return _of_packed(items)
     return TextExamples(items)
 
 
@@ -61,11 +75,30 @@ def _cells(source: Any) -> list[Any]:
     return list(source.to_pylist() if hasattr(source, "to_pylist") else source)
 
 
-def _of_dataset_rows(rows: list[Any]) -> TextExamples | list[Row]:
+def _of_packed(items: list[Any]) -> StoredExamples:
+    """Each item is a list of sequences, as those of a `Packing` are, or has `position_ids`."""
+    rows: list[Row] = []
+    packed_in = []
+    for number, item in enumerate(items):
+        for part in item if is_packed(item) else [item]:
+            sequences = _sequences(part if isinstance(part, Mapping) else {"input_ids": part})
+            rows += sequences
+            packed_in += [number] * len(sequences)
+    return StoredExamples(rows, np.array(packed_in, np.int64))
+
+
+def _sequences(row: Row) -> list[Row]:
+    if "position_ids" not in row or not len(row["position_ids"]):
+        return [row]
+    bounds = [*sequence_starts(row["position_ids"]).tolist(), len(row["input_ids"])]
+    return [sliced(row, start, end) for start, end in pairwise(bounds)]
+
+
+def _of_dataset_rows(rows: list[Any]) -> TextExamples | StoredExamples:
     keys = next(row for row in rows if isinstance(row, Mapping)).keys()
     if "input_ids" in keys:
         column(rows, "input_ids")
-        return rows
+        return _of_packed(rows) if "position_ids" in keys else StoredExamples(rows)
     if "text" not in keys:
         raise InputTypeError(
             f"a dataset row needs 'input_ids' or 'text', but this has {list(keys)}. "

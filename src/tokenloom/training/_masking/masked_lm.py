@@ -16,19 +16,24 @@ from tokenloom._lazy import cached_property
 from tokenloom._options import checked_seed, count, refuse_unknown_options
 from tokenloom._rows.grid import Grid
 from tokenloom._rows.layout import Layout
-from tokenloom._rows.pad import Pad, PadOptions, check_width, overridden
+from tokenloom._rows.pad import Pad, PadOptions, check_width, layout_of, overridden
 from tokenloom._runtime.calls import plan_call
 from tokenloom.training._fields import as_tensors
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
 from tokenloom.training._masking.epoch import SharedEpoch
-from tokenloom.training._masking.examples import Row, TextExamples, column, sort_examples
+from tokenloom.training._masking.examples import (
+    PAIR_LABELS,
+    Row,
+    TextExamples,
+    column,
+    sort_examples,
+)
+from tokenloom.training._masking.packed_rows import packed
 from tokenloom.training._masking.recipe import Recipe, epoch_key
 from tokenloom.training._masking.segmenters import SegmenterOption, checked_segmenter
 from tokenloom.training._masking.stored_rows import StoredRows
 from tokenloom.training._masking.stored_words import StoredWords
 from tokenloom.training._masking.words import Located, WordFinder
-
-_PAIR_LABELS = ("next_sentence_label", "sentence_order_label")
 
 
 class MaskedLM:
@@ -40,14 +45,18 @@ class MaskedLM:
 
     rate: the share of each row's text tokens to predict.
     whole_word: choose words, not tokens.
-    segmenter: finds the words of Chinese: "rjieba", a function from text to words, or None.
+    segmenter: a function from a text in any script to its words; "rjieba", for Chinese; or None.
     spans: the weights of spans of 1, 2, 3... words, or tokens without `whole_word`.
     max_predictions: the most in one row.
     mask_share, random_share: how many chosen tokens become the mask token, and a random token.
+    draw_per_word: choose between masking, replacing and keeping once for all of a word's tokens.
     seed: with the epoch and an example's ids, it decides that example's mask.
 
     The other options are those of a call to the encoder. Rows of bare ids keep the tokens that
     they have: they get the template only if `add_special_tokens=True` is given here.
+
+    `max_length` truncates a text, as in a call, but divides a long row of stored tokens into
+    windows, so a batch can have more rows than examples. `truncation=True` truncates those too.
     """
 
     def __init__(
@@ -61,6 +70,7 @@ class MaskedLM:
         max_predictions: int | None = None,
         mask_share: float = 0.8,
         random_share: float = 0.1,
+        draw_per_word: bool = False,
         seed: int = 0,
         is_split_into_words: bool = False,
         split_special_tokens: bool = False,
@@ -73,6 +83,8 @@ class MaskedLM:
             raise TypeError("MaskedLM pads rows itself; pass an encoder whose process is a Pad")
         if callable(segmenter) and not whole_word:
             raise ValueError("a segmenter is used only for whole words; pass whole_word=True")
+        if draw_per_word and not whole_word:
+            raise ValueError("draw_per_word is used only for whole words; pass whole_word=True")
         self._enc = enc
         self._recipe = Recipe(
             runtime,
@@ -81,6 +93,7 @@ class MaskedLM:
             spans=spans,
             mask_share=mask_share,
             random_share=random_share,
+            draw_per_word=draw_per_word,
         )
         self._seed = checked_seed(seed)
         self._epoch = SharedEpoch()
@@ -110,10 +123,14 @@ class MaskedLM:
         found = sort_examples(examples, pairs)
         if isinstance(found, TextExamples):
             return self._as_tensors(self._of_texts(found), found.rows)
-        return self._as_tensors(self._of_rows(found), found)
+        batch = self._of_rows(found.rows)
+        if found.packed_in is None:
+            return self._as_tensors(batch, found.rows)
+        source_rows = found.packed_in[batch.source_rows]
+        return self._as_tensors(packed(self._enc, self._layout, batch, source_rows), None)
 
     def __getstate__(self) -> dict[str, Any]:
-        rebuilt = ("_call", "_layout", "_stored_rows", "_stored_words")
+        rebuilt = ("_call", "_layout", "_stored_pad", "_stored_rows", "_stored_words")
         return {name: value for name, value in vars(self).items() if name not in rebuilt}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -125,8 +142,14 @@ class MaskedLM:
         assert self._call.layout
         self._layout: Layout = self._call.layout
         from_numpy(self._tensor_kind)  # A missing library is reported now, not in a worker.
+        pad = self._pad
+        names_a_way = (pad.truncation, pad.truncation_side, pad.overlap) != (None, None, None)
+        makes_windows = pad.max_length is not None and not names_a_way
+        self._stored_pad = overridden(pad, {"overlap": 0}) if makes_windows else pad
         self._stored_rows = StoredRows(
-            self._layout, self._recipe.kinds.is_text, adds_template=self._adds_template_to_ids
+            layout_of(self._stored_pad, runtime_of(self._enc).rules),
+            self._recipe.kinds.is_text,
+            adds_template=self._adds_template_to_ids,
         )
 
     @cached_property
@@ -149,9 +172,10 @@ class MaskedLM:
         too_long = (
             self._layout.truncation and tokens.lengths.max(initial=0) > self._layout.max_length
         )
-        if parts.finish and too_long:
+        if parts.finish and (too_long or getattr(tokens, "labels", None) is not None):
             return self._of_refitted(self._stored_rows.of_finished(tokens), has_word_ids)
-        return self._of_stored(self._pad(tokens), has_word_ids)
+        has_pairs = len(parts.segment_splits) - 1 > len(tokens)
+        return self._of_stored((self._pad if has_pairs else self._stored_pad)(tokens), has_word_ids)
 
     def _of_rows(self, rows: list[Row]) -> Batch:
         return self._of_refitted(self._stored_rows.of_rows(rows), "word_ids" in rows[0])
@@ -214,7 +238,7 @@ class MaskedLM:
         return batch
 
     def _as_tensors(self, batch: Batch, rows: list[Row] | None) -> Batch:
-        for name in _PAIR_LABELS:
+        for name in PAIR_LABELS:
             if rows and name in rows[0]:
                 batch[name] = np.array(list(map(int, column(rows, name))))[batch.source_rows]
         return as_tensors(batch, self._tensor_kind)

@@ -24,6 +24,8 @@ _DRAW_RANGE = 2**32
 class Recipe:
     """`MaskedLM` describes the options."""
 
+    _draws_per_word = False  # Pickles of release 0.1 lack it.
+
     def __init__(
         self,
         runtime: Runtime,
@@ -33,6 +35,7 @@ class Recipe:
         spans: Iterable[float] | None,
         mask_share: float = 0.8,
         random_share: float = 0.1,
+        draw_per_word: bool = False,
     ) -> None:
         self.kinds = TokenKinds(runtime)
         self._rate = _share("rate", rate)
@@ -50,6 +53,7 @@ class Recipe:
             raise ValueError("the vocabulary has only special tokens; pass random_share=0")
         self._masked_below = round(mask_share * _DRAW_RANGE)
         self._changed_below = round(changed_share * _DRAW_RANGE)
+        self._draws_per_word = bool(draw_per_word)
         self._mask_id = runtime.vocab.mask_id if mask_share else 0
 
     def apply(
@@ -74,6 +78,7 @@ class Recipe:
             span_bounds=self._span_bounds,
             masked_below=self._masked_below,
             changed_below=self._changed_below,
+            draws_per_word=self._draws_per_word,
             mask_id=self._mask_id,
             replacements=self.kinds.replacements,
         )

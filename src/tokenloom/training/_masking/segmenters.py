@@ -1,4 +1,4 @@
-"""Runs a Chinese word segmenter, and finds its words in the text."""
+"""Runs a word segmenter, and finds its words in the text."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,22 +9,7 @@ from tokenloom._pickling import stable
 Segmenter: TypeAlias = Callable[[str], Iterable[Any]]
 SegmenterOption: TypeAlias = Segmenter | Literal["rjieba"] | None
 
-# Radicals, 々, 〇, and the blocks and planes of ideographs. Both ends are included.
-HAN_RANGES = (
-    (0x2E80, 0x2FDF),
-    (0x3005, 0x3005),
-    (0x3007, 0x3007),
-    (0x3400, 0x4DBF),
-    (0x4E00, 0x9FFF),
-    (0xF900, 0xFAFF),
-    (0x20000, 0x3FFFF),
-)
-_HAN = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN_RANGES) + "]")
 _RJIEBA_RESTARTS = re.compile("[，。！？；、 ]")
-
-
-def has_han(text: str) -> bool:
-    return not text.isascii() and _HAN.search(text) is not None
 
 
 @stable

@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import gather, splits_of
 from tokenloom._arrays.template import FIXED, Part
+from tokenloom._arrays.tensors import on_host
 from tokenloom._arrays.tokens import Finish, Tokens, make_tokens, parts_of
 from tokenloom._errors import PLACE, InputError, Option
 from tokenloom._rows.layout import Layout
 from tokenloom.training._fields import read_fields
-from tokenloom.training._masking.candidates import Flags, Indices
-from tokenloom.training._masking.examples import Row, column
+from tokenloom.training._masking.candidates import Flags, Indices, changes
+from tokenloom.training._masking.examples import PAIR_LABELS, Row, column
+from tokenloom.training._windows import window_counts, window_numbers
 
 # One 2-D array holds these fields, each as one line with all the rows end to end.
 _FIELDS = ("input_ids", "token_type_ids", "word_ids", "special_tokens_mask")
@@ -22,7 +25,10 @@ _Lines = NDArray[np.int64]
 
 
 class StoredRows:
-    """With `adds_template`, a row that lacks the model's template is given it."""
+    """With `adds_template`, a row that lacks the model's template is given it.
+
+    If the layout has an overlap, a long row becomes windows, unless it is a pair.
+    """
 
     def __init__(self, layout: Layout, is_text: Flags, *, adds_template: bool) -> None:
         self._layout = layout
@@ -39,23 +45,28 @@ class StoredRows:
         self._pads_by_id = meanings == ["pad"] and not is_text[layout.pad_id]
 
     def of_rows(self, rows: list[Row]) -> Tokens:
-        """Sequence ids are -1 where `special_tokens_mask` or `word_ids` rules a token out."""
-        if "position_ids" in rows[0]:
-            raise ValueError("MaskedLM cannot keep position_ids; mask rows before packing them")
+        """Sequence ids are -1 where `special_tokens_mask`, `word_ids` or `labels` bar a token."""
         columns = {key: column(rows, key) for key in (*_FIELDS, "attention_mask") if key in rows[0]}
         fields = read_fields(columns, self._layout.rules.settings)
         flat, splits = fields.per_token, splits_of(fields.lengths)
         ids = flat["input_ids"]
         self._check_ids(ids, splits, has_labels="labels" in rows[0])
+        if "labels" in rows[0]:
+            unlabelled = list(map(_unlabelled, rows, np.split(ids, splits[1:-1])))
+            special = flat.get("special_tokens_mask", 0)
+            flat["special_tokens_mask"] = np.concatenate(unlabelled) | special
         real = flat["attention_mask"] != 0 if "attention_mask" in flat else self._real(ids, splits)
         cells = np.flatnonzero(real)
         unpadded = {name: values[cells] for name, values in flat.items()}
-        return self._finished(unpadded, cells.searchsorted(splits), None)
+        are_pairs = any(name in rows[0] for name in PAIR_LABELS)
+        return self._finished(unpadded, cells.searchsorted(splits), are_pairs=are_pairs)
 
     def of_finished(self, tokens: Tokens) -> Tokens:
-        flat = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
+        flat: dict[str, NDArray[Any]] = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
         if parts_of(tokens).alignment:
             flat["word_ids"] = tokens.word_ids
+        if (labels := getattr(tokens, "labels", None)) is not None:
+            flat["special_tokens_mask"] = labels == IGNORED_LABEL
         return self._finished(flat, tokens.row_splits, tokens.source_rows)
 
     def _real(self, ids: Indices, splits: Indices) -> Flags:
@@ -68,27 +79,34 @@ class StoredRows:
         return has_begun & (others[:-1] < others[splits[1:]].repeat(lengths))
 
     def _finished(
-        self, flat: dict[str, NDArray[Any]], splits: Indices, source_rows: Indices | None
+        self,
+        flat: dict[str, NDArray[Any]],
+        splits: Indices,
+        source_rows: Indices | None = None,
+        *,
+        are_pairs: bool = False,
     ) -> Tokens:
         layout = self._layout
-        if layout.overlap is not None:
-            raise ValueError("overlap makes windows of texts; cut stored ids into rows yourself")
         lines = np.zeros((len(_FIELDS), splits[-1]), np.int64)
         for line, name in enumerate(_FIELDS):
             lines[line] = flat.get(name, self._text_type if line == _TYPES else 0)
         is_too_long = layout.truncation and np.diff(splits).max(initial=0) > layout.max_length
         if is_too_long or self._adds_template:
-            lines, splits = self._fitted(lines, splits)
+            lines, splits, rows = self._fitted(lines, splits, are_pairs)
+            source_rows = rows if source_rows is None else source_rows[rows]
         ids, type_ids, word_ids, special = lines.astype(np.int32)
         sequence_ids = np.where((special != 0) | (word_ids < 0), -1, type_ids)
         alignment = (np.zeros((len(ids), 2), np.int32), word_ids, None)
         finish = Finish(type_ids, sequence_ids, source_rows)
         return make_tokens(ids, splits, None, alignment, layout.rules, finish)
 
-    def _fitted(self, lines: _Lines, splits: Indices) -> tuple[_Lines, Indices]:
-        """Adds the template and truncates rows that, unlike the core's, may hold some of it.
+    def _fitted(
+        self, lines: _Lines, splits: Indices, are_pairs: bool
+    ) -> tuple[_Lines, Indices, Indices]:
+        """Adds the template and shortens rows that, unlike the core's, may hold some of it.
 
         Each row is rebuilt from three ranges: leading special tokens, text, and trailing ones.
+        The last result is the old row that each new one came from.
         """
         layout, opening, closing = self._layout, self._opening[_IDS], self._closing[_IDS]
         pool = np.concatenate([lines, self._opening, self._closing], axis=1)
@@ -102,20 +120,50 @@ class StoredRows:
             ranges[0].T[text_starts == starts] = splits[-1], middle
             ranges[2].T[text_ends == ends] = middle, middle + len(closing)
 
-        sizes = ranges[:, 1] - ranges[:, 0]
+        rows = np.arange(len(starts))
         if layout.truncation:
-            excess = np.maximum(sizes.sum(axis=0) - layout.max_length, 0)
-            if (excess > sizes[1]).any():
-                raise InputError(
-                    Option("max_length", layout.max_length),
-                    f" cannot hold the template's {len(opening) + len(closing)} tokens; raise it",
-                )
-            if layout.truncate_left:
-                ranges[1, 0] += excess
-            else:
-                ranges[1, 1] -= excess
+            type_changes = splits_of(changes(pool[_TYPES]))
+            has_two_types = type_changes[text_ends] > type_changes.take(
+                text_starts + 1, mode="clip"
+            )
+            ranges, rows = self._shortened(ranges, has_two_types | are_pairs)
         cells, range_splits = gather(ranges[:, 0].T.ravel(), ranges[:, 1].T.ravel())
-        return pool.take(cells, axis=1), range_splits[:: len(ranges)].copy()
+        return pool.take(cells, axis=1), range_splits[:: len(ranges)].copy(), rows
+
+    def _shortened(self, ranges: Indices, is_pair: Flags) -> tuple[Indices, Indices]:
+        """The ranges of each window, and its row. A truncated row is its first window."""
+        layout, overlap = self._layout, self._layout.overlap
+        opening, text, closing = ranges[:, 1] - ranges[:, 0]
+        room = layout.max_length - opening - closing
+        is_long = text > room
+        if (room < np.minimum(text, overlap is not None)).any():
+            raise InputError(
+                Option("max_length", layout.max_length),
+                f" leaves no room beside the template's {(opening + closing).max()} tokens; "
+                "raise it",
+            )
+        counts = np.ones(len(text), np.int64)
+        if overlap is not None:
+            if (is_long & (room <= overlap)).any():
+                raise InputError(
+                    Option("overlap", overlap),
+                    f" must be less than the {room.min()} tokens that a window has for text",
+                )
+            counts = np.where(is_pair, 1, window_counts(text, room, overlap))
+            if (is_long & is_pair).any():
+                layout.rules.warn_once(
+                    "long stored pair",
+                    "a stored pair is longer than ",
+                    Option("max_length", layout.max_length),
+                    ", and is truncated, since its windows would not be pairs",
+                )
+        rows = np.arange(len(text)).repeat(counts)
+        skipped = window_numbers(counts) * (room - (overlap or 0))[rows]
+        kept = np.minimum(text[rows] - skipped, room[rows])
+        ranges = ranges[:, :, rows]
+        ranges[1, 0] += text[rows] - skipped - kept if layout.truncate_left else skipped
+        ranges[1, 1] = ranges[1, 0] + kept
+        return ranges, rows
 
     def _check_ids(self, ids: Indices, splits: Indices, *, has_labels: bool) -> None:
         def row_of(cell: Any) -> int:
@@ -134,6 +182,20 @@ class StoredRows:
                 "pad such rows with Collator instead",
                 row=row_of(masks[0]),
             )
+
+
+def _unlabelled(row: Row, ids: Indices) -> Flags:
+    """Labels that are the row's own ids, as a chat's are, say which tokens to train on.
+
+    Any others, such as tags or a class, are for another task and say nothing.
+    """
+    labels = on_host(row.get("labels"))
+    if labels.shape != ids.shape or not ((labels == ids) | (labels == IGNORED_LABEL)).all():
+        return np.zeros(len(ids), bool)
+    unlabelled: Flags = labels != ids
+    if "position_ids" in row and len(ids) > 1:  # No packed sequence has a label on its first token.
+        unlabelled[0] &= unlabelled[1]
+    return unlabelled
 
 
 def _lines_of(fixed: list[Part]) -> _Lines:

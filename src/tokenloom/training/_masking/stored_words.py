@@ -1,5 +1,6 @@
 """Recovers words from ids alone, by spelling them out again."""
 
+import unicodedata
 from itertools import chain, pairwise
 
 import numpy as np
@@ -11,10 +12,11 @@ from tokenloom._lazy import cached_property
 from tokenloom._spec import byte_level, models
 from tokenloom._spec.decoders import Plain
 from tokenloom.training._masking.candidates import Candidates, Flags, Indices, changes
-from tokenloom.training._masking.segmenters import has_han
 from tokenloom.training._masking.words import Located, WordFinder
+from tokenloom.training._scripts import has_han, has_unspaced
 
 _UNKNOWN = "〓"  # The geta mark, which printers set for a character that they lack.
+_STOPS = frozenset(".,:;!?")  # A space most likely followed these, unless a digit does.
 _CONTINUATION_BYTES = range(0x80, 0xC0)
 
 
@@ -66,9 +68,9 @@ class StoredWords:
         return starts | run_starts
 
     def _needs_text(self, ids: Indices) -> bool:
-        if not self._prefix:
+        if not self._prefix or self._finder.has_own_segmenter:
             return True
-        return self._finder.segmenter is not None and bool(self._has_han[ids].any())
+        return bool(self._has_unspaced[ids].any())
 
     def _marked_starts(self, ids: Indices) -> Flags:
         starts: Flags = self._opens_word[ids]
@@ -80,8 +82,9 @@ class StoredWords:
         if self._prefix:
             # Decoding would put spaces between Han characters, and inside "3.5".
             token_texts = list(map(self._bare_pieces.__getitem__, ids.tolist()))
-            is_ascii_word = self._is_ascii_word[ids]
-            spaced = self._opens_word[ids[1:]] & is_ascii_word[1:] & is_ascii_word[:-1]
+            left, right = ids[:-1], ids[1:]
+            spaced = self._is_word[left] | (self._is_stop[left] & ~self._is_number[right])
+            spaced &= self._opens_word[right] & self._is_word[right]
             for at in (np.flatnonzero(spaced) + 1).tolist():
                 token_texts[at] = " " + token_texts[at]
         else:
@@ -119,12 +122,26 @@ class StoredWords:
         return [piece.removeprefix(self._prefix) or piece for piece in self._pieces]
 
     @cached_property
-    def _is_ascii_word(self) -> Flags:
-        return np.array([piece.isascii() and piece.isalnum() for piece in self._bare_pieces])
+    def _is_word(self) -> Flags:
+        """Not punctuation or Han, which BERT sets apart whether or not spaces did."""
+        return np.array(
+            [
+                bool(piece) and unicodedata.category(piece[0])[0] in "LMN" and not has_han(piece)
+                for piece in self._bare_pieces
+            ]
+        )
 
     @cached_property
-    def _has_han(self) -> Flags:
-        return np.array(list(map(has_han, self._pieces)))
+    def _is_stop(self) -> Flags:
+        return np.array([piece in _STOPS for piece in self._pieces])
+
+    @cached_property
+    def _is_number(self) -> Flags:
+        return np.array([piece[:1].isdigit() for piece in self._pieces])
+
+    @cached_property
+    def _has_unspaced(self) -> Flags:
+        return np.array(list(map(has_unspaced, self._pieces)))
 
     @cached_property
     def _starts_inside_character(self) -> Flags:

@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 
 from tokenloom._arrays.ragged import splits_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
-from tokenloom._errors import placed
+from tokenloom._errors import Option, placed, warn
 from tokenloom._lazy import cached_property
 from tokenloom._pickling import stable
 from tokenloom.training._masking import segmenters
 from tokenloom.training._masking.candidates import Flags, Indices
+from tokenloom.training._scripts import SPACED, UNSPACED, has_han, has_unspaced, script_kinds
 
-_IS_HAN = np.zeros(segmenters.HAN_RANGES[-1][1] + 2, bool)  # Higher code points clip to the last.
-for _low, _high in segmenters.HAN_RANGES:
-    _IS_HAN[_low : _high + 1] = True
+_SPACE = ord(" ")
 _SPACES = np.array([ord(char) for char in map(chr, range(0x3001)) if char.isspace()], np.uint32)
 
 
@@ -30,15 +29,26 @@ class Located(NamedTuple):
 
 @stable
 class WordFinder:
-    """A word is one word id, except that:
+    """Words that the user gives, with a text or by a segmenter of their own, decide alone.
 
-    - a segmenter's word is never split, and it alone decides beside a Han character;
-    - white space ends a word even where the tokenizer, like Llama's, has one id for a whole text.
+    In any other text a word is one word id, except that:
+
+    - white space ends a word even where the tokenizer, like Llama's, has one id for a whole text;
+    - in a script without spaces, where a word id is a whole clause, every token starts a word;
+    - in a text with Han characters, no word of the default segmenter is split.
+
+    Tokens that share a character always stay together.
     """
+
+    _has_warned = False
 
     def __init__(self, enc: TextEncoder, segmenter: segmenters.Segmenter | None) -> None:
         self.segmenter = segmenter
         self.enc = TextEncoder(runtime_of(enc))  # Without the user's own stages.
+
+    @property
+    def has_own_segmenter(self) -> bool:
+        return self.segmenter is not None and self.segmenter is not segmenters.rjieba_words
 
     @cached_property
     def _ignores_spaces(self) -> bool:
@@ -56,37 +66,58 @@ class WordFinder:
         row_of_text: Callable[[int], int],
         given_words: Sequence[Any] | None = None,
     ) -> Flags:
-        """`given_words` has each text's words, which then decide alone."""
-        if given_words is not None:
-            segmented = [True] * len(texts)
-        else:
-            segmented = list(map(segmenters.has_han, texts)) if self.segmenter else []
-        if not len(run_starts) or not (any(segmented) or self._ignores_spaces):
+        """`given_words` has each text's words, or None for a text that came without any."""
+        given = [None] * len(texts) if given_words is None else given_words
+        is_own = np.array([words is not None for words in given], bool) | self.has_own_segmenter
+        needs_texts = is_own.any() or any(map(has_unspaced, texts)) or self._ignores_spaces
+        if not len(run_starts) or not needs_texts:
             return new_word_id | run_starts
 
         numbers, starts, ends = locate()
-        if given_words is None:
+        is_segmented = is_own | [self.segmenter is not None and has_han(text) for text in texts]
+        if not is_own.any():
             texts = self._needed_parts(texts, numbers, ends)
         chars = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le"), np.uint32)
         origins = splits_of(len(text) + 1 for text in texts)[numbers]
-        # The characters on either side of the place where a token meets the one before.
-        before, after = (origins + ends - 1)[:-1], (origins + starts)[1:]
+        firsts, lasts = origins + starts, origins + ends - 1
+        # Each array below has a value for each place where a token meets the one before.
+        before, after, apart = chars[lasts[:-1]], chars[firsts[1:]], lasts[:-1] < firsts[1:]
 
-        apart = before < after  # Tokens that share a character stay together.
         begins = new_word_id[1:].copy()
         if self._ignores_spaces:
-            ends_line = np.isin(chars[before], _SPACES) & (chars[before] != ord(" "))
-            begins |= apart & (ends_line | np.isin(chars[after], _SPACES))
-        if any(segmented):
-            lengths = self._word_lengths(texts, segmented, given_words, row_of_text)
+            ends_line = np.isin(before, _SPACES) & (before != _SPACE)
+            begins |= apart & (ends_line | np.isin(after, _SPACES))
+        kind_before, kind_after = script_kinds(before), script_kinds(after)
+        lacks_segmenter = (kind_before == UNSPACED) & (kind_after == UNSPACED)
+        if self.segmenter is None:
+            lacks_segmenter = (kind_before != SPACED) & (kind_after != SPACED)
+        if len(places := np.flatnonzero(lacks_segmenter & apart & ~begins & ~is_own[numbers[1:]])):
+            self._warn_once(texts[numbers[places[0] + 1]], starts[places[0] + 1])
+        # A token that is only a space, such as a lone "▁", stays with what follows it.
+        begins |= apart & ((kind_before != SPACED) | ((kind_after != SPACED) & (before != _SPACE)))
+
+        if is_segmented.any():
+            lengths = self._word_lengths(texts, is_segmented.tolist(), given, row_of_text)
             words = np.arange(len(lengths), dtype=np.int32).repeat(lengths)
-            new_word = apart & (words[before] != words[after])
-            if given_words is None:
-                # A token that is only a space, such as a lone "▁", stays with what follows it.
-                opens_han = _is_han(chars[after]) & (chars[before] != ord(" "))
-                new_word &= begins | _is_han(chars[before]) | opens_han
-            begins = np.where(np.array(segmented)[numbers[1:]], new_word, begins)
+            begins &= ~is_segmented[numbers[1:]] | (
+                apart & (words[lasts[:-1]] != words[firsts[1:]])
+            )
+            if is_own.any():
+                firsts += chars[firsts] == _SPACE  # So a leading space is of its token's word.
+                new_word = apart & (words[np.maximum(firsts, lasts)[:-1]] != words[firsts[1:]])
+                begins = np.where(is_own[numbers[1:]], new_word, begins)
         return np.concatenate(([True], begins)) | run_starts
+
+    def _warn_once(self, text: str, place: int) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"{text[max(place - 10, 0) : place + 10]!r} is in a script without spaces, so its "
+                "tokens are masked one by one. For whole words, give ",
+                Option("segmenter"),
+                " a function that finds this language's words, or that splits at spaces if the "
+                "text is segmented already",
+            )
 
     def _needed_parts(self, texts: Sequence[str], numbers: Indices, ends: Indices) -> list[str]:
         last_ends = np.zeros(len(texts), ends.dtype)
@@ -99,24 +130,19 @@ class WordFinder:
     def _word_lengths(
         self,
         texts: Sequence[str],
-        segmented: list[bool],
-        given_words: Sequence[Any] | None,
+        is_segmented: list[bool],
+        given_words: Sequence[Any],
         row_of_text: Callable[[int], int],
     ) -> Indices:
         """The length of every word of every text, with a 1 after each text for its separator."""
         lengths: list[int] = []
-        for number, text in enumerate(texts):
-            if given_words is not None:
-                words = given_words[number]
-            else:
-                words = self.segmenter(text) if self.segmenter and segmented[number] else [text]
+        for number, (text, words) in enumerate(zip(texts, given_words, strict=True)):
+            if words is None:
+                runs = text and is_segmented[number]
+                words = self.segmenter(text) if self.segmenter and runs else [text]
             try:
                 lengths += segmenters.word_lengths(text, words)
             except ValueError as error:
                 raise placed(error, row=row_of_text(number)) from None
             lengths.append(1)
         return np.fromiter(lengths, np.int64, len(lengths))
-
-
-def _is_han(chars: NDArray[np.uint32]) -> Flags:
-    return _IS_HAN.take(chars, mode="clip")

@@ -1,6 +1,7 @@
 """From lines of documents to a Parquet file of masked pairs."""
 
 import json
+import pkgutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -51,6 +52,7 @@ class Options:
     rate: float
     max_predictions: int | None
     whole_word: bool
+    draw_per_word: bool
     segmenter: str
     spans: tuple[float, ...] | None
     seed: int
@@ -58,6 +60,7 @@ class Options:
 
 class Lines(NamedTuple):
     texts: list[str]
+    words: list[list[str] | None]  # None for a line whose file gives none.
     opens_document: Flags
     split_sentences: bool
 
@@ -84,8 +87,9 @@ class Job:
             rate=options.rate,
             max_predictions=options.max_predictions,
             spans=options.spans,
+            draw_per_word=options.draw_per_word,
         )
-        finder = WordFinder(enc, _SEGMENTERS[options.segmenter]) if options.whole_word else None
+        finder = WordFinder(enc, _segmenter(options.segmenter)) if options.whole_word else None
         self._marker = Marker(enc, finder, longest_word=self._room // 2)
         self._schema = self._make_schema()
 
@@ -98,7 +102,9 @@ class Job:
 
             store = TokenStore(new_file)
             for lines in corpus:
-                marked = self._marker(lines.texts, split_sentences=lines.split_sentences)
+                marked = self._marker(
+                    lines.texts, lines.words, split_sentences=lines.split_sentences
+                )
                 store.add(marked, lines.opens_document)
                 progress("Tokenizing", store.token_count, None)
             store.finish()
@@ -177,6 +183,22 @@ class Job:
         fields = [(name, pa.list_(pa.int32())) for name in lists]
         fields.append((_LABEL_NAMES[self._options.pairs], pa.int32()))
         return pa.schema(fields, metadata={"tokenloom": json.dumps(description)})
+
+
+def _segmenter(name: str) -> Segmenter | None:
+    if name in _SEGMENTERS:
+        return _SEGMENTERS[name]
+    option = Option("segmenter", name)
+    if ":" not in name:
+        raise InputError(option, f" is none of {', '.join(_SEGMENTERS)} or MODULE:FUNCTION")
+    try:
+        function: Segmenter = pkgutil.resolve_name(name)
+    except (AttributeError, ImportError, ValueError) as error:
+        remedy = "Install its package, or add its folder to PYTHONPATH"
+        raise InputError(option, f" cannot be imported: {error}. {remedy}") from None
+    if not callable(function):
+        raise InputError(option, " is not a function; name one from a text to its words")
+    return function
 
 
 def _room(enc: TextEncoder, max_length: int) -> int:

@@ -31,8 +31,17 @@ class Marker:
         self._finder = finder
         self._longest_word = longest_word
 
-    def __call__(self, lines: Sequence[str], *, split_sentences: bool) -> MarkedLines:
-        """Each line starts a sentence. With `split_sentences`, punctuation starts more."""
+    def __call__(
+        self,
+        lines: Sequence[str],
+        words: Sequence[list[str] | None],
+        *,
+        split_sentences: bool,
+    ) -> MarkedLines:
+        """Each line starts a sentence. With `split_sentences`, punctuation starts more.
+
+        words: those of each line that came with any.
+        """
         align = split_sentences or self._finder is not None
         tokens = self._enc.tokenize(lines, align=align, split_special_tokens=True)
         numbers = np.arange(len(lines)).repeat(tokens.lengths)
@@ -41,7 +50,7 @@ class Marker:
         if self._finder:
             located = Located(numbers, *tokens.offsets.T)
             word_starts = self._finder.word_starts(
-                changes(tokens.word_ids), sentence_starts, lines, lambda: located, int
+                changes(tokens.word_ids), sentence_starts, lines, lambda: located, int, words
             )
             word_starts = self._shortened(word_starts)
         if split_sentences:
