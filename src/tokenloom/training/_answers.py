@@ -77,8 +77,8 @@ def best_answers(
     view = _windows(windows, segment)
     max_answer_length = count("max_answer_length", max_answer_length)
     by_sample = view.per_sample(passages, "passages")
-    starts = _flat_logits(start_logits, view, "start_logits")
-    ends = _flat_logits(end_logits, view, "end_logits")
+    starts = flat_logits(start_logits, view, "start_logits")
+    ends = flat_logits(end_logits, view, "end_logits")
     answers = dict.fromkeys(by_sample, Answer("", 0, 0, -np.inf, np.inf))
     for source, row in view:
         best, passage = answers[source], by_sample[source]
@@ -140,19 +140,24 @@ def _class_column(enc: TextEncoder, view: AlignedRows, row: slice) -> int:
     return int(real.argmax()) if len(real) else 0
 
 
-def _flat_logits(logits: Any, view: AlignedRows, name: str) -> NDArray[np.float64]:
+def flat_logits(
+    logits: Any, view: AlignedRows, name: str, classes: int | None = None
+) -> NDArray[np.float64]:
+    """One for each cell of the view; or, with `classes`, that many."""
+    each = () if classes is None else (classes,)
     rows = [on_host(row) for row in (on_host(logits) if hasattr(logits, "shape") else logits)]
     widths = np.diff(view.splits).tolist()
     if len(rows) != len(widths):
         raise ValueError(f"{name} has {len(rows)} rows for {len(widths)} windows")
     for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        if row.shape != (width,):
+        if row.shape != (width, *each):
             raise InputError(
-                f"{name} has the shape {row.shape} for {width} tokens; "
+                f"{name} has the shape {row.shape} for {width} tokens",
+                f" and {classes} tags; " if each else "; ",
                 "logits keep their padding for a Batch, and must lose it for Tokens",
                 row=number,
             )
-    return np.concatenate([np.empty(0), *rows])
+    return np.concatenate([np.empty((0, *each)), *rows])
 
 
 def _best_span(starts: NDArray[Any], ends: NDArray[Any], longest: int) -> tuple[int, int, float]:

@@ -1,6 +1,6 @@
 """Labels for next-token prediction and for token classification."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
+from tokenloom.training._tags import Tags, TagsOption
 from tokenloom.training._views import AlignedRows
 
 
@@ -36,9 +37,10 @@ def causal_targets(labels: NDArray[Any], real: NDArray[np.bool_]) -> NDArray[Any
 @suggesting_options
 def token_labels(
     rows: Batch | Tokens,
-    word_labels: Sequence[Sequence[int]],
+    word_labels: Sequence[Sequence[int]] | Sequence[Sequence[str]],
     *,
-    subwords: Literal["ignore", "repeat"] | Mapping[int, int] = "ignore",
+    tags: TagsOption | None = None,
+    subwords: Literal["ignore", "repeat"] | Mapping[int, int] | Mapping[str, str] = "ignore",
     segment: int = 0,
 ) -> tuple[Any, list[tuple[int, int]]]:
     """Put each word's label on its first token, and -100 on the template and padding.
@@ -47,6 +49,8 @@ def token_labels(
     token, as (sample, word): the normalizer removed them, or truncation did.
 
     rows: encoded with `align=True`, and usually `is_split_into_words=True`.
+    tags: for labels that are strings, such as "B-PER": all of them in order, or a model's
+        `config.label2id` or `config.id2label`.
     subwords: what a word's later tokens get: -100, the same label, or the label that this mapping
         gives, such as I-PER's for B-PER's. A label that it lacks is repeated.
     segment: the text of a pair that the labels belong to.
@@ -54,6 +58,8 @@ def token_labels(
     if not isinstance(subwords, Mapping) and subwords not in ("ignore", "repeat"):
         raise ValueError(f"subwords must be 'ignore', 'repeat' or a mapping; got {subwords!r:.80}")
     view, segment = AlignedRows(rows), count("segment", segment, least=0)
+    known = None if tags is None else Tags(tags)
+    later = subwords if isinstance(subwords, str) else _numbered_mapping(subwords, known)
     by_sample = view.per_sample(word_labels, "word_labels")
     sample_cells: dict[int, list[NDArray[np.int64]]] = {source: [] for source in by_sample}
     for source, row in view:
@@ -64,23 +70,41 @@ def token_labels(
     for source, windows in sample_cells.items():
         cells = np.concatenate(windows)
         words = view.word_ids[cells]
-        given = _checked_labels(by_sample[source], words, source)
-        labels[cells] = _later_labels(given, subwords)[words]
+        given = _checked_labels(_numbered(by_sample[source], known, source), words, source)
+        labels[cells] = _later_labels(given, later)[words]
         firsts = _first_tokens(view, windows)
         labels[firsts] = given[view.word_ids[firsts]]
         absent = np.flatnonzero(np.bincount(words, minlength=len(given)) == 0)
         missing += [(source, word) for word in absent.tolist()]
+    return shaped_like(rows, view, labels), missing
 
+
+def shaped_like(rows: Batch | Tokens, view: AlignedRows, labels: NDArray[np.int64]) -> Any:
+    """Flat labels as a 2-D tensor for a `Batch`, or as a list of rows for `Tokens`."""
     if isinstance(rows, Tokens):
-        return [labels[row] for _, row in view], missing
-    return like(rows["input_ids"], labels.reshape(tuple(rows["input_ids"].shape))), missing
+        return [labels[row] for _, row in view]
+    return like(rows["input_ids"], labels.reshape(tuple(rows["input_ids"].shape)))
+
+
+def _numbered(labels: Any, tags: Tags | None, row: int | None) -> Any:
+    if tags is None or isinstance(labels, str) or not isinstance(labels, Iterable):
+        return labels
+    return [tags.number(label, row) if isinstance(label, str) else label for label in labels]
+
+
+def _numbered_mapping(subwords: Mapping[Any, Any], tags: Tags | None) -> dict[int, int]:
+    pairs = [_numbered(pair, tags, None) for pair in subwords.items()]
+    if any(isinstance(label, str) for pair in pairs for label in pair):
+        raise TypeError("subwords names tags by strings; pass tags= too")
+    return dict(pairs)
 
 
 def _checked_labels(labels: Any, words: NDArray[Any], row: int) -> NDArray[np.int64]:
     given = on_host(labels)
     if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
         raise InputTypeError(
-            f"expected an integer label for each word, not {labels!r:.60}", row=row
+            f"expected an integer label for each word, not {labels!r:.60}; for strings, pass tags=",
+            row=row,
         )
     if words.max(initial=-1) >= len(given):
         raise InputError(
