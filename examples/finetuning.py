@@ -70,7 +70,7 @@ def parser(description: str, *, max_len: int, batch_size: int) -> argparse.Argum
 
 def run(main: Callable[[argparse.Namespace], None], options: argparse.ArgumentParser) -> None:
     given = options.parse_args()
-    if not given.train and not given.dev:
+    if not (given.train or given.dev or getattr(given, "test", None)):
         options.error("give --train, --dev or both")
     if given.random_model and not given.tokenizer:
         options.error("--random_model needs --tokenizer")

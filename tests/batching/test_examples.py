@@ -185,3 +185,72 @@ def test_an_unusable_output_folder_is_refused_before_any_work(run, compiled, tmp
     (tmp_path / "file").touch()
     with pytest.raises(SystemExit, match="change --output_dir"):
         run("sentence", *compiled("bert"), "--train=missing", "--output_dir", tmp_path / "file")
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A vocabulary of a few tokens makes many steps quick."""
+    path = tmp_path / "vocab.txt"
+    path.write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\nred\ngreen\nblue\n")
+    return ["--random_model=bert", f"--tokenizer={path}"]
+
+
+def test_it_learns_scores_and_predicts_them_in_the_files_order(run, tiny, tmp_path, capsys):
+    scores = {"red " * 9: 0.5, "blue": -1.25, "green " * 4: 1.5}
+    path, out, found = tmp_path / "a.tsv", tmp_path / "out", tmp_path / "found.jsonl"
+    path.write_text("text\tlabel\n" + "".join(f"{t}\t{score}\n" for t, score in scores.items()))
+    training = ["--train", path, "--epochs=40", "--lr=0.003", "--output_dir", out]
+    run("sentence", *tiny, *training, "--dev", path, "--predictions", found)
+    rows = [json.loads(line) for line in found.read_text().splitlines()]
+    values = [row["prediction"] for row in rows]
+    assert [row["index"] for row in rows] == [0, 1, 2]
+    assert values == pytest.approx(list(scores.values()), abs=0.4)
+    error = sum((a - b) ** 2 for a, b in zip(values, scores.values(), strict=True)) / 3
+    report = capsys.readouterr().out.splitlines()[-1]
+    assert report.startswith(f"mean squared error {error:.4f}") and "Spearman 1.000" in report
+
+    path.write_text("id\ttext\n" + "".join(f"7\t{text}\n" for text in reversed(scores)))
+    run("sentence", "--model", out, "--test", path, "--predictions", tmp_path / "found.json")
+    again = [row["prediction"] for row in json.loads((tmp_path / "found.json").read_text())]
+    assert again == pytest.approx(values[::-1], abs=1e-4)
+
+
+def test_predicted_classes_stay_text_in_a_spreadsheet(run, tiny, tmp_path):
+    path, found = tmp_path / "a.tsv", tmp_path / "found.csv"
+    path.write_text("text\tlabel\nred red red\t=1+1\nblue\t-1\n")
+    options = ["--train", path, "--test", path, "--epochs=15", "--lr=0.003", "--predictions", found]
+    run("sentence", *tiny, *options)
+    rows = [line.split(",")[:2] for line in found.read_text().splitlines()]
+    assert rows == [["index", "prediction"], ["0", "'=1+1"], ["1", "-1"]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "task"),
+    [
+        ("0.0 1.0 1.0", [], "2 classes"),
+        ("1 2 5", ["--regression"], "a number"),
+        ("0.5 1 1", ["--no-regression"], "2 classes"),
+    ],
+)
+def test_what_makes_a_regression(labels, flags, task, run, tiny, tmp_path, capsys):
+    (tmp_path / "a.tsv").write_text("text\tlabel\n" + "".join(f"a\t{x}\n" for x in labels.split()))
+    run("sentence", *tiny, "--train", tmp_path / "a.tsv", "--max_steps=1", *flags)
+    assert f"to {task}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--train", "a.tsv"], "line 4: 'NA' is not a number"),
+        (["--dev", "a.tsv", "--predictions", "a.tsv"], "is an input"),
+        (["--dev", "a.tsv", "--predictions", "no/b.tsv"], "a folder that exists"),
+        (["--dev", "a.tsv", "--predictions", "b.xlsx"], "end --predictions with"),
+        (["--train", "a.tsv", "--predictions", "b.tsv"], "give --dev or --test"),
+        (["--test", "a.tsv"], "give --predictions"),
+    ],
+)
+def test_scores_and_predictions_are_checked_first(options, message, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.tsv").write_text("text\tlabel\na\t0.5\nb\t1\nc\tNA\n")
+    with pytest.raises(SystemExit, match=message):
+        run("sentence", "--model=never-loaded", *options)
