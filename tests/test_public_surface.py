@@ -127,7 +127,7 @@ class SubwordTokenizer(hash_file, max_length=64, stride=None, do_lower=None, do_
 hash_vocab(vocab_path, output_path, unk_tok='[UNK]', first_token='[CLS]', sep_token='[SEP]')
 load_vocabulary_file(path)
 subword_tokenize(series, hash_file, max_length=64, stride=None, do_lower=True, do_truncate=False,
-        max_num_strings=100, max_num_chars=100000, max_rows_tensor=500)
+        max_num_strings=100, max_num_chars=100000, max_rows_tensor=500, *, padding='max_length')
 [tokenloom.compat.transformers]
 wrap(tokenizer)
 [tokenloom.corpus]
@@ -156,16 +156,29 @@ class BucketSampler(lengths, *, batch_size, buckets=10, round_to=None, shuffle=T
     .__len__
     .bucket_widths
     .padding_waste
+    .sampler
     .set_epoch(epoch)
 class Collator(enc, *, padding='longest', max_length=None, round_to=None, padding_side=None,
         return_tensors=None, causal=False, pad_values=None, per_row=())
     .__call__(rows)
+class Entity(text, start, end, label, score)
+    .end
+    .label
+    .score
+    .start
+    .text
 class MaskedLM(enc, *, rate=0.15, whole_word=False, segmenter='rjieba', spans=None,
-        max_predictions=None, mask_share=0.8, random_share=0.1, seed=0, is_split_into_words=False,
-        split_special_tokens=False, **{add_special_tokens, max_length, overlap, padding,
-        padding_side, return_tensors, round_to, truncation, truncation_side})
+        max_predictions=None, mask_share=0.8, random_share=0.1, draw_per_word=False, seed=0,
+        is_split_into_words=False, split_special_tokens=False, **{add_special_tokens, max_length,
+        overlap, padding, padding_side, return_tensors, round_to, truncation, truncation_side})
     .__call__(examples, pairs=None)
     .set_epoch(epoch)
+class Mixture(sets, *, weights=None, length, rows=None, seed=0)
+    .__getitem__
+    .__len__
+    .lengths
+    .passes
+    .spans(index)
 class PackedCollator(enc, *, causal=True, block_mask=False, round_to=None, first_position=None,
         pad_values=None, return_tensors=None)
     .__call__(rows)
@@ -179,11 +192,19 @@ class TokenBudgetSampler(lengths, *, max_tokens, max_rows=None, round_to=None, s
     .__iter__
     .__len__
     .padding_waste
+    .sampler
     .set_epoch(epoch)
+class Windows(rows, *, max_length, overlap=0)
+    .__getitem__
+    .__len__
+    .lengths
+    .span(index)
 answer_positions(enc, windows, spans, *, segment)
 best_answers(enc, windows, start_logits, end_logits, passages, *, segment, max_answer_length=30)
+best_entities(rows, logits, texts, *, tags, by_token=False, segment=0)
 causal_labels(batch)
-token_labels(rows, word_labels, *, subwords='ignore', segment=0)
+entity_labels(rows, entities, texts, *, tags, by_token=False, segment=0)
+token_labels(rows, word_labels, *, tags=None, subwords='ignore', segment=0)
 [results]
 class LoadedVocabulary
 class OneHot
@@ -233,7 +254,7 @@ shard MODEL FILE... --out/-o! --format{megatron,parquet}=megatron --shard-size=2
 pretraining-data MODEL [FILE...] --out/-o! --max-length=128
         --pairs{next-sentence,sentence-order}=next-sentence --short-rate=0.1 --dupe-factor=5
         --seed=0 --line-documents=False --rate=0.15 --max-predictions --whole-word=False
-        --segmenter{rjieba,spaces,none}=rjieba --spans *
+        --draw-per-word=False --segmenter=rjieba --spans *
 """
 
 # Users are handed these, but never make one.

@@ -183,6 +183,7 @@ def mask_words(
     span_bounds: NDArray[np.int64],
     masked_below: int,
     changed_below: int,
+    draws_per_word: bool,
     mask_id: int,
     replacements: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
