@@ -102,6 +102,13 @@ def test_an_inside_tag_may_open_an_entity(bert):
     assert spans_of(found) == [[(0, 3, "PER"), (4, 5, "LOC"), (6, 7, "LOC")]]
 
 
+def test_tags_without_a_kind_still_group(bert):
+    texts, tags = ["a b c"], ["O", "B", "I"]
+    logits = logits_for(np.array([[0, 1, 2, 1, 0]]), tags)
+    found = best_entities(bert(texts, align=True), logits, texts, tags=tags)
+    assert spans_of(found) == [[(0, 3, ""), (4, 5, "")]]
+
+
 def test_entities_that_the_labels_do_not_spell_are_reported(bert):
     texts, spans = ["tokenizers in new york"], [[(14, 22, "LOC"), (0, 5, "PER")]]
     batch = bert(texts, align=True, max_length=7)

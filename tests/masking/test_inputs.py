@@ -135,6 +135,7 @@ def test_nothing_to_mask(whole_word, examples, shape):
         ([[5], "text"], TypeError, "row 1"),
         ([[5], [1.5]], TypeError, "row 1"),
         ([{"body": "a"}], TypeError, "needs 'input_ids' or 'text'"),
+        ([[{"role": "user", "content": "a"}]], TypeError, "row 0: .* needs 'input_ids'"),
         ([{"text": "a"}, {}], TypeError, "row 1 has no 'text'"),
         ([{"input_ids": [5, 6], "token_type_ids": [0]}], ValueError, "row 0: token_type_ids"),
         ([{"input_ids": [103], "labels": [7]}], ValueError, "masked already"),

@@ -50,7 +50,8 @@ def sequence_starts(position_ids: Any) -> Counts:
 
 def _row(rows: Any, number: int) -> Any:
     """A row of `Tokens` is bare ids, so its other fields come from `Tokens` of that one row."""
-    chosen = rows.__getitems__([number]) if hasattr(rows, "__getitems__") else None
+    take = getattr(rows, "__getitems__", None)
+    chosen = take([number]) if take else None
     if not isinstance(chosen, Tokens):
         return item_at(rows, number) if chosen is None else chosen[0]
     fields = {"input_ids": chosen.ids}

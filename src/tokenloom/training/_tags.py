@@ -8,7 +8,8 @@ from tokenloom._errors import InputError
 TagsOption: TypeAlias = Sequence[str] | Mapping[str, int] | Mapping[int, str]
 
 OUTSIDE = "O"
-_OPENING, _CLOSING = "BSU", "ELSU"  # Begin, single, unit; end, last.
+_PREFIXES = frozenset("BIELSU")  # Begin, inside, end, last, single, unit.
+_OPENING, _CLOSING = "BSU", "ELSU"
 
 
 class Tags:
@@ -17,6 +18,8 @@ class Tags:
     def __init__(self, tags: Any) -> None:
         self.numbers = _numbers(tags)
         self._parts = {number: _prefix_and_label(tag) for tag, number in self.numbers.items()}
+        if {"B", "I"} <= self.numbers.keys():  # Entities are of one kind, which has no name.
+            self._parts |= {self.numbers[tag]: (tag, "") for tag in self.numbers.keys() & _PREFIXES}
         self._by_parts = {parts: number for number, parts in self._parts.items()}
 
     def number(self, tag: Any, row: int | None = None) -> int:
@@ -78,5 +81,5 @@ def _numbers(tags: Any) -> dict[str, int]:
 def _prefix_and_label(tag: str) -> tuple[str, str | None]:
     if tag == OUTSIDE:
         return "I", None
-    has_prefix = len(tag) > 2 and tag[0] in "BIELSU" and tag[1] in "-_"
+    has_prefix = len(tag) > 2 and tag[0] in _PREFIXES and tag[1] in "-_"
     return (tag[0], tag[2:]) if has_prefix else ("I", tag)

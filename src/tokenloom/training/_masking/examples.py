@@ -81,6 +81,12 @@ def _of_packed(items: list[Any]) -> StoredExamples:
     packed_in = []
     for number, item in enumerate(items):
         for part in item if is_packed(item) else [item]:
+            if isinstance(part, Mapping) and "input_ids" not in part:
+                raise InputTypeError(
+                    f"a packed sequence needs 'input_ids', but this has {list(part)}; "
+                    "for chats, pass enc.tokenize_chat(conversations)",
+                    row=number,
+                )
             sequences = _sequences(part if isinstance(part, Mapping) else {"input_ids": part})
             rows += sequences
             packed_in += [number] * len(sequences)
