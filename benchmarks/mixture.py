@@ -32,13 +32,23 @@ def write_shards(given: argparse.Namespace, corpus: str) -> Path:
         return folder / "shards"
     enc, texts = tokenloom.load(HUB_MODELS["gpt2"]), read_corpus(given.corpus, corpus)
     copies = -(-int(given.tokens) // len(enc.tokenize(texts).ids))
-    lines = "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts).encode()
+    lines = "".join(
+        json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts
+    ).encode()
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "texts.jsonl").open("wb") as file:
         file.writelines([lines] * copies)
     shard(enc, folder / "texts.jsonl", folder / "shards", format=given.format)
     (folder / "texts.jsonl").unlink()
     return folder / "shards"
+
+
+def fill_page_cache(folder: Path) -> None:
+    buffer = bytearray(1 << 20)
+    for path in filter(Path.is_file, folder.iterdir()):
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
 
 
 def own_megabytes() -> float:
@@ -70,6 +80,7 @@ def main() -> None:
     rows = []
     for corpus in given.corpora:
         folder = write_shards(given, corpus)
+        fill_page_cache(folder)
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             runs = pool.map(measure, [folder] * given.repeats, chunksize=1)
         sizes = (f"{Shards(folder).manifest[name]:,}" for name in ("tokens", "documents"))

@@ -4,8 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from support.masking import chosen, encoder, restored
+from support import HUB_MODELS, hub_name
+from support.masking import chosen, restored
 
+import tokenloom
 from tokenloom.corpus import Shards, shard
 from tokenloom.training import BucketSampler, MaskedLM, Mixture, PackedCollator, Packing, Windows
 
@@ -16,12 +18,18 @@ CHATS = [
 
 
 @pytest.fixture(scope="module")
-def tokens():
-    return encoder("smollm2").tokenize_chat(CHATS, labels=True)
+def enc():
+    """It has no mask token, and lends another to the role."""
+    return tokenloom.load(hub_name(HUB_MODELS["smollm2"]), mask_token="<filename>")
+
+
+@pytest.fixture(scope="module")
+def tokens(enc):
+    return enc.tokenize_chat(CHATS, labels=True)
 
 
 @pytest.fixture(scope="module", params=["tokens", "megatron", "parquet", "packed"])
-def rows(request, tokens, tmp_path_factory):
+def rows(request, enc, tokens, tmp_path_factory):
     if request.param == "tokens":
         return tokens
     folder = tmp_path_factory.mktemp("chats")
@@ -29,7 +37,7 @@ def rows(request, tokens, tmp_path_factory):
     (folder / "a.jsonl").write_text("".join(lines))
     options = {"parquet": {"format": "parquet", "keep": ["url"]}, "packed": {"pack": 128}}
     options = options.get(request.param, {})
-    shard(encoder("smollm2"), folder / "a.jsonl", folder / "out", chat=True, **options)
+    shard(enc, folder / "a.jsonl", folder / "out", chat=True, **options)
     return Shards(folder / "out", columns=["input_ids", "labels", *options.get("keep", [])])
 
 
@@ -38,7 +46,7 @@ def labelled(labels):
     return sorted(labels[labels != -100].tolist())
 
 
-def test_a_mixture_and_windows_keep_every_label(rows, tokens):
+def test_a_mixture_and_windows_keep_every_label(enc, rows, tokens):
     (row,) = Mixture([rows], length=len(tokens.ids))
     assert labelled([row["labels"]]) == labelled([tokens.labels])
     assert (row["position_ids"] == 0).sum() == len(CHATS)
@@ -46,14 +54,14 @@ def test_a_mixture_and_windows_keep_every_label(rows, tokens):
         [tokens.labels]
     )
 
-    batch = PackedCollator(encoder("smollm2"))([row])
+    batch = PackedCollator(enc)([row])
     assert all(np.array_equal(batch[name][0], values) for name, values in row.items())
 
 
 @pytest.mark.parametrize("packs", [False, True])
 @pytest.mark.filterwarnings("ignore:a llama model is not known")
-def test_masking_chooses_only_what_the_assistant_wrote(rows, tokens, packs):
-    data, enc = pytest.importorskip("torch.utils.data"), encoder("smollm2")
+def test_masking_chooses_only_what_the_assistant_wrote(enc, rows, tokens, packs):
+    data = pytest.importorskip("torch.utils.data")
     rows = data.Subset(rows, range(len(rows)))
     rows = Packing(rows, max_length=128) if packs else rows
     masker = MaskedLM(enc, rate=1, max_length=32)
