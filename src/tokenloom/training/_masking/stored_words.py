@@ -83,7 +83,9 @@ class StoredWords:
             # Decoding would put spaces between Han characters, and inside "3.5".
             token_texts = list(map(self._bare_pieces.__getitem__, ids.tolist()))
             left, right = ids[:-1], ids[1:]
-            spaced = self._is_word[left] | (self._is_stop[left] & ~self._is_number[right])
+            spaced = self._is_word[left]
+            if self._finder.has_own_segmenter:  # Unlike rjieba, it may split only at spaces.
+                spaced |= self._is_stop[left] & ~self._is_number[right]
             spaced &= self._opens_word[right] & self._is_word[right]
             for at in (np.flatnonzero(spaced) + 1).tolist():
                 token_texts[at] = " " + token_texts[at]
