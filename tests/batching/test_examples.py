@@ -7,6 +7,8 @@ import sys
 import pytest
 from support import HUB_MODELS, ROOT, data, hub_name
 
+import tokenloom
+
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore:round_to=.* does not divide")
@@ -192,7 +194,8 @@ def tiny(tmp_path):
     """A vocabulary of a few tokens makes many steps quick."""
     path = tmp_path / "vocab.txt"
     path.write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\nred\ngreen\nblue\n")
-    return ["--random_model=bert", f"--tokenizer={path}"]
+    tokenloom.load(path, lowercase=True).save(tmp_path / "tiny.loom")
+    return ["--random_model=bert", f"--tokenizer={tmp_path / 'tiny.loom'}"]
 
 
 def test_it_learns_scores_and_predicts_them_in_the_files_order(run, tiny, tmp_path, capsys):

@@ -22,12 +22,15 @@ class Mixture:
     """A random-access dataset of rows of `length` tokens, each from one of several sets.
 
     >>> mixture = Mixture([Shards("web"), Shards("code")], weights=[3, 1], length=2048)
-    >>> for batch in DataLoader(mixture, batch_size=8, num_workers=2):
-    ...     loss = model(**batch, use_cache=False).loss
+    >>> collate = PackedCollator(enc, return_tensors="pt")
+    >>> for batch in DataLoader(mixture, batch_size=8, num_workers=2, collate_fn=collate):
+    ...     loss = model(**batch).loss
 
     Each set's documents are joined end to end, in a new order in each pass, and divided into rows.
     A row is a dict of `input_ids`, of `position_ids` that restart with each document, and of
     `labels`: the set's own if it has any, or else the ids, with -100 where a document starts.
+    If a loader only stacks the rows, call the model with `use_cache=False`, or transformers lets
+    the documents attend to one another.
 
     sets: `Shards`, `Tokens` or other sequences of tokenized documents.
     weights: each set's share of the rows. By default, its share of the tokens.
