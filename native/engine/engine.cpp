@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "engine/collector.h"
+#include "engine/jobs.h"
 
 namespace tokenloom {
 namespace {
@@ -15,34 +16,46 @@ constexpr size_t kLargestJob = 128 << 10;
 constexpr size_t kSmallestJob = 6 << 10;
 constexpr size_t kJobsPerThread = 24;
 
+struct Load {
+  explicit Load(std::span<const Source> texts) : work(texts.size() * kRowWork) {
+    for (const Source& text : texts) {
+      work += text.size;
+      bytes += text.size * text.unit_bytes();
+    }
+  }
+
+  unsigned threads(unsigned most) const {
+    return std::clamp<size_t>(work / kLeastWorkPerThread, 1, std::max(most, 1u));
+  }
+
+  size_t job_size(unsigned threads) const {
+    return std::clamp(work / threads / kJobsPerThread, kSmallestJob, kLargestJob);
+  }
+
+  size_t work;
+  size_t bytes = 0;  // As stored, which for text that is not ASCII says more than its length.
+};
+
 }  // namespace
 
-Engine::Engine(const Tables& tables, const InstructionSet* instructions) : pipeline_(tables) {
+Engine::Engine(const Tables& tables, const InstructionSet* instructions)
+    : pipeline_(tables), cuts_(tables.scope("cuts"), nullptr) {
   if (instructions != nullptr) fast_path_.emplace(tables, *instructions);
 }
 
 Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& options) const {
-  size_t work = texts.size() * kRowWork;
-  size_t bytes = 0;  // As stored, which for text that is not ASCII says more than its length.
-  for (const Source& text : texts) {
-    work += text.size;
-    bytes += text.size * text.unit_bytes();
-  }
-
+  const Load load(texts);
   Ragged result;
   result.aligned = options.aligned;
   result.row_splits.resize(texts.size() + 1);
   result.row_splits[0] = 0;
-  result.tokens.reserve_untouched(work / 2, options.aligned);
+  result.tokens.reserve_untouched(load.work / 2, options.aligned);
 
   TokenizeOptions shared = options;
-  shared.threads = std::clamp<size_t>(work / kLeastWorkPerThread, 1, std::max(options.threads, 1u));
-  const ScanTask task = task_for(texts, shared, result.row_splits.data() + 1, bytes);
+  shared.threads = load.threads(options.threads);
+  const ScanTask task = task_for(texts, shared, result.row_splits.data() + 1, load.bytes);
   std::vector<Cursor> bounds;
-  if (shared.threads > 1) {
-    const size_t job_size = work / shared.threads / kJobsPerThread;
-    bounds = plan_jobs(texts, std::clamp(job_size, kSmallestJob, kLargestJob));
-  }
+  if (shared.threads > 1) bounds = plan_jobs(texts, load.job_size(shared.threads));
   const bool has_several_jobs = bounds.size() > 2;
   if (has_several_jobs) {
     scan_in_parallel(task, bounds, shared, result.tokens);
@@ -51,6 +64,37 @@ Ragged Engine::tokenize(std::span<const Source> texts, const TokenizeOptions& op
     scan(task, {0, 0}, {texts.size(), 0}, *workspace, result.tokens);
   }
   return result;
+}
+
+Buffer<int64_t> Engine::count(std::span<const Source> texts, const TokenizeOptions& options) const {
+  const Load load(texts);
+  const TokenizeOptions shared{false, options.split_special, load.threads(options.threads)};
+  const std::vector<Cursor> bounds =
+      plan_jobs(texts, shared.threads == 1 ? kLargestJob : load.job_size(shared.threads));
+  Buffer<int64_t> splits(texts.size() + 1, 0);
+  const ScanTask task = task_for(texts, shared, splits.data() + 1, load.bytes);
+
+  std::vector<size_t> job_tokens(bounds.size() - 1);
+  std::vector<TokenArrays> scratch(shared.threads);
+  run_jobs(job_tokens.size(), shared.threads, [&](size_t job, unsigned worker) {
+    TokenArrays tokens = std::move(scratch[worker]);  // Neighbours would share a cache line.
+    tokens.resize(0, false);
+    scan(task, bounds[job], bounds[job + 1], *WorkspaceLease(), tokens);
+    job_tokens[job] = tokens.size();
+    scratch[worker] = std::move(tokens);
+  });
+  // Each job has counted the rows that end in it from its own start.
+  for (size_t job = 0, before = 0; job < job_tokens.size(); before += job_tokens[job++]) {
+    for (size_t row = bounds[job].row; row < bounds[job + 1].row; ++row) splits[row + 1] += before;
+  }
+  return splits;
+}
+
+size_t Engine::count_one(const Source& text, bool split_special) const {
+  if (text.size > kSmallestJob) return count({&text, 1}, {.split_special = split_special}).back();
+  size_t tokens = 0;
+  tokenize_one(text, [&](std::span<const int32_t> ids) { tokens = ids.size(); }, split_special);
+  return tokens;
 }
 
 // The bounds of jobs of about equal work. A long text is shared between several.

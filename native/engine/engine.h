@@ -30,20 +30,33 @@ class Engine {
 
   Ragged tokenize(std::span<const Source> texts, const TokenizeOptions& options) const;
 
+  // The `row_splits` that `tokenize` would give. Ids never leave the processor's cache.
+  Buffer<int64_t> count(std::span<const Source> texts, const TokenizeOptions& options) const;
+
+  // The same for one text, on the caller's thread.
+  size_t count_one(const Source& text, bool split_special) const;
+
   // Calls `use` with the ids of a short text, which it must copy. Nothing is allocated.
   template <typename Use>
-  void tokenize_one(const Source& text, Use use) const {
+  void tokenize_one(const Source& text, Use use, bool split_special = false) const {
     const WorkspaceLease lease;
     Workspace& workspace = *lease;
     int64_t end;
     workspace.tokens.resize(0, false);
-    scan(task_for({&text, 1}, {}, &end, 0), {0, 0}, {1, 0}, workspace, workspace.tokens);
+    const ScanTask task = task_for({&text, 1}, {.split_special = split_special}, &end, 0);
+    scan(task, {0, 0}, {1, 0}, workspace, workspace.tokens);
     use(workspace.tokens.ids);
   }
 
   uint32_t next_certain_cut(const Source& text, size_t from) const {
     return fast_path_ ? fast_path_->cuts.next_certain(text, from) : text.size;
   }
+
+  // The plain path has them too, so that what is derived from them does not depend on the path.
+  const Cuts& cuts() const { return cuts_; }
+
+  // Whether the tokens after a cut can differ from those of the same text at the start of a row.
+  bool is_positional() const { return pipeline_.positional; }
 
   bool has_space_fixes() const { return pipeline_.has_space_fixes(); }
 
@@ -65,6 +78,7 @@ class Engine {
                         const TokenizeOptions& options, TokenArrays& out) const;
 
   Pipeline pipeline_;
+  Cuts cuts_;  // Only to find certain cuts.
   std::optional<FastPath> fast_path_;
 };
 

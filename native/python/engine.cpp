@@ -8,6 +8,7 @@
 
 #include "engine/segments.h"
 #include "python/bindings.h"
+#include "python/budgets.h"
 #include "python/held_tables.h"
 #include "python/rows.h"
 #include "python/texts.h"
@@ -16,6 +17,9 @@ namespace tokenloom::python {
 namespace {
 
 using namespace nb::literals;
+
+// A longer string takes an ordinary call, whose setting up then matters little.
+constexpr Py_ssize_t kMostShortChars = 4096;
 
 // How one call wants its texts tokenized. A new option of a call becomes a field here.
 struct Request {
@@ -91,11 +95,44 @@ class BoundEngine {
 
   nb::object ids_of(nb::handle string) const {
     nb::object ids;
-    engine_.tokenize_one(source_of(string.ptr(), Position::kRowStart),
-                         [&](std::span<const int32_t> found) {
-                           ids = copy_to_array<int32_t>(found, {found.size()});
-                         });
+    const Source text = source_of(string.ptr(), Position::kRowStart);
+    std::optional<GilRelease> release(std::in_place, work_of(text));
+    engine_.tokenize_one(text, [&](std::span<const int32_t> found) {
+      release.reset();
+      ids = copy_to_array<int32_t>(found, {found.size()});
+    });
     return ids;
+  }
+
+  // The number of tokens in each text of one column.
+  nb::object count(nb::handle column, const Request& request) const {
+    const CallTexts texts(nb::make_tuple(column), std::nullopt, std::nullopt, request.position);
+    const Buffer<int64_t> splits =
+        without_gil(texts, [&] { return engine_.count(texts.texts(), options(request)); });
+    int64_t* counts;
+    nb::object array = new_array<int64_t>({texts.texts().size()}, counts);
+    for (size_t row = 0; row + 1 < splits.size(); ++row)
+      counts[row] = splits[row + 1] - splits[row];
+    return array;
+  }
+
+  // Gives None for a long string, and after any fault, which `count` then reports.
+  std::optional<size_t> count_short(const nb::str& string) const try {
+    if (PyUnicode_GET_LENGTH(string.ptr()) > kMostShortChars) return std::nullopt;
+    const Source text = source_of(string.ptr(), Position::kRowStart);
+    const GilRelease release(work_of(text));
+    return engine_.count_one(text, false);
+  } catch (const IndexedTextError&) {
+    return std::nullopt;
+  }
+
+  nb::list truncate(const nb::list& texts, const Budget& budget, bool keeps_end) const {
+    return truncate_texts(engine_, threads_, texts, budget, keeps_end);
+  }
+
+  nb::list chunk(const nb::list& texts, const Budget& budget, size_t overlap,
+                 nb::type_object chunk_class) const {
+    return chunk_texts(engine_, threads_, texts, budget, overlap, chunk_class);
   }
 
   nb::tuple encode(const nb::tuple& columns, const OptionalSplits& sample_splits,
@@ -124,7 +161,7 @@ class BoundEngine {
   template <typename Work>
   static std::invoke_result_t<Work> without_gil(const CallTexts& texts, Work work) {
     try {
-      const GilRelease release(texts.units() + texts.texts().size());
+      const GilRelease release(texts.work());
       return work();
     } catch (const IndexedTextError& error) {
       throw RowError(texts.sample_of_text(error.text), {error.what()});
@@ -139,15 +176,13 @@ class BoundEngine {
 // One short string to its Tokens object. Setting up `tokenize`, building that object in Python, and
 // even nanobind's dispatch each take about as long as the tokenizing, so this uses none of them.
 struct ShortTextTokenizer {
-  static constexpr Py_ssize_t kMostChars = 4096;
-
   const BoundEngine& engine;
   nb::object engine_owner, tokens_class, ids_slot;
   std::vector<std::pair<nb::object, nb::object>> fixed;  // The other slots, and their values.
 
   // Gives None for a longer string, and after any error, which an ordinary call then reports.
   static PyObject* call(PyObject* capsule, PyObject* text) noexcept try {
-    if (!PyUnicode_Check(text) || PyUnicode_GET_LENGTH(text) > kMostChars) Py_RETURN_NONE;
+    if (!PyUnicode_Check(text) || PyUnicode_GET_LENGTH(text) > kMostShortChars) Py_RETURN_NONE;
     const auto& self = *static_cast<ShortTextTokenizer*>(PyCapsule_GetPointer(capsule, nullptr));
     const nb::object ids = self.engine.ids_of(text);
     auto* type = reinterpret_cast<PyTypeObject*>(self.tokens_class.ptr());
@@ -158,6 +193,9 @@ struct ShortTextTokenizer {
       PyMemberDescr_Type.tp_descr_set(slot.ptr(), tokens, value.ptr());
     }
     return tokens;
+  } catch (nb::python_error& error) {  // From a signal handler, or for want of memory.
+    error.restore();
+    return nullptr;
   } catch (const std::exception&) {
     Py_RETURN_NONE;
   }
@@ -187,12 +225,17 @@ void bind_engine(nb::module_& module) {
   bind_texts(module);
   bind_rows(module);
   bind_request(module);
+  bind_budgets(module);
   nb::class_<BoundEngine>(module, "Engine")
       .def(nb::init<const nb::dict&, const std::optional<std::string>&, unsigned>(), "tables"_a,
            "instruction_set"_a.none(), "threads"_a)
       .def("tokenize", &BoundEngine::tokenize, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "request"_a)
       .def("short_text_tokenizer", ShortTextTokenizer::make)
+      .def("count", &BoundEngine::count)
+      .def("count_short", &BoundEngine::count_short)
+      .def("truncate", &BoundEngine::truncate)
+      .def("chunk", &BoundEngine::chunk)
       .def("encode", &BoundEngine::encode, "columns"_a, "sample_splits"_a.none(),
            "word_splits"_a.none(), "request"_a, "format"_a);
   module.def("read_only", read_only);

@@ -32,7 +32,9 @@ class GilRelease {
  private:
   using Clock = std::chrono::steady_clock;
 
-  static constexpr size_t kWorthIt = 16 << 10;
+  // About 35 microseconds of work. For less, two threads that hand the GIL back and forth get less
+  // done than one, down to a quarter; benchmarks/concurrency.py measures it.
+  static constexpr size_t kWorthIt = 12 << 10;
   // Taking the GIL can mean waiting for it, so that is done rarely.
   static constexpr auto kSignalInterval = std::chrono::milliseconds(50);
 

@@ -102,17 +102,19 @@ void CallTexts::read_column(nb::handle column, size_t first, size_t step, Positi
     for (size_t row = 0, text = first; row < rows; ++row, text += step) {
       texts_[text] = sources[row];
       texts_[text].position = position;
-      units_ += sources[row].size;
+      work_ += work_of(sources[row]);
     }
     return;
   }
   constexpr size_t kLookahead = 8;
+  const nb::ft_object_guard lock(column);  // Without a GIL, another thread could change the list.
+  if (column_size(column) != rows) throw std::runtime_error("the list of texts changed its size");
   PyObject** items = PySequence_Fast_ITEMS(column.ptr());
   strings_.reserve(strings_.size() + rows);
   for (size_t row = 0, text = first; row < rows; ++row, text += step) {
     if (row + kLookahead < rows) __builtin_prefetch(items[row + kLookahead]);
     texts_[text] = read_string(items[row], text, position);
-    units_ += texts_[text].size;
+    work_ += work_of(texts_[text]);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/source.h"
+#include "engine/work.h"
 #include "python/arrays.h"
 #include "rows/samples.h"
 
@@ -41,7 +41,7 @@ class CallTexts {
   std::span<const Source> texts() const { return texts_; }
   std::span<const int64_t> word_splits() const { return word_splits_; }
   const Samples& samples() const { return samples_; }
-  size_t units() const { return units_; }
+  size_t work() const { return work_; }  // The sum of `work_of`.
 
   size_t sample_of_text(size_t text) const;
 
@@ -60,7 +60,7 @@ class CallTexts {
   Buffer<int64_t> word_splits_;
   Buffer<int64_t> sample_splits_;
   Samples samples_{0, 1};
-  size_t units_ = 0;
+  size_t work_ = 0;
 };
 
 // `string` is a str of at most kLongestText characters.
