@@ -10,6 +10,7 @@ from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.one_hot import one_hot
 from tokenloom._arrays.texts import Texts
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._budget.chunk import Chunk
 from tokenloom._encoder.loading import from_words, load
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import FormatError, UnsupportedError
@@ -21,6 +22,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Batch",
+    "Chunk",
     "FormatError",
     "Pad",
     "TextEncoder",

@@ -27,6 +27,7 @@ TRAIT_UNUSED: Final[int]
 TRAIT_BLANK: Final[int]
 TRAIT_BYTE: Final[int]
 GPU: Final[dict[str, int]]
+BOUNDARY_ROLES: Final[dict[str, int]]  # The bits of Role in native/budget/boundaries.h.
 
 class TableError(ValueError): ...
 
@@ -116,6 +117,26 @@ class Request:
     ) -> None: ...
     def with_align(self, align: bool, /) -> Request: ...
 
+class BoundaryRules:
+    def __init__(self, tables: _Tables, /) -> None: ...
+
+class Budget:
+    """A part may have `limit` tokens. With n, its count is template_tokens + template_repeats * n.
+
+    If there is a `count`, it counts in place of the engine.
+    """
+
+    def __init__(
+        self,
+        rules: BoundaryRules,
+        limit: int,
+        template_tokens: int,
+        template_repeats: int,
+        split_special_tokens: bool,
+        count: Callable[[str], int] | None,
+        /,
+    ) -> None: ...
+
 class Engine:
     """With `instruction_set=None`, it uses neither cuts nor the cache."""
 
@@ -123,6 +144,14 @@ class Engine:
     def tokenize(
         self, columns: _Columns, sample_splits: _Splits, word_splits: _Splits, request: Request
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], _Alignment | None]: ...
+    def count(
+        self, column: list[Any] | tuple[Any, ...] | ArrowTexts, request: Request, /
+    ) -> NDArray[np.int64]: ...
+    def count_short(self, text: str, /) -> int | None: ...
+    def truncate(self, texts: list[Any], budget: Budget, keeps_end: bool, /) -> list[str]: ...
+    def chunk(
+        self, texts: list[Any], budget: Budget, overlap: int, chunk_class: type[_T], /
+    ) -> list[list[_T]]: ...
     def short_text_tokenizer(
         self, tokens_class: type[_T], ids_slot: object, fixed: Sequence[tuple[object, object]], /
     ) -> Callable[[str], _T | None]: ...

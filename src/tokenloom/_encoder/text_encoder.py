@@ -2,11 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, Never, Unpack
+from typing import Any, Never, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._arrays.id_rows import as_id_rows
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._budget.chunk import Chunk
+from tokenloom._budget.counting import CountOptions, count_tokens
+from tokenloom._budget.dividing import Divider
 from tokenloom._encoder import stages as built_in
 from tokenloom._encoder.stages import Stages, annotated, token_texts
 from tokenloom._options import refuse_unknown_options, suggesting_options
@@ -25,6 +31,7 @@ from tokenloom._runtime.calls import (
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._runtime.stream import Stream
 from tokenloom._runtime.vocabulary import Vocabulary
+from tokenloom._spec.settings import Side
 
 
 class TextEncoder:
@@ -37,7 +44,9 @@ class TextEncoder:
 
     __slots__ = (
         "__weakref__",
+        "_count_short",
         "_decodes_as_built",
+        "_divider",
         "_plan_call",
         "_plan_tokenize",
         "_runtime",
@@ -55,6 +64,8 @@ class TextEncoder:
         self._plan_tokenize = remembered(plan_tokenize, runtime.rules)
         self._decodes_as_built = built_in.decode_as_built(self._stages, runtime)
         self._tokenize_short = runtime.tokenize_short if self._stages.annotate is annotate else None
+        self._count_short = runtime.engine.count_short if self._tokenize_short else None
+        self._divider = Divider(runtime, has_own_annotate=self._stages.annotate is not annotate)
 
     @property
     def vocab(self) -> Vocabulary:
@@ -118,6 +129,82 @@ class TextEncoder:
         if call.layout:
             return runtime.backend.finish(samples, call.request, call.layout)
         return runtime.backend.tokenize(samples, call.request, runtime.rules)
+
+    @overload
+    def count(self, texts: str, **options: Unpack[CountOptions]) -> int: ...
+    @overload
+    def count(self, texts: Iterable[Any], **options: Unpack[CountOptions]) -> NDArray[np.int64]: ...
+    def count(self, texts: Any, **options: Unpack[CountOptions]) -> Any:
+        """The number of tokens in a text, or an array with that of each of many.
+
+        >>> enc.count("red fox"), enc.count("red fox", add_special_tokens=True)
+        (2, 4)
+
+        add_special_tokens: count the model's template too.
+        split_special_tokens: the text of a special token stays text.
+        """
+        if type(texts) is str and not options:
+            direct = self._count_short
+            if direct and (tokens := direct(texts)) is not None:
+                return tokens
+        refuse_unknown_options(options, CountOptions.__annotations__, where="count()")
+        call = planned(self._plan_tokenize, options)
+        samples = annotated(self._stages.annotate, texts, None, call)
+        counts = count_tokens(self._runtime, samples, call)
+        return counts.item() if isinstance(texts, str) else counts
+
+    @overload
+    def truncate(  # type: ignore[overload-overlap]
+        self, texts: str, max_tokens: int, *, side: Side = ..., **options: Unpack[CountOptions]
+    ) -> str: ...
+    @overload
+    def truncate(
+        self,
+        texts: Iterable[str],
+        max_tokens: int,
+        *,
+        side: Side = ...,
+        **options: Unpack[CountOptions],
+    ) -> list[str]: ...
+    def truncate(
+        self, texts: Any, max_tokens: int, *, side: Side = "right", **options: Unpack[CountOptions]
+    ) -> Any:
+        """The longest start of a text whose own count is at most `max_tokens`; a list for many.
+
+        >>> enc.truncate("red fox, grey owl", 2), enc.truncate("red fox, grey owl", 2, side="left")
+        ('red fox', ' grey owl')
+
+        side: where text is dropped. The other options are those of `count`.
+        """
+        return self._divider.truncate(texts, max_tokens, side, options)
+
+    @overload
+    def chunk(  # type: ignore[overload-overlap]
+        self, texts: str, max_tokens: int, *, overlap: int = ..., **options: Unpack[CountOptions]
+    ) -> list[Chunk]: ...
+    @overload
+    def chunk(
+        self,
+        texts: Iterable[str],
+        max_tokens: int,
+        *,
+        overlap: int = ...,
+        **options: Unpack[CountOptions],
+    ) -> list[list[Chunk]]: ...
+    def chunk(
+        self, texts: Any, max_tokens: int, *, overlap: int = 0, **options: Unpack[CountOptions]
+    ) -> Any:
+        """A text in parts whose own counts are at most `max_tokens`; a list of those for many.
+
+        Each ends at the strongest boundary that fits: paragraph, line, sentence, word, character.
+
+        >>> [chunk.text for chunk in enc.chunk("It rained. The ferry left.", 5)]
+        ['It rained. ', 'The ferry left.']
+
+        overlap: the most tokens that a chunk repeats of the one before.
+        The other options are those of `count`.
+        """
+        return self._divider.chunk(texts, max_tokens, overlap, options)
 
     def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.

@@ -58,6 +58,7 @@ class Runtime:
 
             backend = SplittingBackend(backend, split)
         self.backend = backend
+        self.engine = cpu.engine  # It divides text whatever the device.
         is_plain = backend is cpu and not compiled.settings.split_special_tokens
         self.tokenize_short = short_text_tokenizer(cpu.engine, self.rules) if is_plain else None
 
