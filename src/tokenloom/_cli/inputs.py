@@ -74,25 +74,32 @@ Reading: TypeAlias = dict[str, Any]  # Those of READ_OPTIONS that were given.
 
 @contextmanager
 def reading_texts(
-    files: Sequence[str] | None, reading: Reading, *, prints_rows: bool = False
+    files: Sequence[str] | None, reading: Reading, *, prints_rows: bool = False, whole: bool = False
 ) -> Iterator[Iterator["TextBatch"]]:
     """Yields the texts of the files, and shows how much of them is read."""
     is_in_the_way = (prints_rows and sys.stdout.isatty()) or not files or "-" in files
     with progress_bar(False if is_in_the_way else None, in_bytes=True) as bar:
-        yield read_texts(files, bar, **reading)
+        yield read_texts(files, bar, whole=whole, **reading)
 
 
 def read_texts(
-    files: Sequence[str] | None, progress: Progress = lambda *_: None, **reading: Any
+    files: Sequence[str] | None,
+    progress: Progress = lambda *_: None,
+    *,
+    whole: bool = False,
+    **reading: Any,
 ) -> Iterator["TextBatch"]:
-    """The texts of the files, or of standard input. `reading` holds fields of `ReadOptions`."""
+    """The texts of the files, or of standard input. `reading` holds fields of `ReadOptions`.
+
+    With `whole`, a file of plain text is one document, unless the user has given a format.
+    """
     from tokenloom import _reading
 
     options = _reading.ReadOptions(**reading)
     sources = _reading.find_sources(files or ["-"], any_name=options.input_format is not None)
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
-        for batch in _reading.read_texts([source], options):
+        for batch in _reading.read_texts([source], options, whole=whole):
             progress("Reading", done + batch.share_read * source.size, total or None)
             yield batch
         done += source.size

@@ -33,10 +33,15 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     return (TextReader if kind == InputFormat.TEXT else WholeFileReader)(source, options)
 
 
-def read_texts(sources: Iterable[Source], options: ReadOptions) -> Iterator[TextBatch]:
+def read_texts(
+    sources: Iterable[Source], options: ReadOptions, *, whole: bool = False
+) -> Iterator[TextBatch]:
     """Batches that are never empty. A bad row raises, after every row before it has been given."""
     for source in sources:
-        for batch in open_reader(source, options).read():
+        is_plain = not options.input_format and options.format_for(source.path) == InputFormat.TEXT
+        for batch in (WholeFileReader if whole and is_plain else open_reader)(
+            source, options
+        ).read():
             if not batch.bad_rows:
                 if len(batch.texts):
                     yield batch

@@ -26,7 +26,7 @@ class TextReader:
         self._file = LineFile(source, options.encoding)
         _refuse_columns(source, options)
         if not options.input_format:
-            _refuse_structure(source.name, self._file.start)
+            _refuse_structure(source.name, self._file.start, "text")
 
     def ranges(self, size: int) -> list[Range]:
         return self._file.ranges(size)
@@ -49,6 +49,8 @@ class WholeFileReader:
         self._encoding = options.encoding
         self._contents = utf8_contents(source, options.encoding)
         self._start, _ = next(self._contents, (b"", 1.0))
+        if not options.input_format:
+            _refuse_structure(source.name, self._start, "whole")
 
     def ranges(self, size: int) -> list[Range]:
         return [Range(0, None, self._source.size)]
@@ -75,11 +77,11 @@ def _refuse_columns(source: Source, options: ReadOptions) -> None:
         )
 
 
-def _refuse_structure(name: str, start: bytes) -> None:
+def _refuse_structure(name: str, start: bytes, own_format: str) -> None:
     """Nothing but its name, or the lack of one, says that this file is plain text."""
     lines = [line.decode(errors="replace") for line in start.split(b"\n", _SAMPLED_LINES)[:-1]]
     header = lines[0] if lines and _HEADER.fullmatch(lines[0]) else ""
-    as_it_stands = (", or ", Option("input_format", "text"), " to read it as it stands.")
+    as_it_stands = (", or ", Option("input_format", own_format), " to read it as it stands.")
     if _JSON_START.match(start):
         kind, what = "jsonl", "JSON"
     elif matching(DEFAULT_COLUMN, re.findall(r"[\w.-]+", header)):
