@@ -35,6 +35,11 @@ class Batch: dict
     .special_tokens_mask
     .to(device, **options)
     .word_ids
+class Chunk(text, start, end, count)
+    .count
+    .end
+    .start
+    .text
 class FormatError: ValueError
     .file
     .line
@@ -60,6 +65,8 @@ class TextEncoder
         lstrip=False, rstrip=False)
     .chat(conversations, **{add_generation_prompt, documents, labels, max_length, overlap, padding,
         padding_side, return_tensors, round_to, tools, truncation, truncation_side, variables})
+    .chunk(texts, max_tokens, *, overlap=0, **{add_special_tokens, split_special_tokens})
+    .count(texts, **{add_special_tokens, split_special_tokens})
     .decode_text(ids, *, skip_special_tokens=False)
     .decode_tokens(ids, *, skip_special_tokens=False)
     .model_max_length
@@ -69,6 +76,7 @@ class TextEncoder
     .stream(*, skip_special_tokens=False)
     .tokenize(texts, pairs=None, **{add_special_tokens, align, is_split_into_words, max_length,
         overlap, split_special_tokens, truncation, truncation_side})
+    .truncate(texts, max_tokens, *, side='right', **{add_special_tokens, split_special_tokens})
     .vocab
 class Texts
     .__len__
@@ -221,6 +229,10 @@ loading: --revision --filename --lowercase/--no-lowercase --model-type --pattern
 encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-length --align=False
         --split-special-tokens/--no-split-special-tokens *
 decode MODEL [FILE...] --skip-special-tokens=False --format{text,jsonl}=text --encoding=utf-8
+count MODEL [FILE...] --per-document=False --add-special-tokens/--no-add-special-tokens=False
+        --split-special-tokens/--no-split-special-tokens *
+chunk MODEL [FILE...] --max-tokens! --overlap=0 --add-special-tokens/--no-add-special-tokens=False
+        --split-special-tokens/--no-split-special-tokens *
 show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
 info MODEL
 compile MODEL --out/-o!

@@ -42,6 +42,16 @@ def test_tokenizing(tmp_path, family, threads):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+def test_counting_and_chunking(tmp_path, threads):
+    code = """
+    interrupt(lambda: enc.count(["ab " * 1_000_000] * 2000))
+    interrupt(lambda: enc.chunk(["ab " * 1_000_000] * 200, 9))
+    interrupt(lambda: enc.truncate([" " * 1_000_000] * 2000, 9))
+    """
+    run_apart(INTERRUPT + code, write_tokenizer(tmp_path), threads)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
 def test_windows_and_decoding(tmp_path, threads):
     code = """
     interrupt(lambda: enc(["a " * 4000], ["a " * 4000], max_length=8, overlap=3))

@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 
 from tokenloom import __version__
+from tokenloom._cli.chunk import chunk
 from tokenloom._cli.command import Command, with_shared_options
 from tokenloom._cli.compile import compile_model
+from tokenloom._cli.count import count
 from tokenloom._cli.decode import decode
 from tokenloom._cli.encode import encode
 from tokenloom._cli.info import info
@@ -25,6 +27,8 @@ from tokenloom._cli.verify import verify
 _COMMANDS: dict[str, Callable[..., None]] = {
     "encode": encode,
     "decode": decode,
+    "count": count,
+    "chunk": chunk,
     "show": show,
     "info": info,
     "compile": compile_model,
