@@ -27,9 +27,14 @@ bool read_small_int(PyObject* item, int32_t& value) {
   return true;
 }
 
-// No Python code runs in here, so the lists cannot change under it.
-bool flatten_id_lists(const nb::list& rows, std::optional<int32_t> ignored, Output<int32_t> ids,
+// No Python code runs in here, so only a thread that needs no GIL could change the lists.
+bool flatten_id_lists(const nb::list& given, std::optional<int32_t> ignored, Output<int32_t> ids,
                       Output<int64_t> row_splits) {
+#ifdef Py_GIL_DISABLED
+  const nb::tuple rows(given);  // A lock on the list would lapse while a row's is awaited.
+#else
+  const nb::list& rows = given;
+#endif
   if (row_splits.size() != rows.size() + 1) return false;
   const std::span room(ids.data(), ids.size());
   int64_t* split = row_splits.data();
@@ -49,6 +54,7 @@ bool flatten_id_lists(const nb::list& rows, std::optional<int32_t> ignored, Outp
 std::optional<size_t> copy_id_list(nb::handle row, std::optional<int32_t> ignored,
                                    std::span<int32_t> room) {
   if (!PyList_Check(row.ptr()) && !PyTuple_Check(row.ptr())) return std::nullopt;
+  const nb::ft_object_guard lock(row);
   const std::span items(PySequence_Fast_ITEMS(row.ptr()), PySequence_Fast_GET_SIZE(row.ptr()));
   if (items.size() > room.size()) return std::nullopt;
   size_t count = 0;

@@ -41,12 +41,14 @@ Truncation take_truncation(const std::optional<std::string>& name) {
   return *name == "only_second" ? Truncation::kOnlySecond : Truncation::kLongestFirst;
 }
 
-// Made once and never freed, so that a call builds no strings.
+// Made once and never freed, so that a call builds no strings. They are made at import, since a
+// thread that waited for another to make them would stall a Python without the GIL.
 struct InputNames {
   nb::handle ids = PyUnicode_InternFromString("input_ids");
   nb::handle type_ids = PyUnicode_InternFromString("token_type_ids");
   nb::handle attention_mask = PyUnicode_InternFromString("attention_mask");
 };
+const InputNames* names;
 
 template <typename Int>
 struct Outputs {
@@ -55,11 +57,10 @@ struct Outputs {
   nb::object offsets = nb::none(), words = nb::none(), sequences = nb::none();
 
   Outputs(const RowFormat& format, bool aligned, Shape shape, Shape span_shape) {
-    static const InputNames names;
-    inputs[names.ids] = new_array<Int>(shape, cells.ids);
-    if (format.type_ids) inputs[names.type_ids] = new_array<Int>(shape, cells.type_ids);
+    inputs[names->ids] = new_array<Int>(shape, cells.ids);
+    if (format.type_ids) inputs[names->type_ids] = new_array<Int>(shape, cells.type_ids);
     if (format.attention_mask) {
-      inputs[names.attention_mask] = new_array<Int>(shape, cells.attention_mask);
+      inputs[names->attention_mask] = new_array<Int>(shape, cells.attention_mask);
     }
     if (!aligned) return;
     offsets = new_array<int32_t>(span_shape, cells.spans);
@@ -148,6 +149,7 @@ nb::tuple make_rows(const RowFormat& format, const RowPlan& plan, bool aligned, 
 }
 
 void bind_rows(nb::module_& module) {
+  names = new InputNames;
   const auto init = [](RowFormat* self, const Templates& templates,
                        const std::optional<std::string>& truncation, uint32_t max_length,
                        std::optional<uint32_t> overlap, bool truncate_left, bool padded,
