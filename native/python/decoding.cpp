@@ -170,12 +170,14 @@ class HeldDecoder {
 
 void bind_decoder(nb::module_& module) {
   nb::class_<Writer>(module, "DecoderStream")
-      .def("push",
-           [](Writer& writer, int64_t id) {
-             writer.feed<int64_t>({&id, 1});
-             return to_str(writer.take());
-           })
-      .def("flush", [](Writer& writer) { return to_str(writer.finish()); });
+      .def(
+          "push",
+          [](Writer& writer, int64_t id) {
+            writer.feed<int64_t>({&id, 1});
+            return to_str(writer.take());
+          },
+          nb::lock_self())
+      .def("flush", [](Writer& writer) { return to_str(writer.finish()); }, nb::lock_self());
 
   nb::class_<HeldDecoder>(module, "Decoder")
       .def(nb::init<const nb::dict&>())
