@@ -48,7 +48,8 @@ endif()
 if(TOKENLOOM_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
+  # FREE_THREADED has an effect only on a Python without the GIL.
+  nanobind_add_module(_core FREE_THREADED NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
   target_link_libraries(_core PRIVATE tokenloom_core Python::NumPy)
   install(TARGETS _core LIBRARY DESTINATION tokenloom)
   # NVRTC compiles the kernels on the user's machine, for the GPU that is there.
