@@ -37,6 +37,11 @@ class Batch: dict
     .special_tokens_mask
     .to(device, **options)
     .word_ids
+class Chunk(text, start, end, count)
+    .count
+    .end
+    .start
+    .text
 class FormatError: ValueError
     .file
     .line
@@ -68,6 +73,8 @@ class TextEncoder
     .chat(conversations, **{add_generation_prompt, allowed_special, continue_final_message,
         documents, labels, max_length, overlap, padding, padding_side, return_tensors, round_to,
         tools, truncation, truncation_side, variables})
+    .chunk(texts, max_tokens, *, overlap=0, **{add_special_tokens, split_special_tokens})
+    .count(texts, **{add_special_tokens, split_special_tokens})
     .decode_bytes(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
     .decode_text(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
     .decode_tokens(ids, *, skip_special_tokens=False, skip_unknown_ids=False)
@@ -82,6 +89,7 @@ class TextEncoder
         max_length, overlap, sampling, split_special_tokens, truncation, truncation_side})
     .tokenize_chat(conversations, **{add_generation_prompt, allowed_special, continue_final_message,
         documents, labels, max_length, overlap, tools, truncation, truncation_side, variables})
+    .truncate(texts, max_tokens, *, side='right', **{add_special_tokens, split_special_tokens})
     .vocab
 class Texts
     .__len__
@@ -224,10 +232,9 @@ class Entity(text, start, end, label, score)
     .text
 class MaskedLM(enc, *, rate=0.15, whole_word=False, segmenter='rjieba', spans=None,
         max_predictions=None, mask_share=0.8, random_share=0.1, draw_per_word=False, seed=0,
-        is_split_into_words=False, split_special_tokens=False, **{add_special_tokens, max_length,
-        overlap, padding, padding_side, return_tensors, round_to, truncation, truncation_side})
-        split_special_tokens=False, **{add_special_tokens, append_eos, max_length, overlap,
-        padding, padding_side, return_tensors, round_to, truncation, truncation_side})
+        is_split_into_words=False, split_special_tokens=False, **{add_special_tokens, append_eos,
+        max_length, overlap, padding, padding_side, return_tensors, round_to, truncation,
+        truncation_side})
     .__call__(examples, pairs=None)
     .set_epoch(epoch)
 class Mixture(sets, *, weights=None, length, rows=None, seed=0)
@@ -343,6 +350,10 @@ encode MODEL [FILE...] --add-special-tokens/--no-add-special-tokens=True --max-l
         --split-special-tokens/--no-split-special-tokens *
 decode MODEL [FILE...] --skip-special-tokens=False --skip-unknown-ids=False
         --format{text,jsonl}=text --encoding=utf-8
+count MODEL [FILE...] --per-document=False --add-special-tokens/--no-add-special-tokens=False
+        --split-special-tokens/--no-split-special-tokens *
+chunk MODEL [FILE...] --max-tokens! --overlap=0 --add-special-tokens/--no-add-special-tokens=False
+        --split-special-tokens/--no-split-special-tokens *
 show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
 info MODEL
 compile MODEL --out/-o!
