@@ -23,7 +23,7 @@ struct BoundSampler {
     const CallTexts texts(columns, sample_splits, word_splits, Position::kRowStart);
     Ragged ragged;
     try {
-      const GilRelease release(texts.units() + texts.texts().size());
+      const GilRelease release(texts.work());
       ragged = sampler.tokenize(texts.texts(), texts.word_splits(),
                                 {strength, seed, align, split_special, threads});
     } catch (const IndexedTextError& error) {
