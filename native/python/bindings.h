@@ -14,6 +14,7 @@ void bind_decoder(nanobind::module_& module);
 void bind_engine(nanobind::module_& module);
 void bind_id_lists(nanobind::module_& module);
 void bind_masking(nanobind::module_& module);
+void bind_packing(nanobind::module_& module);
 void bind_reading(nanobind::module_& module);
 
 // Copies the ids in a list or tuple to the start of `room`, leaving out `ignored`, and returns how

@@ -53,5 +53,6 @@ NB_MODULE(_core, module) {
   python::bind_decoder(module);
   python::bind_id_lists(module);
   python::bind_masking(module);
+  python::bind_packing(module);
   python::bind_reading(module);
 }
