@@ -1,8 +1,9 @@
 // What the kernels of this folder share.
 //
-// A kernel is a struct of arguments with a `run(thread)` method. Every field takes eight bytes, so
-// that Device.launch can fill the struct without knowing its layout. No thread waits for another,
-// and within a launch threads meet only in atomics, whose order does not change the result.
+// A kernel is a struct of arguments with a `run(thread)` method. _runtime/cuda/structs.py reads
+// the declarations and fills their members by name, so a member must be an integer, an enum, a
+// pointer or another such struct. No thread waits for another, and within a launch threads meet
+// only in atomics, whose order does not change the result.
 #pragma once
 
 #include "../shared/portable.h"
@@ -11,9 +12,16 @@
 
 namespace tokenloom::gpu {
 
-struct Span {
+struct TOKENLOOM_GPU_ALIGNED Span {
   int32_t start;
   int32_t end;
+};
+
+// One entry for each token. The last two are null unless aligning.
+struct TokenArrays {
+  const int32_t* ids;
+  const Span* spans;
+  const int32_t* word_ids;
 };
 
 template <typename T>

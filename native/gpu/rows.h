@@ -115,6 +115,7 @@ struct RowPlan {
 struct PlanRows {
   Samples samples;
   const int64_t* row_splits;  // By sample. Null without windows.
+  int64_t second_leads;       // Whether the template is like `$B $A`.
   RowPlan* plans;
   int64_t* lengths;
   int64_t* source_rows;
@@ -132,19 +133,19 @@ struct PlanRows {
     if (row_splits) source_rows[row] = sample;
   }
 
-  // In the reference's order: the rows that keep the first segment's first window come last.
-  static TOKENLOOM_DEVICE RowPlan later_row(const Truncated& truncated, int64_t number) {
-    const int64_t seconds = truncated.second.count();
-    const int64_t moved = (truncated.first.count() - 1) * seconds;
-    if (number >= moved) return {truncated.first[0], truncated.second[1 + number - moved]};
-    return {truncated.first[1 + number / seconds], truncated.second[number % seconds]};
+  TOKENLOOM_DEVICE RowPlan later_row(const Truncated& truncated, int64_t number) const {
+    if (!second_leads) return in_order(truncated.first, truncated.second, number);
+    const RowPlan swapped = in_order(truncated.second, truncated.first, number);
+    return {swapped.second, swapped.first};
   }
-};
 
-struct TokenArrays {
-  const int32_t* ids;
-  const Span* spans;
-  const int32_t* word_ids;
+  // In the reference's order: the rows that keep the leading segment's first window come last.
+  static TOKENLOOM_DEVICE RowPlan in_order(Windows leading, Windows other, int64_t number) {
+    const int64_t others = other.count();
+    const int64_t moved = (leading.count() - 1) * others;
+    if (number >= moved) return {leading[0], other[1 + number - moved]};
+    return {leading[1 + number / others], other[number % others]};
+  }
 };
 
 struct TemplatePart {

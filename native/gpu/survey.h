@@ -9,7 +9,7 @@
 
 namespace tokenloom::gpu {
 
-struct AddedToken {
+struct TOKENLOOM_GPU_ALIGNED AddedToken {
   uint32_t id;
   uint32_t hard_modes;  // The kinds of call in which only the CPU can apply its options.
 };

@@ -16,7 +16,7 @@ namespace tokenloom::gpu {
 
 // What the host reads back after each tile.
 struct Summary {
-  int64_t counts[3];  // Of tokens, words and characters, up to the tile's end.
+  int64_t tokens, words, chars;  // In the column, up to the tile's end.
   int64_t has_hard_rows;
   int64_t has_bad_offsets;
 };
@@ -26,8 +26,8 @@ struct Tile {
   int64_t size;
   int64_t origin;  // Where `text` lies among the column's bytes.
   int64_t own_begin, own_end;
-  int64_t reach;  // The furthest that a thread looks from a word's or a token's start.
-  const int64_t* offsets;
+  int64_t reach;           // The furthest that a thread looks from a word's or a token's start.
+  const int64_t* offsets;  // Of some of the column's rows, among them all that touch `text`.
   int64_t rows;
 
   Bitmap tokens;  // The slots that are filled.

@@ -2,10 +2,14 @@
 // Such a header includes nothing from the standard library and allocates nothing.
 #pragma once
 
+// TOKENLOOM_GPU_ALIGNED lets a GPU read or write a pair of 32-bit members with one instruction.
+// The CPU must do without: it maps its tables from files that align them to four bytes.
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 #define TOKENLOOM_SHARED __host__ __device__ inline
+#define TOKENLOOM_GPU_ALIGNED alignas(8)
 #else
 #define TOKENLOOM_SHARED inline
+#define TOKENLOOM_GPU_ALIGNED
 #endif
 
 #ifdef __CUDACC_RTC__

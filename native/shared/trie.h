@@ -9,7 +9,7 @@
 
 namespace tokenloom {
 
-struct TrieNode {
+struct TOKENLOOM_GPU_ALIGNED TrieNode {
   uint32_t base;
   uint32_t entry_and_label;
 

@@ -13,6 +13,7 @@ import tokenloom
 from tokenloom._runtime import cuda
 
 _GEOMETRIES = {"tiny": TINY, "full": FULL_SIZE}
+_CUPY_VERSIONS = {"tiny": "13.0.0", "full": "14.2.0"}
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 
@@ -27,7 +28,10 @@ def machine(request):
     kind, size = request.param.split("-")
     if kind == "real":
         _prepare_real_gpu()
-    with (watched_gpu if kind == "real" else host_gpu)(_GEOMETRIES[size]) as usage:
+        watching = watched_gpu(_GEOMETRIES[size])
+    else:
+        watching = host_gpu(_GEOMETRIES[size], cupy_version=_CUPY_VERSIONS[size])
+    with watching as usage:
         yield usage
 
 

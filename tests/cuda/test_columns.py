@@ -13,6 +13,7 @@ TEXTS = ["Hello wörld", "", "中文 [MASK]", " ", "a\U0001d16d\U0001d165 b", "t
 
 COLUMNS = {
     "list": list,
+    "tuple": tuple,
     "arrow": lambda texts: pa.array(texts, pa.string()),
     "large": lambda texts: pa.array(texts, pa.large_string()),
     "views": lambda texts: pa.array(texts, pa.string_view()),
@@ -65,22 +66,22 @@ def test_an_encoder_on_the_cpu_copies_a_device_column(bert):
 @pytest.mark.parametrize("kind", ["list", "arrow", "cudf"])
 def test_a_null_is_named_unless_it_is_sliced_off(bert, kind):
     column = COLUMNS[kind](["a", "b", None, "c"])
-    assert "row 2: expected a string, not None" in str(bert.pad(column))
-    assert "row 0: expected a string, not None" in str(bert.pad(column[2:3]))
+    assert "row 2: expected a string, not None" in bert.refuse(column)
+    assert "row 0: expected a string, not None" in bert.refuse(column[2:3])
     assert len(bert.pad(column[3:])["input_ids"]) == 1
 
 
 @pytest.mark.parametrize("item", [b"bytes", 3, float("nan"), ["a", 1], "\ud800", 2**70], ids=ascii)
 def test_what_is_not_text_is_named(bert, item):
-    assert "row 1" in str(bert.pad(["a", item]))
+    assert "row 1" in bert.refuse(["a", item])
 
 
 def test_a_column_of_numbers(bert):
-    assert "row 0: expected a string, not int" in str(bert.pad(Series(pa.array([1, 2]))))
+    assert "row 0: expected a string, not int" in bert.refuse(Series(pa.array([1, 2])))
 
 
 def test_pairs_of_another_length(bert):
-    assert "2 texts but 1 pairs" in str(bert.pad(device_column(["a", "b"]), ["c"]))
+    assert "2 texts but 1 pairs" in bert.refuse(device_column(["a", "b"]), ["c"])
 
 
 @pytest.mark.parametrize(
@@ -97,8 +98,7 @@ def test_pairs_of_another_length(bert):
     ids=repr,
 )
 def test_bytes_that_are_not_utf8(bert, rows):
-    error = bert.pad(device_column(rows), align=True)
-    assert isinstance(error, ValueError) and str(error).startswith("row 1: ")
+    assert bert.refuse(device_column(rows), align=True).startswith("row 1: ")
 
 
 @pytest.mark.parametrize(

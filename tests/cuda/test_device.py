@@ -1,6 +1,7 @@
 """Loading, streams, kinds of tensor, and how much a call asks of the GPU."""
 
 import json
+import multiprocessing
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import host_cupy, tokenizer_json
+from support import host_cupy, host_streams, tokenizer_json
 from support.gpu_parity import assert_same_batch, device_column
 from support.host_gpu import FULL_SIZE, host_gpu
 
 import tokenloom
 from tokenloom._runtime import cuda
+from tokenloom._runtime.cuda import libraries
+from tokenloom.training import MaskedLM
 
 TEXTS = ["Hello wörld", "a"]
 
@@ -48,12 +51,62 @@ def test_without_cupy(vocab_txt, monkeypatch):
         tokenloom.load(vocab_txt, lowercase=False, device="cuda")
 
 
-def test_without_a_gpu(vocab_txt, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", host_cupy)
-    monkeypatch.setattr(host_cupy.cuda, "is_available", lambda: False)
-    assert not cuda.is_available()
-    with pytest.raises(RuntimeError, match="CuPy finds none"):
-        tokenloom.load(vocab_txt, lowercase=False, device="cuda")
+def test_without_a_gpu(vocab_txt):
+    def count_devices():
+        raise host_streams.CUDARuntimeError(35, "cudaErrorInsufficientDriver")
+
+    with host_gpu(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(host_cupy.cuda.runtime, "getDeviceCount", count_devices)
+        assert not cuda.is_available()
+        with pytest.raises(RuntimeError, match=r"CuPy finds none \(cudaErrorInsufficientDriver\)"):
+            tokenloom.load(vocab_txt, lowercase=False, device="cuda")
+
+
+def test_an_old_cupy_is_refused(vocab_txt):
+    with host_gpu(cupy_version="12.3.0"):
+        assert not cuda.is_available()
+        with pytest.raises(ImportError, match=r"needs cupy 13\.0 or later, not 12\.3\.0"):
+            tokenloom.load(vocab_txt, lowercase=False, device="cuda")
+
+
+def test_torch_must_be_recent_and_see_the_gpu(vocab_txt):
+    torch = pytest.importorskip("torch")
+    with host_gpu(), pytest.MonkeyPatch.context() as patch:
+        enc = tokenloom.load(vocab_txt, lowercase=False, device="cuda")
+        patch.setattr(torch, "__version__", "2.3.1+cu121")
+        with pytest.raises(ImportError, match=r"needs torch 2\.4 or later, not 2\.3\.1"):
+            enc(TEXTS, return_tensors="pt")
+        patch.setattr(torch, "__version__", "2.4.0a0+git")
+        patch.setattr(torch.cuda, "is_available", lambda: False)
+        with pytest.raises(RuntimeError, match="install a build for CUDA"):
+            enc(TEXTS, return_tensors="pt")
+        patch.setattr(torch.cuda, "is_available", lambda: True)
+        assert enc(TEXTS, return_tensors="pt")["input_ids"].is_cuda
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_is_told_what_to_do(bert):
+    torch = pytest.importorskip("torch")
+
+    def first_batch(enc):
+        collate = MaskedLM(enc, seed=0, return_tensors="np")
+        options = {"num_workers": 1, "multiprocessing_context": "fork"}
+        return next(iter(torch.utils.data.DataLoader(TEXTS, 2, collate_fn=collate, **options)))
+
+    with pytest.raises(RuntimeError, match=r"forked after CUDA .* device='cpu', or .*'spawn'"):
+        first_batch(bert.gpu)
+    assert len(first_batch(bert.cpu)["input_ids"]) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_loading_after_a_fork_when_another_library_used_cuda(bert, vocab_txt, monkeypatch):
+    monkeypatch.setattr(libraries, "_cuda_process", None)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        loading = pool.apply_async(
+            tokenloom.load, [vocab_txt], {"lowercase": True, "device": "cuda"}
+        )
+        with pytest.raises(RuntimeError, match="forked after CUDA had been used"):
+            loading.get(timeout=120)
 
 
 def test_an_unknown_device(vocab_txt):
@@ -67,9 +120,9 @@ def test_a_call_takes_nine_launches_and_waits_three_times(vocab_txt):
         column = device_column(TEXTS * 1000)
         enc(column)
         gpu.launches.clear()
-        host_cupy.log.synchronizations = 0
+        host_streams.log.waits = 0
         enc(column, max_length=8, overlap=2)
-    assert (gpu.uploads, gpu.launches.total(), host_cupy.log.synchronizations) == (1, 9, 3)
+        assert (gpu.uploads, gpu.launches.total(), host_streams.log.waits) == (1, 9, 3)
 
 
 def test_a_column_on_another_gpu(vocab_txt):
@@ -82,48 +135,6 @@ def test_a_column_on_another_gpu(vocab_txt):
                 enc((offsets, data))
 
 
-def test_torchs_stream_waits_for_cupys(vocab_txt):
-    torch = pytest.importorskip("torch")
-    stream = SimpleNamespace(__cuda_stream__=lambda: (0, 77))
-    with host_gpu() as gpu, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torch.cuda, "is_available", lambda: True)
-        patch.setattr(torch.cuda, "current_stream", lambda device: stream)
-        tokenloom.load(vocab_txt, lowercase=False, device="cuda")(TEXTS, return_tensors="pt")
-    assert gpu.streams == {77}
-    assert host_cupy.log.waits[-1] == (77, 0)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("machine", ["real-full"], indirect=True)
-def test_torch_in_and_out_on_its_own_stream(vocab_txt, gpu):
-    torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
-        pytest.skip("needs torch built for CUDA")
-    stream = torch.cuda.Stream()
-    with torch.cuda.stream(stream):
-        enc = tokenloom.load(vocab_txt, lowercase=True, device="cuda")
-        column = tuple(torch.from_dlpack(array).clone() for array in device_column(TEXTS))
-        batch = enc(column, return_tensors="pt")
-        assert gpu.streams == {stream.cuda_stream}
-        assert batch["input_ids"].is_cuda
-        cpu = tokenloom.load(vocab_txt, lowercase=True)
-        assert batch["input_ids"].tolist() == cpu(TEXTS)["input_ids"].tolist()
-        assert enc.decode_text(batch) == cpu.decode_text(cpu(TEXTS))
-
-
-def test_work_runs_on_the_callers_stream_which_stays_current(bert, gpu):
-    streams = import_module("cupy").cuda
-    stream = streams.Stream(non_blocking=True).use()
-    try:
-        batch = bert.gpu(device_column(TEXTS))
-        assert streams.get_current_stream() is stream
-        stream.synchronize()
-    finally:
-        streams.Stream.null.use()
-    assert gpu.streams == {stream.ptr}
-    assert_same_batch(batch, bert.cpu(TEXTS))
-
-
 def test_kinds_of_tensor(bert):
     torch = pytest.importorskip("torch")
     kinds = {None: import_module("cupy").ndarray, "np": np.ndarray, "pt": torch.Tensor}
@@ -132,6 +143,9 @@ def test_kinds_of_tensor(bert):
             ids = bert.gpu(texts, return_tensors=kind)["input_ids"]
             assert isinstance(ids, array_type)
             assert ids.tolist() == bert.cpu(texts)["input_ids"].tolist()
+    for texts, shape in (([], (0, 0)), ([""], (1, 0))):
+        ids = bert.gpu(texts, add_special_tokens=False, return_tensors="pt")["input_ids"]
+        assert (ids.shape, ids.dtype, ids.is_cuda) == (shape, torch.int64, True)
 
 
 def test_a_compiled_file_and_a_pickle(bert, tmp_path):

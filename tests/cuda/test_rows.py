@@ -5,6 +5,7 @@ import random
 
 import pytest
 from support.gpu_parity import Twins, assert_same_batch
+from tokenizers import Tokenizer
 
 import tokenloom
 from tokenloom.training import MaskedLM
@@ -36,7 +37,7 @@ def compare_random_calls(twins, gpu, calls):
         if rng.random() < 0.3:
             columns = [list(zip(*columns, strict=True))]
         gpu.cpu_calls = 0
-        if not isinstance(twins.pad(*columns, **options), Exception):
+        if not isinstance(twins.pad_or_refuse(*columns, **options), Exception):
             batches += 1
             assert gpu.cpu_calls == 0, (columns, options)
     assert batches > calls // 3
@@ -46,20 +47,52 @@ def test_random_options(bert, gpu):
     compare_random_calls(bert, gpu, 600)
 
 
-def test_an_unusual_template(bert, gpu, tmp_path):
-    path = tmp_path / "tokenizer.json"
-    bert.cpu.save(path)
-    a, b = ({"Sequence": {"id": name, "type_id": t}} for name, t in (("A", 1), ("B", 3)))
-    end = {"SpecialToken": {"id": "E", "type_id": 2}}
+def with_template(enc, path, single, pair):
+    """Each of "A" and "B" is a segment, and "E" two special tokens."""
+    parts = {
+        "A": {"Sequence": {"id": "A", "type_id": 1}},
+        "B": {"Sequence": {"id": "B", "type_id": 3}},
+        "E": {"SpecialToken": {"id": "E", "type_id": 2}},
+    }
     template = {
         "type": "TemplateProcessing",
-        "single": [a, end, a],
-        "pair": [b, end, a],
+        "single": [parts[name] for name in single],
+        "pair": [parts[name] for name in pair],
         "special_tokens": {"E": {"id": "E", "ids": [3, 2], "tokens": ["[SEP]", "[CLS]"]}},
     }
+    enc.save(path)
     document = json.loads(path.read_text(encoding="utf-8")) | {"post_processor": template}
     path.write_text(json.dumps(document))
-    compare_random_calls(Twins(tokenloom.load(path, pad_token="[MASK]")), gpu, 150)
+    return Twins(tokenloom.load(path, pad_token="[MASK]"))
+
+
+def test_an_unusual_template(bert, gpu, tmp_path):
+    twins = with_template(bert.cpu, tmp_path / "tokenizer.json", "AEA", "BEA")
+    compare_random_calls(twins, gpu, 150)
+
+
+@pytest.mark.parametrize("pair", ["AEB", "BEA", "EBEAE"])
+def test_windows_of_both_texts_come_in_the_references_order(bert, gpu, tmp_path, pair):
+    path = tmp_path / "tokenizer.json"
+    twins, reference = with_template(bert.cpu, path, "A", pair), Tokenizer.from_file(str(path))
+    first, second, length = "a b c d e f g", "h i j k l m n o p q", 6 + 2 * pair.count("E")
+    for side in ("right", "left"):
+        reference.enable_truncation(length, stride=1, direction=side)
+        found = reference.encode(first, second)
+        expected = [row.ids for row in (found, *found.overflowing)]
+        options = {"max_length": length, "overlap": 1, "truncation_side": side, "align": True}
+        batch = twins.pad([first, first], [second, second], **options)
+        rows = zip(batch["input_ids"].tolist(), batch.lengths, strict=True)
+        assert [ids[:count] for ids, count in rows] == expected * 2
+        assert len(expected) == 3 * 5
+    assert gpu.cpu_calls == 0
+
+
+def test_comparing_two_errors_is_no_parity(bert):
+    with pytest.raises(AssertionError, match="both devices raised"):
+        bert.pad(["a"], max_length=1)
+    with pytest.raises(AssertionError, match="neither device raised"):
+        bert.refuse(["a"], max_length=3)
 
 
 def test_the_width_is_the_longest_rows_after_one_pass(bert, gpu):
@@ -112,4 +145,4 @@ def test_targets(bert):
     ids=["cells", "windows"],
 )
 def test_a_batch_past_the_limit_is_refused(bert, texts, options):
-    assert "limit of 2**31" in str(bert.pad(texts, **options))
+    assert "limit of 2**31" in bert.refuse(texts, **options)

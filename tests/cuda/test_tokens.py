@@ -6,6 +6,7 @@ import json
 import pytest
 from support import HARD_TEXTS, corpus, data, tokenizer_json
 from support.gpu_parity import Twins, check_random_tokenizer, device_column, every_code_point
+from support.host_cupy import get_default_memory_pool
 from support.host_gpu import CRAMPED, FULL_SIZE, TINY, host_gpu
 from support.random_text import random_texts
 
@@ -75,6 +76,32 @@ def test_added_tokens_are_found_by_the_kernels(bert, gpu):
 def test_overlapping_added_tokens_go_to_the_cpu(bert, gpu):
     Twins(bert.cpu.add_tokens(["aba"])).tokenize(["aba", "ababa", "abaaba"])
     assert gpu.hard_rows == 2  # One row, with and without alignment.
+
+
+@pytest.mark.parametrize("column", [list, device_column])
+def test_the_cpus_tokens_take_their_rows_places(bert, gpu, column):
+    """Those rows grow or shrink, lie first, last and side by side, and span tiles."""
+    twins = Twins(bert.cpu.add_tokens(["aba"]))
+    hard = ["ababa", "x ababababa y " * 400, "a\U0001d16d\U0001d165 b"]
+    for texts in (hard, [*hard, "", "c d " * 1500, "", hard[0]], ["", "e", hard[1], "f g", ""]):
+        twins.tokenize(column(texts))
+        twins.pad(column(texts), texts[::-1], max_length=30, truncation_side="left", align=True)
+    assert (gpu.hard_rows, gpu.cpu_calls) == (4 * (3 + 4 + 1), 0)
+
+
+def test_a_hard_row_adds_no_pass_over_the_columns_tokens(vocab_txt):
+    def peak_bytes(texts):
+        column = device_column(texts)
+        pool.free_all_blocks()
+        twins.gpu(column, max_length=4)
+        return pool.total_bytes()
+
+    with host_gpu(FULL_SIZE) as gpu:
+        twins, pool = Twins(tokenloom.load(vocab_txt, lowercase=True)), get_default_memory_pool()
+        easy, hard = ["a b " * 500] * 50, "a\U0001d16d\U0001d165 b"
+        assert peak_bytes([hard, *easy]) - peak_bytes(["a", *easy]) < 2000
+    assert (gpu.hard_rows, gpu.threads["copy_rows"]) == (1, len(hard.encode()))
+    assert gpu.threads["move_tokens"] == len(twins.cpu.tokenize(hard).ids)
 
 
 def test_a_kept_mark_that_changes_places_with_a_stripped_one(tmp_path, gpu):

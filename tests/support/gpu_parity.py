@@ -17,7 +17,7 @@ _ALIGNMENT = ("offsets", "word_ids", "sequence_ids")
 
 
 def on_device(enc, device):
-    return tokenloom.TextEncoder(Runtime(runtime_of(enc).compiled, 1, device))
+    return tokenloom.TextEncoder(Runtime(runtime_of(enc).compiled, None, device))
 
 
 def device_column(texts, offset_type=np.int32):
@@ -62,7 +62,20 @@ class Twins:
         return ours
 
     def pad(self, *texts, **options):
-        """The GPU's batch, or the error that both raise."""
+        """The GPU's batch. An error fails the test, even if both raise it."""
+        batch = self.pad_or_refuse(*texts, **options)
+        if isinstance(batch, Exception):
+            raise AssertionError(f"both devices raised {batch!r}") from batch
+        return batch
+
+    def refuse(self, *texts, **options):
+        """The message of the error that both must raise."""
+        error = self.pad_or_refuse(*texts, **options)
+        assert isinstance(error, Exception), "neither device raised"
+        return str(error)
+
+    def pad_or_refuse(self, *texts, **options):
+        """The GPU's batch, or the error that both raise. The caller must check which."""
         ours, theirs = (_outcome(enc, texts, options) for enc in self._both)
         if isinstance(ours, Exception) or isinstance(theirs, Exception):
             assert repr(ours) == repr(theirs)

@@ -1,48 +1,68 @@
 """A stand-in for CuPy, over NumPy and the C++ compiler.
 
-It is as strict as CuPy about where an array lives: a device array does not turn into a host array
-unasked, and the two do not mix. New memory holds rubbish. Kernels run one thread at a time, in a
+It has only what CuPy 13.0, 13.6 and 14.2 were read to have, and is as strict about where an array
+lives: a device array does not turn into a host array unasked, and the two do not mix. New memory
+holds rubbish. host_streams.py judges the order of all work. Kernels run one thread at a time, in a
 shuffled order. TOKENLOOM_TEST_CXXFLAGS adds flags to their compilation.
 """
 
 import ctypes
 import functools
 import itertools
+import math
 import os
-import re
 import subprocess
 import tempfile
 import threading
-from collections import deque
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
-_RUBBISH = 0xA5
-_seeds = itertools.count()
+from support import host_streams
+from support.host_streams import Memory, address_of, block_at, block_of
+from tokenloom._runtime.cuda import structs
 
-# How often the host has waited for the device, and which stream was last told to wait for which.
-log = SimpleNamespace(synchronizations=0, waits=deque(maxlen=16))
+__version__ = "14.2.0"
+
+DLPACK_CUDA = 2
+FUNCTIONS = {"arange", "cumsum", "flatnonzero", "full", "maximum", "searchsorted", "stack"}
+METHODS = {"any", "argmax", "astype", "copy", "max", "min", "reshape", "sum", "view"}
+ATTRIBUTES = {"dtype", "flags", "nbytes", "ndim", "shape", "size"}
+
+_pool = host_streams.Pool()
+_seeds = itertools.count()
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     device = SimpleNamespace(id=0)
 
     def __init__(self, shape, dtype=float, memptr=None):
-        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        self._host = _memory_at(memptr, size).view(dtype).reshape(shape)
+        size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
+        memptr = memptr or _local.allocator(size)
+        self._host = Memory(memptr.ptr, size, memptr).view().view(dtype).reshape(shape)
 
-    def get(self, stream=None):
-        log.synchronizations += 1
-        with nullcontext() if self._host.flags.c_contiguous else _streams.current:  # As in CuPy.
+    def get(self):
+        with nullcontext() if self._host.flags.c_contiguous else _local.stream:  # As in CuPy 14.
+            if self._host.size:
+                _queue().add("copy to the host", reads=[block_of(self._host)])
+                _queue().synchronize()
             return self._host.copy()
+
+    def set(self, arr, stream=None):
+        if (arr.dtype, arr.shape) != (self.dtype, self.shape) or not self.flags.c_contiguous:
+            raise ValueError("set takes an array of the same type and shape")
+        (stream or _local.stream).queue.copy_from_host(arr, block_of(self._host))
+        self._host[...] = arr
+
+    def tolist(self):
+        return self.get().tolist()
 
     @property
     def data(self):
-        assert self._host.flags.c_contiguous, "a kernel would misread this array"
-        return SimpleNamespace(ptr=self._host.ctypes.data if self._host.size else 0)
+        address = address_of(self._host)
+        return SimpleNamespace(ptr=address if block_at(address) else 0)
 
     @property
     def __cuda_array_interface__(self):
@@ -52,28 +72,31 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         raise TypeError("a device array does not become a NumPy array implicitly; use .get()")
 
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
-        return _on_device(getattr(ufunc, method))(*inputs, **options)
-
-    def __array_function__(self, function, types, arguments, options):
-        return _on_device(function)(*arguments, **options)
+        return _run(getattr(ufunc, method), *inputs, **options)
 
     def __getattr__(self, name):
-        if name.startswith("_"):
-            raise AttributeError(name)
-        value = getattr(self._host, name)
-        return _on_device(value) if callable(value) else _wrapped(value)
+        if name in METHODS:
+            return functools.partial(_run, getattr(np.ndarray, name), self)
+        if name in ATTRIBUTES:
+            return getattr(self._host, name)
+        raise AttributeError(name)
 
     def __getitem__(self, index):
-        return _wrapped(self._host[_unwrapped(index, host_allowed=True)])
+        return _run(np.ndarray.__getitem__, self, _uploaded(index))
 
     def __setitem__(self, index, value):
-        self._host[_unwrapped(index, host_allowed=True)] = _unwrapped(value)
+        reads = []
+        index, value = _unwrapped((_uploaded(index), value), reads)
+        _queue().add("assignment", reads, [block_of(self._host)])
+        self._host[index] = value
 
-    def __dlpack__(self, **options):
-        return self._host.__dlpack__(**options)
+    def __dlpack__(self, *, stream=None):
+        """The capsule is the view itself."""
+        host_streams.queue_at(stream or 1).wait(_queue().record())
+        return self._host
 
     def __dlpack_device__(self):
-        return self._host.__dlpack_device__()
+        return DLPACK_CUDA, self.device.id
 
     def __len__(self):
         return len(self._host)
@@ -88,122 +111,191 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return repr(self._host)
 
 
-def _wrapped(value):
-    if isinstance(value, tuple):
-        return tuple(map(_wrapped, value))
-    if not isinstance(value, np.ndarray | np.generic):
-        return value
+def _viewing(host):
     array = object.__new__(ndarray)
-    array._host = np.asarray(value)
+    array._host = host
     return array
 
 
-def _unwrapped(value, host_allowed=False):
+def _uploaded(index):
+    return asarray(index) if isinstance(index, np.ndarray) else index
+
+
+def _unwrapped(value, blocks):
+    """The same with NumPy's views of its device arrays, whose allocations are added to `blocks`."""
     if isinstance(value, tuple | list):
-        return type(value)(_unwrapped(item, host_allowed) for item in value)
-    if isinstance(value, np.ndarray) and not host_allowed:
+        return type(value)(_unwrapped(item, blocks) for item in value)
+    if isinstance(value, np.ndarray):
         raise TypeError("a NumPy array was given where a device array is needed")
-    return value._host if isinstance(value, ndarray) else value
+    if not isinstance(value, ndarray):
+        return value
+    blocks.append(block_of(value._host))
+    return value._host
 
 
-def _on_device(function):
-    def call(*arguments, **options):
-        options = {name: _unwrapped(value) for name, value in options.items()}
-        return _wrapped(function(*_unwrapped(arguments), **options))
-
-    return call
-
-
-def _memory_at(address, size):
-    memory = (ctypes.c_uint8 * size).from_address(address.ptr)
-    memory.owner = address  # As in CuPy, every view keeps it alive.
-    return np.frombuffer(memory, np.uint8)
+def _run(function, *arguments, **options):
+    """One of NumPy's functions as work on the current stream, unless it only makes a view."""
+    reads, writes = [], []
+    options = {k: _unwrapped(v, writes if k == "out" else reads) for k, v in options.items()}
+    host = np.asarray(function(*_unwrapped(arguments, reads), **options))
+    if block_of(host) and not writes:
+        return _viewing(host)
+    result = _viewing(host) if writes else ndarray(host.shape, host.dtype)
+    if not writes:
+        result._host[...] = host
+    if host.size or function is np.flatnonzero:
+        _queue().add(function.__name__, reads, [block_of(result._host)])
+    if function is np.flatnonzero:  # CuPy has to learn the result's size.
+        _queue().synchronize()
+    return result
 
 
 def __getattr__(name):
-    """The rest of CuPy's functions are NumPy's."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    value = getattr(np, name)
-    return _on_device(value) if callable(value) and not isinstance(value, type) else value
+    if name not in FUNCTIONS:
+        raise AttributeError(f"look {name} up in CuPy 13 and 14, then add it to this stand-in")
+    return functools.partial(_run, getattr(np, name))
 
 
 def empty(shape, dtype=float):
-    array = np.empty(shape, dtype)
-    array.reshape(-1).view(np.uint8)[:] = _RUBBISH
-    return _wrapped(array)
+    return ndarray(shape, dtype)
 
 
-def asarray(source, dtype=None):
+def zeros(shape, dtype=float):
+    array = ndarray(shape, dtype)
+    array[...] = 0
+    return array
+
+
+def asarray(source):
+    """A host array is first copied to pinned memory of CuPy's own."""
     if isinstance(source, ndarray):
-        return _wrapped(np.asarray(source._host, dtype))
-    if interface := getattr(source, "__cuda_array_interface__", None):
-        return _wrapped(np.asarray(SimpleNamespace(__array_interface__=interface, owner=source)))
-    return _wrapped(np.array(source, dtype))
+        return source
+    host = np.array(source, order="C")
+    array = ndarray(host.shape, host.dtype)
+    array.set(host)
+    return array
 
 
-def asnumpy(array):
-    return array.get() if isinstance(array, ndarray) else np.asarray(array)
+def ascontiguousarray(array, dtype=None):
+    return _run(np.ascontiguousarray, array, dtype)
 
 
 def from_dlpack(tensor):
-    return _wrapped(np.from_dlpack(tensor))
+    if tensor.__dlpack_device__()[0] != DLPACK_CUDA:
+        raise TypeError("CPU arrays cannot be directly imported to CuPy")
+    return _viewing(tensor.__dlpack__(stream=_local.stream.ptr or 1))
+
+
+def get_default_memory_pool():
+    return _pool
 
 
 class _Device(nullcontext):
     id = 0
 
+    def __init__(self, device=None):
+        super().__init__()
+        host_streams.initialize()
 
-class Stream:
+    def synchronize(self):
+        host_streams.synchronize()
+
+
+class _BaseStream:
     """As in CuPy, leaving `with` goes back to the enclosing `with`, whatever `use` has chosen."""
 
-    _numbers = itertools.count()
-
-    def __init__(self, *, non_blocking=False):
-        self.ptr = next(self._numbers)
-
-    @classmethod
-    def from_external(cls, other):
-        stream = cls()
-        _, stream.ptr = other.__cuda_stream__()
-        return stream
+    def __init__(self, queue):
+        self.queue, self.ptr = queue, queue.address
 
     def __enter__(self):
-        _streams.entered.append(self)
+        _local.entered.append(self)
         return self.use()
 
     def __exit__(self, *error):
-        _streams.entered.pop()
-        _streams.entered[-1].use()
+        _local.entered.pop()
+        _local.entered[-1].use()
 
     def use(self):
-        _streams.current = self
+        _local.stream = self
         return self
 
     def record(self):
-        return SimpleNamespace(stream=self.ptr)
+        return self.queue.record()
 
     def wait_event(self, event):
-        log.waits.append((self.ptr, event.stream))
+        self.queue.wait(event)
 
     def synchronize(self):
-        log.synchronizations += 1
+        self.queue.synchronize()
 
 
-class _Streams(threading.local):
+class Stream(_BaseStream):
+    null = _BaseStream(host_streams.DEFAULT)
+
+    def __init__(self, *, non_blocking=False):
+        super().__init__(host_streams.Queue(blocking=not non_blocking))
+
+    @staticmethod
+    def from_external(other):
+        """host_gpu removes this when it stands in for CuPy 13."""
+        version, address = other.__cuda_stream__()
+        assert version == 0
+        return _BaseStream(host_streams.queue_at(address))
+
+
+def _external_stream(ptr, device_id=-1):
+    assert __version__.startswith("13."), "CuPy 14 warns that ExternalStream is deprecated"
+    return _BaseStream(host_streams.queue_at(ptr))
+
+
+def _unowned_memory(ptr, size, owner, device_id=-1):
+    if ptr == 0 and device_id < 0:
+        raise RuntimeError("UnownedMemory requires explicit device ID for a null pointer.")
+    return Memory(ptr, size, owner)
+
+
+def _memory_pointer(memory, offset):
+    return SimpleNamespace(ptr=memory.ptr + offset, mem=memory)
+
+
+def _from_the_pool(size):
+    return _memory_pointer(_pool.allocate(size, _local.stream.ptr), 0)
+
+
+@contextmanager
+def _using_allocator(allocator):
+    previous, _local.allocator = _local.allocator, allocator
+    try:
+        yield
+    finally:
+        _local.allocator = previous
+
+
+class _Local(threading.local):
     def __init__(self):
-        self.current, self.entered = Stream.null, [Stream.null]
+        self.stream, self.entered, self.allocator = Stream.null, [Stream.null], _from_the_pool
 
 
-Stream.null = Stream()
-_streams = _Streams()
+def _queue():
+    return _local.stream.queue
+
+
+_local = _Local()
 cuda = SimpleNamespace(
-    is_available=lambda: True,
     Device=_Device,
+    ExternalStream=_external_stream,
+    MemoryPointer=_memory_pointer,
     Stream=Stream,
-    get_current_stream=lambda: _streams.current,
-    UnownedMemory=lambda ptr, size, owner: SimpleNamespace(ptr=ptr, owner=owner),
-    MemoryPointer=lambda memory, offset: SimpleNamespace(ptr=memory.ptr + offset, mem=memory),
+    UnownedMemory=_unowned_memory,
+    alloc_pinned_memory=lambda size: memoryview(host_streams.PINNED.allocate(size).view()),
+    get_current_stream=lambda: _local.stream,
+    set_allocator=lambda allocator: None,  # Every allocation is one of its own here.
+    using_allocator=_using_allocator,
+    runtime=SimpleNamespace(
+        CUDARuntimeError=host_streams.CUDARuntimeError,
+        getDeviceCount=lambda: host_streams.initialize() or 1,
+        getDeviceProperties=lambda device: {"name": b"An emulation on the host"},
+    ),
 )
 
 
@@ -218,22 +310,42 @@ class RawModule:
             threads, struct = arguments
             assert isinstance(threads, np.int64) and struct.size == 1
             assert 0 < grid[0] < 2**31 and 0 < block[0] <= 1024
+            _queue().add(name, *_allocations(name, struct))
             numbers = (*grid, *block, next(_seeds), threads, struct.nbytes)
-            fits = run(*map(ctypes.c_int64, numbers), ctypes.c_void_p(struct.ctypes.data))
+            fits = run(*map(ctypes.c_int64, numbers), ctypes.c_void_p(address_of(struct)))
             assert fits, f"{name} takes a struct of another size than {struct.nbytes}"
 
         return launch
 
 
+def _allocations(kernel, struct):
+    """Those that a kernel may read, and those that it may write, by the types of its pointers."""
+    reads, writes = [], []
+    values = structs.packer_of(kernel).unpack(struct.tobytes())
+    for (path, member), value in zip(members_of(kernel).items(), values, strict=True):
+        if isinstance(member, structs.Pointer) and value:
+            block = block_at(value)
+            assert block and block.pool is not host_streams.PINNED, f"{path} is not on the GPU"
+            (reads if member.is_const else writes).append(block)
+    return reads, writes
+
+
+@functools.cache
+def members_of(kernel):
+    return structs.leaves(structs.struct_of(structs.kernel_types()[kernel]))
+
+
 @functools.cache
 def _compiled(code, options):
-    names = re.findall(r"^TOKENLOOM_KERNEL\((\w+),", code, re.MULTILINE)
-    source = "\n".join([code, *(f"HOST_LAUNCHER({name})" for name in names)])
-    flags = ["-O1", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", *options]
-    flags += ["-include", str(Path(__file__).with_name("host_cuda.h"))]
-    flags += os.environ.get("TOKENLOOM_TEST_CXXFLAGS", "").split()
+    source = "\n".join([code, *(f"HOST_LAUNCHER({name})" for name in structs.kernel_types())])
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/kernels.so"
-        command = [os.environ.get("CXX", "c++"), *flags, "-x", "c++", "-", "-o", library]
-        subprocess.run(command, input=source.encode(), check=True)
+        compile_for_the_host(source, *options, "-O1", "-shared", "-fPIC", "-o", library)
         return ctypes.CDLL(library)
+
+
+def compile_for_the_host(source, *flags):
+    command = [os.environ.get("CXX", "c++"), "-Wall", "-Wextra", "-Werror", *flags]
+    command += ["-include", str(Path(__file__).with_name("host_cuda.h"))]
+    command += os.environ.get("TOKENLOOM_TEST_CXXFLAGS", "").split()
+    subprocess.run([*command, "-x", "c++", "-"], input=source.encode(), check=True)

@@ -1,5 +1,5 @@
 """Runs tables on an NVIDIA GPU. The kernels are in native/gpu."""
 
-from tokenloom._runtime.cuda.device import is_available
+from tokenloom._runtime.cuda.libraries import current_gpu, is_available
 
-__all__ = ["is_available"]
+__all__ = ["current_gpu", "is_available"]

@@ -17,13 +17,13 @@ from tokenloom._compiler.tables import Tables
 from tokenloom._core import Request
 from tokenloom._rows.layout import Layout
 from tokenloom._runtime.backend import Backend
+from tokenloom._runtime.cuda.cells import Ragged
 from tokenloom._runtime.cuda.columns import read_column
 from tokenloom._runtime.cuda.device import NeedsCpu
 from tokenloom._runtime.cuda.extras import LazyExtras
-from tokenloom._runtime.cuda.hard_rows import mend_rows
-from tokenloom._runtime.cuda.padding import Padder, Segments
+from tokenloom._runtime.cuda.padding import Segments, pad_segments
 from tokenloom._runtime.cuda.tables import DeviceTables
-from tokenloom._runtime.cuda.tokenizing import Ragged, tokenize_column
+from tokenloom._runtime.cuda.tokenizing import tokenize_column
 from tokenloom._spec.spec import Spec
 
 
@@ -32,26 +32,27 @@ class CudaBackend:
         self._tables = DeviceTables(spec, tables)
         self.device = self._tables.device
         self._cpu = cpu
-        self._padder = Padder(self.device)
         self._trims_offsets = "trimmer.by_id" in tables
 
     def tokenize(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
         with self.device.current():
             with suppress(NeedsCpu):
-                return _on_host(self._columns(texts, request), texts.sample_splits, rules)
+                return self._on_host(texts, request, rules)
             return self._cpu.tokenize(texts, request, rules)
 
     def finish(self, texts: TextColumns, request: Request, layout: Layout) -> Tokens:
         """The result is on the host, so the template is added there and less has to be copied."""
         with self.device.current():
             with suppress(NeedsCpu):
-                tokens = _on_host(self._columns(texts, request), texts.sample_splits, layout.rules)
+                tokens = self._on_host(texts, request, layout.rules)
                 return layout.finished_tokens(layout.lay_out(tokens))
             return self._cpu.finish(texts, request, layout)
 
     def pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
         device, kind = self.device, layout.return_tensors
-        with device.current(kind):
+        buffers = [a for each in texts.given_columns if type(each) is tuple for a in each[:2]]
+        from_cupy = any(isinstance(array, device.cupy.ndarray) for array in buffers)
+        with device.current(kind, after_cupy=from_cupy):
             with suppress(NeedsCpu):
                 batch = self._pad(texts, request, layout)
                 batch.update({name: device.as_tensor(array, kind) for name, array in batch.items()})
@@ -60,34 +61,33 @@ class CudaBackend:
             return self._cpu.pad(texts, request, sending)
 
     def _pad(self, texts: TextColumns, request: Request, layout: Layout) -> Batch:
-        pair = layout.rules.template.parts(2, special_tokens=False)
-        if layout.overlap is not None and pair and pair[0][0] != 0:
-            raise NeedsCpu  # The kernels order windows for a template that starts with `$A`.
         stride = _segments_per_sample(texts.sample_splits)
         segments = [
             Segments(cells, splits[first:], stride)
-            for cells, splits in self._columns(texts, request)
+            for cells, splits in self._columns(texts, request, layout.rules.threads)
             for first in range(stride)
         ]
-        inputs, extras = self._padder.pad(segments, len(segments[0].splits[::stride]) - 1, layout)
+        count = (len(segments[0].splits) - 1) // stride
+        inputs, extras = pad_segments(self.device, segments, count, layout)
         lazy_extras = cast(Extras, LazyExtras(self.device, extras))
         return make_batch(inputs, lazy_extras, layout.rules.id_count)
 
-    def _columns(self, texts: TextColumns, request: Request) -> list[Ragged]:
+    def _on_host(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
+        return _download(self._columns(texts, request, rules.threads), texts.sample_splits, rules)
+
+    def _columns(self, texts: TextColumns, request: Request, threads: int) -> list[Ragged]:
         """The tokens of each column, with a row for each segment."""
         if request.align and self._trims_offsets:
             raise NeedsCpu
-        columns = [read_column(self.device, source) for source in texts.given_columns]
-        if len(set(map(len, columns))) > 1:
-            raise NeedsCpu
         results = []
-        for column in columns:
-            ragged, hard_rows = tokenize_column(self._tables, column, request)
-            if hard_rows is not None:
-                ragged = mend_rows(self.device, self._cpu, column, ragged, hard_rows, request)
+        for source in texts.given_columns:
+            with read_column(self.device, source, threads) as column:
+                ragged = tokenize_column(self._tables, self._cpu, column, request)
             if texts.word_splits is not None:
                 ragged = self._join_words(ragged, texts.word_splits)
             results.append(ragged)
+        if len({len(each.splits) for each in results}) > 1:
+            raise NeedsCpu
         return results
 
     def _join_words(self, words: Ragged, word_splits: NDArray[np.int64]) -> Ragged:
@@ -111,7 +111,7 @@ def _segments_per_sample(sample_splits: NDArray[np.int64] | None) -> int:
     raise NeedsCpu
 
 
-def _on_host(
+def _download(
     columns: list[Ragged], sample_splits: NDArray[np.int64] | None, rules: RowRules
 ) -> Tokens:
     splits = [column.splits.get() for column in columns]

@@ -1,49 +1,61 @@
-"""Has the CPU tokenize the rows that the kernels gave up on, and puts its tokens in their place."""
+"""Has the CPU tokenize the rows that the kernels gave up on, and makes room for its tokens.
 
-from typing import Any
+That happens before the column's tokens are put together, so it adds no pass over them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._arrays.arrow import ArrowColumn, arrow_strings
+from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.template import NO_RULES
 from tokenloom._arrays.texts import TextColumns
 from tokenloom._core import Request
 from tokenloom._runtime.backend import Backend
+from tokenloom._runtime.cuda.cells import DROPPED, Cells, Stretches
 from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, Device, NeedsCpu
-from tokenloom._runtime.cuda.tokenizing import Cells, Ragged
 
 
-def mend_rows(
-    device: Device, cpu: Backend, column: TextColumn, ragged: Ragged, rows: Array, request: Request
-) -> Ragged:
-    cupy, begins = device.cupy, column.offsets[rows]
-    places, offsets = _gather(device, begins, column.offsets[rows + 1] - begins)
-    strings = ArrowColumn(arrow_strings(offsets.get(), column.bytes_at(places)))
+class Patch(NamedTuple):
+    cells: Cells  # The CPU's tokens.
+    places: Stretches  # Where they go.
+    others: Stretches  # Where the kernels' tokens go.
+    growth: int  # How many more tokens the column has with it.
+    splits: Array  # Of the column, with it.
+
+
+def patch_rows(
+    device: Device,
+    cpu: Backend,
+    column: TextColumn,
+    rows: NDArray[np.int64],
+    splits: Array,
+    request: Request,
+) -> Patch:
+    """`splits` are those of the kernels' tokens."""
+    strings = ArrowColumn(arrow_strings(*column.on_host(rows)))
     try:
         tokens = cpu.tokenize(TextColumns((strings,)), request, NO_RULES)
     except ValueError:
         raise NeedsCpu from None  # So that the message counts rows as the caller does.
+    cells = Cells(device.upload(tokens.ids))
+    if request.align:
+        cells = Cells(cells.ids, device.upload(tokens.offsets), device.upload(tokens.word_ids))
 
-    starts, lengths = ragged.splits[:-1].copy(), ragged.splits[1:] - ragged.splits[:-1]
-    starts[rows] = device.upload(tokens.row_splits[:-1] + len(ragged.cells.ids))
-    lengths[rows] = device.upload(tokens.lengths)
-    chosen, splits = _gather(device, starts, lengths)
+    bounds = splits[device.upload(np.stack([rows, rows + 1], axis=1))].get()
+    begins, ends = bounds.T
+    growths = tokens.lengths - (ends - begins)
+    shifts = splits_of(growths)  # The growth before each of these rows, and after the last.
+    places = Stretches(device.upload(tokens.row_splits[:-1]), device.upload(begins + shifts[:-1]))
+    # From token 0 on, a stretch that is kept alternates with a row that is dropped.
+    targets = np.stack([np.full_like(ends, DROPPED), ends + shifts[1:]], axis=1)
+    others = Stretches(device.upload(np.append(0, bounds)), device.upload(np.append(0, targets)))
 
-    def merged(old: Array | None, name: str) -> Any:
-        if old is None:
-            return None
-        return cupy.concatenate([old, device.upload(getattr(tokens, name))])[chosen]
-
-    return Ragged(Cells(*map(merged, ragged.cells, Cells._fields)), splits)
-
-
-def _gather(device: Device, starts: Array, lengths: Array) -> tuple[Array, Array]:
-    """The indices of these ranges, one after another, and the splits between them."""
-    cupy = device.cupy
-    splits = cupy.zeros(len(lengths) + 1, np.int64)
-    splits[1:] = lengths
-    device.accumulate(splits)
-    cells = cupy.arange(int(splits[-1]), dtype=np.int64)
-    cells += (starts - splits[:-1])[cupy.searchsorted(splits[1:], cells, side="right")]
-    return cells, splits
+    moved = device.cupy.zeros(len(splits), np.int64)
+    moved[device.upload(rows + 1)] = device.upload(growths)
+    device.accumulate(moved)
+    moved += splits
+    return Patch(cells, places, others, int(shifts[-1]), moved)

@@ -41,7 +41,7 @@ class _Images(NamedTuple):
         return counts
 
 
-def letter_tables(spec: Spec, tables: Tables) -> tuple[NDArray[Any], ...]:
+def letter_tables(spec: Spec, tables: Tables) -> dict[str, Any]:
     """The fields of Letters. Raises UnsupportedError for a step that they cannot express."""
     _check_normalizers(spec)
     kinds = _kinds(spec)
@@ -69,7 +69,10 @@ def letter_tables(spec: Spec, tables: Tables) -> tuple[NDArray[Any], ...]:
     bounds = zip(images.starts[is_stored].tolist(), images.ends[is_stored].tolist(), strict=True)
     stored = "".join(text[start:end] for start, end in bounds).encode()
     by_code = flatten(partition_map(Partition.merged(np.arange(CODE_POINTS), entries)))
-    return by_code["blocks"], by_code["values"], np.frombuffer(stored, np.uint8)
+    return {
+        "entries": {"blocks": by_code["blocks"], "values": by_code["values"]},
+        "images": np.frombuffer(stored, np.uint8),
+    }
 
 
 def _check_normalizers(spec: Spec) -> None:

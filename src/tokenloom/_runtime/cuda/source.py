@@ -1,12 +1,14 @@
 """The kernels as one text for NVRTC."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 _MAIN = Path(__file__).parents[2] / "_kernels" / "gpu" / "kernels.cu"  # The build installs it.
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
+@cache
 def kernel_source() -> str:
     """Headers are pasted in because CuPy keys its cache of binaries on this text, not on them."""
     seen: set[Path] = set()

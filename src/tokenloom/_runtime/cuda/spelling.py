@@ -35,20 +35,21 @@ def is_lookup(tables: Tables) -> bool:
 class Speller:
     def __init__(self, device: Device, tables: Tables) -> None:
         self._device = device
-        spellings = [
-            tables[f"spellings.{place}.{name}"]
+        middle, first = (
+            {name: tables[f"spellings.{place}.{name}"] for name in ("starts", "bytes")}
             for place in tables["places"][:2].tolist()
-            for name in ("starts", "bytes")
-        ]
-        with device.current():
-            self._tables = device.keep((tables["traits"], len(tables["traits"]), *spellings))
+        )
+        traits = tables["traits"]
+        self._tables = device.upload_tables(
+            {"traits": traits, "id_count": len(traits), "middle": middle, "first": first}
+        )
 
     def texts(self, ids: Any, skip_special: bool) -> str | list[str] | None:
         """None if an id is unknown, or the spellings do not join to UTF-8."""
         import pyarrow as pa
 
         array, mask = _ids_and_mask(ids)
-        with self._device.current():
+        with self._device.current("pt" if hasattr(array, "is_cuda") else None):
             mask = None if mask is None else self._as_int64(as_cupy(mask) != 0)
             column = self._spell(self._as_int64(as_cupy(array)), mask, skip_special)
         if column is None:
@@ -66,12 +67,20 @@ class Speller:
     def _spell(self, ids: Array, mask: Array | None, skip_special: bool) -> Any:
         device, cupy, width = self._device, self._device.cupy, ids.shape[-1]
         first_cells = cupy.empty(ids.size // width, np.int64)
-        skipped = TRAIT_UNUSED | TRAIT_SPECIAL * skip_special
-        rows = (ids, mask, width, IGNORED_LABEL, skipped, first_cells, self._tables)
+        rows = self._tables | {
+            "ids": ids,
+            "mask": mask,
+            "width": width,
+            "ignored_id": IGNORED_LABEL,
+            "skipped_traits": TRAIT_UNUSED | TRAIT_SPECIAL * skip_special,
+            "first_cells": first_cells,
+        }
         numbers = cupy.zeros(ids.size + 2, np.int64)
         starts, flag = numbers[:-1], numbers[-1:]
         device.launch("find_first_cells", len(first_cells), rows=rows)
-        device.launch("measure_spellings", ids.size, rows=rows, sizes=starts[1:], has_unknown=flag)
+        device.launch(
+            "measure_spellings", ids.size, rows=rows, sizes=starts[1:], has_unknown_ids=flag
+        )
         device.accumulate(starts)
         size, has_unknown_ids = numbers[-2:].get().tolist()
         if has_unknown_ids:

@@ -5,43 +5,46 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenloom._core import Request
+from tokenloom._runtime.backend import Backend
+from tokenloom._runtime.cuda.cells import Cells, Ragged
 from tokenloom._runtime.cuda.columns import TextColumn
 from tokenloom._runtime.cuda.device import Array, NeedsCpu
-from tokenloom._runtime.cuda.tables import DeviceTables, Fields, survey_mode
+from tokenloom._runtime.cuda.hard_rows import Patch, patch_rows
+from tokenloom._runtime.cuda.structs import Fields, record, struct_of
+from tokenloom._runtime.cuda.tables import DeviceTables, survey_mode
 
-# A tile's margin, in units of `reach_bytes`. A token depends on its word's start, which depends on
-# the character before it, which may be in an added token. Each link spans a reach and a character.
-_MARGIN_REACHES = 4
-_BITMAPS = 5  # Of Tile. The first three can be counted: tokens, words and characters.
-
-
-class Cells(NamedTuple):
-    """One entry for each token: TokenArrays in gpu/rows.h."""
-
-    ids: Array
-    offsets: Array | None
-    word_ids: Array | None
+_COUNTED = ("tokens", "words", "chars")  # The last two only when aligning.
+_BITMAPS = (*_COUNTED, "row_starts", "taken")
 
 
-class Ragged(NamedTuple):
-    cells: Cells
-    splits: Array
+class _FilledTile(NamedTuple):
+    """A tile whose tokens are still in its slots."""
+
+    fields: Fields  # Those that RankRows and GatherTokens share.
+    stripes: int
+    tokens: range  # Their numbers in the column.
 
 
 def tokenize_column(
-    tables: DeviceTables, column: TextColumn, request: Request
-) -> tuple[Ragged, Array | None]:
-    """The tokens, and the "hard" rows: those that the kernels gave up on, for the CPU to redo."""
-    cupy, step = tables.device.cupy, tables.device.geometry.tile_bytes
-    run = _Run(tables, column, request)
-    starts = range(column.begin, max(column.end, column.begin + 1), step)
-    parts = [run.tile(start, min(start + step, column.end)) for start in starts]
-    cells = parts[0]
-    if len(parts) > 1:
-        fields = zip(*parts, strict=True)
-        cells = Cells(*(None if each[0] is None else cupy.concatenate(each) for each in fields))
-    hard_rows = cupy.flatnonzero(run.hard_rows) if run.has_hard_rows else None
-    return Ragged(cells, run.splits[0]), hard_rows
+    tables: DeviceTables, cpu: Backend, column: TextColumn, request: Request
+) -> Ragged:
+    """The column's size in tokens is known only at its last tile. So that one is gathered straight
+    into place, and the earlier ones into arrays of their own, from which they move."""
+    device, run = tables.device, _Run(tables, column, request)
+    earlier = [run.gathered(run.fill(tile)) for tile in range(len(column.tiles) - 1)]
+    last = run.fill(len(earlier))
+    patch = run.patch(cpu)
+
+    count = last.tokens.stop + (patch.growth if patch else 0)
+    cells = Cells.empty(device, count, aligned=request.align)
+    moves = patch.others if patch else None
+    for first, part in earlier:
+        part.move(device, cells.placement(first, moves))
+    run.gather(last, cells.placement(last.tokens.start, moves))
+    if patch is None:
+        return Ragged(cells, run.splits["tokens"])
+    patch.cells.move(device, cells.placement(0, patch.places))
+    return Ragged(cells, patch.splits)
 
 
 class _Run:
@@ -50,48 +53,73 @@ class _Run:
     def __init__(self, tables: DeviceTables, column: TextColumn, request: Request) -> None:
         self._tables, self._column, self._request = tables, column, request
         self._device = tables.device
-        self._aligned = request.align
         cupy = self._device.cupy
-        self._counts = [0, 0, 0] if self._aligned else [0]  # Of each counted bitmap, so far.
-        self._summary = cupy.zeros(5, np.int64)
-        self.splits = cupy.empty((len(self._counts), len(column) + 1), np.int64)
-        self.hard_rows = cupy.zeros(len(column), np.uint8)
-        self.has_hard_rows = False
+        counted = _COUNTED if request.align else _COUNTED[:1]
+        self.splits = {name: cupy.empty(len(column) + 1, np.int64) for name in counted}
+        self._hard_rows = cupy.zeros(len(column), np.uint8)
+        self._summary = cupy.zeros(len(struct_of("Summary")), np.int64)
+        self._so_far = dict.fromkeys(struct_of("Summary"), 0)  # The summary as it was last read.
 
-    def tile(self, begin: int, end: int) -> Cells:
-        """The tokens whose slots are these bytes. Waits for the GPU once, to learn their number."""
-        device, column, cupy = self._device, self._column, self._device.cupy
-        reach = device.geometry.reach_bytes
-        origin = max(begin - _MARGIN_REACHES * reach, column.begin)
-        text = column.bytes_between(device, origin, min(end + _MARGIN_REACHES * reach, column.end))
-        size = len(text)
-        stripes = -(-size // device.geometry.stripe_bytes)
-        bitmaps = cupy.zeros(
-            (_BITMAPS, stripes + 1), np.uint32
-        )  # One more, to count up to the end.
-        tile = (
-            (text, size, origin, begin - origin, end - origin, reach, column.offsets, len(column)),
-            tuple(bitmaps[i] for i in range(_BITMAPS)),
-            cupy.empty(size, np.uint32),
-            cupy.empty((size, 2), np.int32) if self._aligned else None,
-            (self.hard_rows, self._summary, self._tables.letters),
-        )
-        self._fill_slots(tile, stripes)
-        ranks = self._ranks(bitmaps, begin - origin)
-        device.launch("rank_rows", len(column) + 1, tile=tile, ranks=ranks)
+    def fill(self, number: int) -> _FilledTile:
+        """Put a tile's tokens in its slots. Waits for the GPU once, to learn their number."""
+        device, column = self._device, self._column
+        text, rows = column.text(number), column.rows_of(number)
+        stripes = -(-len(text) // device.geometry.stripe_bytes)
+        # One more word, to count up to the end.
+        bitmaps = device.cupy.zeros((len(_BITMAPS), stripes + 1), np.uint32)
+        tile = self._tile(number, text, rows, bitmaps)
+        self._match(tile, stripes)
+        # The other kernels may run after the call has returned, so they do without its input.
+        fields = {"tile": tile | {"text": None, "letters": None}} | self._ranks(tile, rows, bitmaps)
+        device.launch("rank_rows", len(rows) + 1, **fields)
+        if number + 1 < len(column.tiles):
+            column.prefetch(number + 1)
 
-        count = self._read_summary()
-        cells = Cells(
-            cupy.empty(count, np.int32),
-            cupy.empty((count, 2), np.int32) if self._aligned else None,
-            cupy.empty(count, np.int32) if self._aligned else None,
-        )
-        device.launch("gather_tokens", stripes, tile=tile, ranks=ranks, cells=cells)
-        return cells
+        first = self._so_far["tokens"]
+        self._so_far = record("Summary", self._summary.get())
+        if self._so_far["has_bad_offsets"]:
+            raise NeedsCpu
+        return _FilledTile(fields, stripes, range(first, self._so_far["tokens"]))
 
-    def _fill_slots(self, tile: Fields, stripes: int) -> None:
+    def gather(self, tile: _FilledTile, placement: Fields) -> None:
+        self._device.launch("gather_tokens", tile.stripes, **tile.fields, to=placement)
+
+    def gathered(self, tile: _FilledTile) -> tuple[int, Cells]:
+        """The number of the tile's first token, and its tokens."""
+        cells = Cells.empty(self._device, len(tile.tokens), aligned=self._request.align)
+        self.gather(tile, cells.placement(0, None))
+        return tile.tokens.start, cells
+
+    def patch(self, cpu: Backend) -> Patch | None:
+        """The CPU's tokens for the "hard" rows: those that the kernels gave up on."""
+        if not self._so_far["has_hard_rows"]:
+            return None
+        device, splits = self._device, self.splits["tokens"]
+        rows = device.cupy.flatnonzero(self._hard_rows).get()
+        return patch_rows(device, cpu, self._column, rows, splits, self._request)
+
+    def _tile(self, number: int, text: Array, rows: range, bitmaps: Array) -> Fields:
+        cupy, place = self._device.cupy, self._column.tiles[number]
+        return {
+            "text": text,
+            "size": len(text),
+            "origin": place.begin,
+            "own_begin": place.own_begin - place.begin,
+            "own_end": place.own_end - place.begin,
+            "reach": self._device.geometry.reach_bytes,
+            "offsets": self._column.offsets[rows.start :],
+            "rows": len(rows),
+            **{name: {"words": bitmaps[i]} for i, name in enumerate(_BITMAPS)},
+            "slots": cupy.empty(len(text), np.uint32),
+            "slot_spans": cupy.empty((len(text), 2), np.int32) if self._request.align else None,
+            "hard_rows": self._hard_rows[rows.start :],
+            "summary": self._summary,
+            "letters": self._tables.letters,
+        }
+
+    def _match(self, tile: Fields, stripes: int) -> None:
         device, tables, request = self._device, self._tables, self._request
-        device.launch("mark_rows", len(self._column), tile=tile)
+        device.launch("mark_rows", tile["rows"], tile=tile)
         device.launch(
             "survey",
             stripes,
@@ -102,23 +130,15 @@ class _Run:
         )
         device.launch(tables.kernel, stripes, tile=tile, model=tables.model)
 
-    def _ranks(self, bitmaps: Array, own_begin: int) -> Fields:
+    def _ranks(self, tile: Fields, rows: range, bitmaps: Array) -> Fields:
         """Three RowRanks. One running sum serves them all, as only differences are used."""
-        device, used = self._device, len(self._counts)
-        sums = device.cupy.empty((used, bitmaps.shape[1]), np.int32)
+        device = self._device
+        sums = device.cupy.empty((len(self.splits), bitmaps.shape[1]), np.int32)
         device.launch("count_bits", sums.size, words=bitmaps, counts=sums)
         device.accumulate(sums.reshape(-1))
-        ranks = [
-            (bitmaps[i], sums[i], own_begin, count, self.splits[i])
-            for i, count in enumerate(self._counts)
-        ]
-        return *ranks, *[(None,) * 5] * (3 - used)
-
-    def _read_summary(self) -> int:
-        *counts, has_hard_rows, has_bad_offsets = self._summary.get().tolist()
-        if has_bad_offsets:
-            raise NeedsCpu
-        self.has_hard_rows = bool(has_hard_rows)
-        added: int = counts[0] - self._counts[0]
-        self._counts = counts[: len(self._counts)]
-        return added
+        fields: Fields = dict.fromkeys(_COUNTED)
+        for i, (name, splits) in enumerate(self.splits.items()):
+            ranks = {"words": bitmaps[i], "sums": sums[i], "first": tile["own_begin"]}
+            ranks["carried"] = self._so_far[name]
+            fields[name] = {"ranks": ranks, "splits": splits[rows.start :]}
+        return fields
