@@ -3,7 +3,6 @@
 import pickle
 import sys
 from importlib import import_module
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -107,13 +106,22 @@ def test_each_gpu_gets_the_tables_once(hash_file, monkeypatch):
         assert gpu.uploads == 2
 
 
-def test_torch_tensors_are_made_on_torchs_stream(hash_file, monkeypatch):
+@on_a_gpu
+def test_torch_tensors_are_made_on_torchs_stream_and_in_its_memory(hash_file, gpu):
     torch = pytest.importorskip("torch")
-    stream = SimpleNamespace(__cuda_stream__=lambda: (0, 77))
-    with host_gpu() as gpu, monkeypatch.context() as patch:
-        patch.setattr(torch.cuda, "is_available", lambda: True)
-        patch.setattr(torch.cuda, "current_stream", lambda device: stream)
-        tokenizer = SubwordTokenizer(load_vocabulary_file(hash_file))
-        gpu.streams.clear()
-        tokenizer(["a"], 4, 1, truncation=True, return_tensors="pt")
-    assert gpu.streams == {77}
+    tokenizer, stream = SubwordTokenizer(load_vocabulary_file(hash_file)), torch.cuda.Stream()
+
+    def encode(text):
+        with torch.cuda.stream(stream):
+            return tokenizer([text], 4, 1, truncation=True, return_tensors="pt")["input_ids"]
+
+    ids = encode("a")
+    with torch.cuda.stream(reader := torch.cuda.Stream()):
+        reader.wait_stream(stream)
+        ids.record_stream(reader)
+        copy = ids.clone()
+    del ids
+    encode("book")
+    reader.synchronize()
+    assert copy.tolist() == [[2, 9, 3, 0]]
+    assert gpu.streams == {stream.cuda_stream}

@@ -12,17 +12,23 @@ from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 
 def stream_for(kind: str, encoder: TextEncoder) -> AbstractContextManager[None]:
     """On a GPU, results have to be allocated on the stream that will read them."""
-    device = getattr(runtime_of(encoder).backend, "device", None)
+    device = _gpu_of(encoder)
     return device.current(kind) if device else nullcontext()
 
 
-def converter(kind: str) -> Callable[[Any], Any]:
+def _gpu_of(encoder: TextEncoder) -> Any:
+    return getattr(runtime_of(encoder).backend, "device", None)
+
+
+def converter(kind: str, encoder: TextEncoder) -> Callable[[Any], Any]:
     """What turns a uint32 array of NumPy or CuPy into this kind."""
     match kind:
         case "cp":
             return lambda array: array
         case "np":
             return lambda array: array if isinstance(array, np.ndarray) else array.get()
+        case "pt" if device := _gpu_of(encoder):
+            return lambda array: device.as_tensor(array.view(np.int32), kind)
         case "pt":
             torch = framework("torch", kind, instead="cp")
             return lambda array: torch.from_dlpack(array.view(np.int32))

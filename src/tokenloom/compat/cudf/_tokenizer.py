@@ -99,7 +99,8 @@ class SubwordTokenizer:
         windows = windows_by_overlap(
             max_length, stride, truncates=truncates, has_special_tokens=has_special_tokens
         )
-        convert, encoder = converter(return_tensors), self._encoder()
+        encoder = self._encoder()
+        convert = converter(return_tensors, encoder)
         if has_special_tokens and not {"cls", "sep"} <= encoder.vocab.special_tokens.keys():
             raise ValueError(
                 f"{path_of(self._vocabulary)} lacks [CLS] or [SEP]; pass add_special_tokens=False"

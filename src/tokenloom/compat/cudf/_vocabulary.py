@@ -2,7 +2,6 @@
 
 import os
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,7 +28,7 @@ class LoadedVocabulary(VocabularyFile):
         """On CuPy's current GPU, if there is one."""
         if self._has_gpu is None:
             self._has_gpu = cuda.is_available()
-        key = lowercase, import_module("cupy").cuda.Device().id if self._has_gpu else None
+        key = lowercase, cuda.current_gpu() if self._has_gpu else None
         if key not in self._encoders:
             self._encoders[key] = self._compile(lowercase)
         return self._encoders[key]
