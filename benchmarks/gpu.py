@@ -1,148 +1,241 @@
-"""Speed on a GPU beside the CPU path on all of this machine's cores, as a Markdown table.
+"""Speed and memory on a GPU, beside the CPU on all of this machine's cores, as Markdown.
 
-    python benchmarks/gpu.py --vocabulary bert-base-uncased-vocab.txt
+    python benchmarks/gpu.py
 
-Every figure runs from text to padded int64 ids, type ids and mask, and includes waiting for the
-GPU. Each batch is compared with the CPU's before it is timed. It needs no network.
+A call runs from text to padded int64 ids, type ids and mask, and includes waiting for the GPU. Each
+batch is compared with the CPU's before it is timed.
 """
 
 import argparse
-import json
-import statistics
+import os
 import sys
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+from unittest import mock
 
 import cupy
 import numpy as np
 import pyarrow as pa
+from gpu_inputs import SHORT_BYTES, WINDOWS, Inputs, buffers, median_seconds, parser, seconds
 from harness import tables
-from harness.inputs import read_corpus
-from outside_data import DATA
 
-import tokenloom
+from tokenloom._arrays.tensors import on_host
+from tokenloom._arrays.texts import as_column
+from tokenloom._core import TextPacker
+from tokenloom._encoder.text_encoder import runtime_of
+from tokenloom._runtime.cuda.device import Device
 
-# Windows keep every token, where truncation would drop most of a long document.
-WINDOWS = {"max_length": 512, "overlap": 0}
-SHORT_BYTES = 15
+FROM_DEVICE, FROM_ARROW = "From device memory", "From Arrow"
+HARD_ROW = "a\U0001d16d\U0001d165"  # Two marks that NFD swaps, which the kernels leave to the CPU.
+BATCH_SIZES = [1, 32, 256, 2048, 16384]
 
 
-@dataclass
-class Cell:
+class Cell(NamedTuple):
     label: str
     column: pa.LargeStringArray
-    options: dict[str, Any] = field(default_factory=dict)
-    least_rate: float | None = None  # Bytes a second.
-    most_seconds: float | None = None
-
-    @property
-    def buffers(self) -> tuple[np.ndarray, np.ndarray]:
-        _, index, data = self.column.buffers()
-        offsets = np.frombuffer(index, np.int64, len(self.column) + 1)
-        return offsets, np.frombuffer(data, np.uint8, offsets[-1])
-
-    def verdict(self, seconds: float) -> str:
-        if self.least_rate:
-            target, met = f"{self.least_rate / 1e9:g} GB/s", self.size / seconds >= self.least_rate
-        elif self.most_seconds:
-            target, met = f"{self.most_seconds * 1e3:g} ms", seconds < self.most_seconds
-        else:
-            return ""
-        return f"{target}, {'met' if met else '**missed**'}"
+    options: dict[str, Any]
 
     @property
     def size(self) -> int:
-        return len(self.buffers[1])
+        return len(buffers(self.column)[1])
+
+    def on_device(self) -> tuple[Any, ...]:
+        return tuple(map(cupy.asarray, buffers(self.column)))
 
 
-def repeated(texts: list[str], megabytes: float) -> pa.LargeStringArray:
-    """The GPU keeps no cache of words, so repetition can only help the CPU."""
-    column = pa.array(texts, pa.large_string())
-    return pa.concat_arrays([column] * max(round(megabytes * 1e6 / column.nbytes), 1))
+def finished(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    result = call(*arguments, **options)
+    cupy.cuda.Device().synchronize()
+    return result
 
 
-def short_strings(texts: list[str], count: int) -> pa.LargeStringArray:
-    """Consecutive stretches of the texts' ASCII."""
-    data = np.frombuffer(" ".join(texts).encode("ascii", "ignore"), np.uint8)
-    buffers = np.arange(count + 1) * SHORT_BYTES, np.resize(data, count * SHORT_BYTES)
-    return pa.LargeStringArray.from_buffers(count, *map(pa.py_buffer, buffers))
+def milliseconds(time: float) -> str:
+    return f"{tables.number(time * 1e3)} ms"
 
 
-def cells(given: argparse.Namespace) -> list[Cell]:
-    english, chinese = (read_corpus(given.corpus, name, given.megabytes) for name in ("en", "zh"))
-    documents = repeated(english, given.megabytes)
-    strings = short_strings(english, given.strings)
-    return [
-        Cell("English, every window of 512", documents, WINDOWS, least_rate=10e9),
-        Cell("English, cut to 512", documents, {"max_length": 512}),
-        Cell("Chinese, every window of 512", repeated(chinese, given.megabytes), WINDOWS),
-        Cell(
-            f"{given.strings:,} strings of {SHORT_BYTES} bytes",
-            strings,
-            most_seconds=2e-3 if given.strings == 10**6 else None,
-        ),
-        Cell(f"32 strings of {SHORT_BYTES} bytes", short_strings(english[:9], 32)),
-    ]
+def speed(time: float, size: int) -> str:
+    return f"{milliseconds(time)}, {tables.number(size / time / 1e9)} GB/s"
 
 
-def median_seconds(call: Callable[[], object], repeats: int) -> float:
-    """The first run, which fills the memory pools, is not counted."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        call()
-        cupy.cuda.get_current_stream().synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+def show(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{tables.markdown(header, rows)}", flush=True)
 
 
-def measure(cell: Cell, gpu: Any, cpu: Any, repeats: int) -> dict[str, float]:
-    on_device = tuple(map(cupy.asarray, cell.buffers))
-    calls = {
-        "GPU, from device memory": lambda: gpu(on_device, **cell.options),
-        "GPU, from Arrow on the host": lambda: gpu(cell.column, **cell.options),
-        "CPU, all cores": lambda: cpu(cell.column, **cell.options),
-    }
-    *ours, expected = calls.values()
-    for name, array in expected().items():
-        if not all(np.array_equal(call()[name].get(), array) for call in ours):
-            sys.exit(f"{cell.label}: the GPU's {name} differ from the CPU's")
-    return {name: median_seconds(call, repeats) for name, call in calls.items()}
+def has_torch() -> bool:
+    return bool(find_spec("torch")) and import_module("torch").cuda.is_available()
+
+
+class Benchmark:
+    def __init__(self, given: argparse.Namespace) -> None:
+        self.inputs, self.repeats = Inputs(given), given.repeats
+        self.cpu, self.gpu = self.inputs.bert(), self.inputs.bert(device="cuda")
+        documents = self.inputs.repeated(self.inputs.english)
+        self.english = Cell("English, every window of 512", documents, WINDOWS)
+        label = f"{given.strings:,} strings of {SHORT_BYTES} bytes"
+        self.short = Cell(label, self.inputs.short_strings(), {})
+
+    def time(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+        return median_seconds(partial(finished, call, *arguments, **options), self.repeats)
+
+    def start(self) -> None:
+        loading = seconds(partial(self.inputs.bert, device="cuda"))
+        first_call = seconds(partial(finished, self.gpu, ["a"]))
+        rows = {"`load`": loading, "The first call, which compiles": first_call}
+        show(["Once", "Time"], ([name, milliseconds(time)] for name, time in rows.items()))
+
+    def calls(self) -> None:
+        cells = [
+            self.english,
+            Cell("English, cut to 512", self.english.column, {"max_length": 512}),
+        ]
+        if self.inputs.has_data:
+            chinese = self.inputs.repeated(self.inputs.corpus("zh"))
+            cells.append(Cell("Chinese, every window of 512", chinese, WINDOWS))
+        cells.append(self.short)
+        times = [self.times_of(cell) for cell in cells]
+        rows = (
+            [cell.label, *(speed(time, cell.size) for time in each.values())]
+            for cell, each in zip(cells, times, strict=True)
+        )
+        show(["Text", *times[0]], rows)
+
+        size, short = self.english.size, self.short.size / (10**6 * SHORT_BYTES)
+        targets = [
+            ("25 GB/s of English from device memory", size / 25e9, times[0][FROM_DEVICE]),
+            ("10 GB/s of English from Arrow", size / 10e9, times[0][FROM_ARROW]),
+            ("A million short strings in 2 ms", short * 2e-3, times[-1][FROM_DEVICE]),
+        ]
+        verdicts = (
+            [name, f"{most / time:.2f}, {'met' if time <= most else '**missed**'}"]
+            for name, most, time in targets
+        )
+        show(["Target, on an H100", "Speed ÷ target"], verdicts)
+
+    def times_of(self, cell: Cell) -> dict[str, float]:
+        on_device, gpu = cell.on_device(), partial(self.gpu, **cell.options)
+        calls = {FROM_DEVICE: partial(gpu, on_device)}
+        if has_torch():
+            calls["The same, to torch"] = partial(gpu, on_device, return_tensors="pt")
+        calls[FROM_ARROW] = partial(gpu, cell.column)
+        calls["From a list"] = partial(gpu, cell.column.to_pylist())
+        expected = self.cpu(cell.column, **cell.options)
+        for source, call in calls.items():
+            for name, array in call().items():
+                if not np.array_equal(on_host(array), expected[name]):
+                    sys.exit(f"{cell.label}, {source}: the GPU's {name} differ from the CPU's")
+        calls["CPU, from Arrow"] = partial(self.cpu, cell.column, **cell.options)
+        return {name: self.time(call) for name, call in calls.items()}
+
+    def small_batches(self) -> None:
+        """The CPU's side includes the copy that a model on the GPU would need."""
+
+        def cpu_then_copy(texts: list[str]) -> list[Any]:
+            return [cupy.asarray(array) for array in self.cpu(texts).values()]
+
+        text = " ".join(self.inputs.english)
+        lines = [text[at : at + 200] for at in range(0, len(text), 200)]
+        batches = [lines[:count] for count in BATCH_SIZES if count <= len(lines)]
+        rows = (
+            [name, *(milliseconds(self.time(call, texts)) for texts in batches)]
+            for name, call in {"GPU": self.gpu, "CPU, then a copy": cpu_then_copy}.items()
+        )
+        show(["Strings of 200 characters", *(f"{len(texts):,}" for texts in batches)], rows)
+
+    def kernels(self) -> None:
+        """Waiting around each launch adds some microseconds to it."""
+        cells, launch = [self.english, self.short], Device.launch
+        totals: list[Counter[str]] = []
+
+        def timed_launch(device: Device, kernel: str, threads: int, /, **fields: Any) -> None:
+            cupy.cuda.Device().synchronize()
+            totals[-1][kernel] += seconds(
+                partial(finished, launch, device, kernel, threads, **fields)
+            )
+
+        for cell in cells:
+            column = cell.on_device()
+            self.gpu(column, **cell.options)
+            totals.append(Counter())
+            with mock.patch.object(Device, "launch", timed_launch):
+                self.gpu(column, **cell.options)
+        rows = ([f"`{name}`", *(milliseconds(each[name]) for each in totals)] for name in totals[0])
+        show(["Kernel", *(cell.label for cell in cells)], rows)
+
+    def overlap(self) -> None:
+        """If the three stages overlap, the whole takes less than their sum."""
+        runtime, cell = runtime_of(self.gpu), self.english
+        device, threads = runtime.backend.device, runtime.rules.threads
+        offsets = device.pinned(len(cell.column) + 1, np.int64)
+        text = device.pinned(cell.size, np.uint8)
+
+        def pack() -> None:
+            packer = TextPacker(as_column(cell.column), threads)
+            packer.measure(offsets)
+            packer.pack(0, text)
+
+        times = {
+            "Packing into pinned memory": self.time(pack),
+            "Copying": self.time(cupy.empty(cell.size, np.uint8).set, text),
+            "A call from device memory": self.time(self.gpu, cell.on_device(), **cell.options),
+        }
+        times["Their sum"] = sum(times.values())
+        times["A call from Arrow"] = self.time(self.gpu, cell.column, **cell.options)
+        rows = ([name, speed(time, cell.size)] for name, time in times.items())
+        show(["English from the host, by stage", "Time"], rows)
+
+    def other_work(self) -> None:
+        cell, gpu = self.english, partial(self.gpu, **WINDOWS)
+        column = cell.on_device()
+        hard = pa.concat_arrays([cell.column, pa.array([HARD_ROW], pa.large_string())])
+        times = {
+            "Plain": self.time(gpu, column),
+            "With one row for the CPU": self.time(gpu, cell._replace(column=hard).on_device()),
+            "With `align=True`": self.time(gpu, column, align=True),
+            "`tokenize`, to the host": self.time(self.gpu.tokenize, column),
+            "`decode_text` of the batch": self.time(self.gpu.decode_text, gpu(column)),
+        }
+        rows = ([name, speed(time, cell.size)] for name, time in times.items())
+        show(["English from device memory", "Time"], rows)
+
+    def memory(self) -> None:
+        pool, cell = cupy.get_default_memory_pool(), self.english
+        column = cell.on_device()
+
+        def growth(*arguments: Any, **options: Any) -> str:
+            pool.free_all_blocks()
+            before = pool.total_bytes()
+            finished(self.gpu, *arguments, **WINDOWS, **options)
+            return tables.number((pool.total_bytes() - before) / 1e6)
+
+        rows = {FROM_DEVICE: growth(column), "With `align=True`": growth(column, align=True)}
+        rows[FROM_ARROW] = growth(cell.column)
+        if has_torch():
+            rows["To torch"] = growth(column, return_tensors="pt")
+        header = [
+            f"{cell.size / 1e6:.0f} MB of English",
+            "MB that CuPy's pool takes, with the batch",
+        ]
+        show(header, rows.items())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument(
-        "--corpus", type=Path, default=DATA / "corpus", help="folder with en and zh"
-    )
-    parser.add_argument("--vocabulary", required=True, help="an uncased vocab.txt or hash file")
-    parser.add_argument("--megabytes", type=float, default=256, help="of documents (default: 256)")
-    parser.add_argument("--strings", type=int, default=10**6, help="short ones (default: 1000000)")
-    parser.add_argument("--repeats", type=int, default=9, help="runs per figure (default: 9)")
-    parser.add_argument("--json", type=Path, help="also write the seconds to this file")
-    given = parser.parse_args()
-
-    gpu, cpu = (tokenloom.load(given.vocabulary, lowercase=True, device=d) for d in ("cuda", "cpu"))
+    benchmark = Benchmark(parser(__doc__).parse_args())
     card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
-    machine = f"{card}; {tables.machine()}"
-    results, rows = {}, []
-    for cell in cells(given):
-        seconds = results[cell.label] = measure(cell, gpu, cpu, given.repeats)
-        figures = [
-            f"{tables.number(each * 1e3)} ms, {tables.number(cell.size / each / 1e9)} GB/s"
-            for each in seconds.values()
-        ]
-        rows.append([cell.label, *figures, cell.verdict(seconds["GPU, from device memory"])])
-    print(f"{machine}. Median of {given.repeats} runs.\n")
-    print(tables.markdown(["Cell", *seconds, "Target, from device memory"], rows))
-    if given.json:
-        given.json.write_text(json.dumps({"machine": machine, "seconds": results}, indent=1))
+    print(f"{card}; {tables.machine()}. {benchmark.inputs.description}.", end=" ")
+    print(f"Medians of {benchmark.repeats} runs.")
+    benchmark.start()
+    benchmark.calls()
+    benchmark.small_batches()
+    benchmark.kernels()
+    benchmark.overlap()
+    benchmark.other_work()
+    benchmark.memory()
 
 
 if __name__ == "__main__":
+    os.environ["CUPY_CACHE_IN_MEMORY"] = "1"  # So that the first call has to compile.
     main()
