@@ -5,6 +5,9 @@ import struct
 from tokenloom._runtime.cuda.structs import Pointer, kernel_types, leaves, packer_of, struct_of
 
 _PREAMBLE = """
+#ifdef __CUDACC_RTC__  // It has no <stddef.h>.
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
+#endif
 namespace tokenloom::gpu {
 template <typename T> constexpr bool points_to_const(const T*) { return true; }
 template <typename T> constexpr bool points_to_const(T*) { return false; }

@@ -10,6 +10,7 @@ import ctypes
 import functools
 import itertools
 import math
+import operator
 import os
 import subprocess
 import tempfile
@@ -42,18 +43,19 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
         memptr = memptr or _local.allocator(size)
         self._host = Memory(memptr.ptr, size, memptr).view().view(dtype).reshape(shape)
+        self._block = block_at(memptr.ptr) if size else None
 
     def get(self):
         with nullcontext() if self._host.flags.c_contiguous else _local.stream:  # As in CuPy 14.
             if self._host.size:
-                _queue().add("copy to the host", reads=[block_of(self._host)])
+                _queue().add("copy to the host", reads=[self._block])
                 _queue().synchronize()
             return self._host.copy()
 
     def set(self, arr, stream=None):
         if (arr.dtype, arr.shape) != (self.dtype, self.shape) or not self.flags.c_contiguous:
             raise ValueError("set takes an array of the same type and shape")
-        (stream or _local.stream).queue.copy_from_host(arr, block_of(self._host))
+        (stream or _local.stream).queue.copy_from_host(arr, self._block)
         self._host[...] = arr
 
     def tolist(self):
@@ -61,8 +63,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def data(self):
-        address = address_of(self._host)
-        return SimpleNamespace(ptr=address if block_at(address) else 0)
+        return SimpleNamespace(ptr=address_of(self._host) if self._block else 0)
 
     @property
     def __cuda_array_interface__(self):
@@ -74,20 +75,13 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
         return _run(getattr(ufunc, method), *inputs, **options)
 
-    def __getattr__(self, name):
-        if name in METHODS:
-            return functools.partial(_run, getattr(np.ndarray, name), self)
-        if name in ATTRIBUTES:
-            return getattr(self._host, name)
-        raise AttributeError(name)
-
     def __getitem__(self, index):
         return _run(np.ndarray.__getitem__, self, _uploaded(index))
 
     def __setitem__(self, index, value):
         reads = []
         index, value = _unwrapped((_uploaded(index), value), reads)
-        _queue().add("assignment", reads, [block_of(self._host)])
+        _queue().add("assignment", reads, [self._block])
         self._host[index] = value
 
     def __dlpack__(self, *, stream=None):
@@ -111,9 +105,19 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return repr(self._host)
 
 
+def _on_device(function):
+    return lambda *arguments, **options: _run(function, *arguments, **options)
+
+
+for _name in METHODS:
+    setattr(ndarray, _name, _on_device(getattr(np.ndarray, _name)))
+for _name in ATTRIBUTES:
+    setattr(ndarray, _name, property(operator.attrgetter(f"_host.{_name}")))
+
+
 def _viewing(host):
     array = object.__new__(ndarray)
-    array._host = host
+    array._host, array._block = host, block_of(host)
     return array
 
 
@@ -129,7 +133,7 @@ def _unwrapped(value, blocks):
         raise TypeError("a NumPy array was given where a device array is needed")
     if not isinstance(value, ndarray):
         return value
-    blocks.append(block_of(value._host))
+    blocks.append(value._block)
     return value._host
 
 
@@ -138,13 +142,14 @@ def _run(function, *arguments, **options):
     reads, writes = [], []
     options = {k: _unwrapped(v, writes if k == "out" else reads) for k, v in options.items()}
     host = np.asarray(function(*_unwrapped(arguments, reads), **options))
-    if block_of(host) and not writes:
-        return _viewing(host)
-    result = _viewing(host) if writes else ndarray(host.shape, host.dtype)
+    result = _viewing(host)
+    if result._block and not writes:
+        return result
     if not writes:
+        result = ndarray(host.shape, host.dtype)
         result._host[...] = host
     if host.size or function is np.flatnonzero:
-        _queue().add(function.__name__, reads, [block_of(result._host)])
+        _queue().add(function.__name__, reads, [result._block])
     if function is np.flatnonzero:  # CuPy has to learn the result's size.
         _queue().synchronize()
     return result
@@ -153,7 +158,7 @@ def _run(function, *arguments, **options):
 def __getattr__(name):
     if name not in FUNCTIONS:
         raise AttributeError(f"look {name} up in CuPy 13 and 14, then add it to this stand-in")
-    return functools.partial(_run, getattr(np, name))
+    return _on_device(getattr(np, name))
 
 
 def empty(shape, dtype=float):

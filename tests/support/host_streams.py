@@ -22,6 +22,7 @@ _lock = threading.RLock()
 _ticks = itertools.count(1)
 _addresses = itertools.count(0, 16)
 _queues = weakref.WeakValueDictionary()  # By address.
+_blocking = []  # The blocking streams other than the default one.
 _process = None  # The first to use the device.
 _finished = {}  # The host's clock: the work that it has waited for.
 _copies = []  # Out of pinned memory, and not yet waited for: (stream, tick, source, its content).
@@ -59,14 +60,16 @@ class Queue:
     def __init__(self, *, blocking):
         self.address, self.blocking, self.clock = next(_addresses), blocking, {}
         _queues[self.address] = self
+        if blocking and self.address != 0:
+            _blocking.append(self)
 
     def add(self, name, reads=(), writes=()):
         """Queue work that uses these allocations, and return its tick."""
         with _lock:
             initialize()
             if self.blocking:
-                for other in list(_queues.values()) if self is DEFAULT else [DEFAULT]:
-                    _merge(self.clock, other.clock if other.blocking else {})
+                for other in _blocking if self is DEFAULT else [DEFAULT]:
+                    _merge(self.clock, other.clock)
             tick = self.clock[self.address] = next(_ticks)
             log.work.append(SimpleNamespace(name=name, on=self.address, clock=dict(self.clock)))
             for block in filter(None, reads):
@@ -104,7 +107,10 @@ class Queue:
             _merge(self.clock, event)
 
     def synchronize(self):
-        _wait_for(self.record())
+        with _lock:
+            known = self.record()
+            self.clock = {}  # The host's clock covers it from here on.
+            _wait_for(known)
 
 
 DEFAULT = Queue(blocking=True)
@@ -149,7 +155,7 @@ _blocks, _starts, _dropped = {}, [], deque()
 
 
 def address_of(array):
-    return array.__array_interface__["data"][0]
+    return array.ctypes.data
 
 
 def block_of(array):
