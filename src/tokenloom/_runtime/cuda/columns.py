@@ -82,7 +82,6 @@ class _DeviceColumn(TextColumn):
         for array in buffers:
             device.check_holds(array)
         self._device = device
-        # A copy, since kernels still read it after the call has returned.
         self.offsets = buffers[0].astype(np.int64, order="C")
         self._data = device.cupy.ascontiguousarray(buffers[1])
         ends = self.offsets[:: max(len(self), 1)].get().tolist()

@@ -69,7 +69,7 @@ class _Run:
         bitmaps = device.cupy.zeros((len(_BITMAPS), stripes + 1), np.uint32)
         tile = self._tile(number, text, rows, bitmaps)
         self._match(tile, stripes)
-        # The other kernels may run after the call has returned, so they do without its input.
+        # The other kernels do without the text: its buffer may be refilled before they have run.
         fields = {"tile": tile | {"text": None, "letters": None}} | self._ranks(tile, rows, bitmaps)
         device.launch("rank_rows", len(rows) + 1, **fields)
         if number + 1 < len(column.tiles):
