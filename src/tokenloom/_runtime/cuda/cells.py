@@ -32,9 +32,9 @@ class Cells(NamedTuple):
 
     def placement(self, first: int, stretches: Stretches | None) -> Fields:
         """For a launch that places tokens, numbered from `first`, in these arrays."""
-        starts, targets = stretches or (None, None)
-        moves = {"starts": starts, "targets": targets, "stretches": len(starts) if stretches else 0}
-        return {**self._asdict(), "first": first, **moves}
+        moves = stretches or Stretches(None, None)
+        count = len(moves.starts) if stretches else 0
+        return {**self._asdict(), "first": first, **moves._asdict(), "stretches": count}
 
     def move(self, device: Device, to: Fields) -> None:
         device.launch("move_tokens", len(self.ids), tokens=self._asdict(), to=to)
