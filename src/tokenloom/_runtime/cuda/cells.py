@@ -30,14 +30,17 @@ class Cells(NamedTuple):
         alignment = (empty((count, 2), np.int32), empty(count, np.int32)) if aligned else ()
         return cls(empty(count, np.int32), *alignment)
 
+    def fields(self) -> Fields:
+        return {"ids": self.ids, "spans": self.spans, "word_ids": self.word_ids}
+
     def placement(self, first: int, stretches: Stretches | None) -> Fields:
         """For a launch that places tokens, numbered from `first`, in these arrays."""
         moves = stretches or Stretches(None, None)
         count = len(moves.starts) if stretches else 0
-        return {**self._asdict(), "first": first, **moves._asdict(), "stretches": count}
+        return {**self.fields(), "first": first, **moves._asdict(), "stretches": count}
 
     def move(self, device: Device, to: Fields) -> None:
-        device.launch("move_tokens", len(self.ids), tokens=self._asdict(), to=to)
+        device.launch("move_tokens", len(self.ids), tokens=self.fields(), to=to)
 
 
 class Ragged(NamedTuple):

@@ -63,8 +63,8 @@ def pad_segments(
     device.launch(
         "write_cells",
         rows * width,
-        first=first.cells._asdict(),
-        second=second.cells._asdict(),
+        first=first.cells.fields(),
+        second=second.cells.fields(),
         plans=plans,
         lengths=lengths,
         parts=template,
