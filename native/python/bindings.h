@@ -14,6 +14,7 @@ void bind_decoder(nanobind::module_& module);
 void bind_engine(nanobind::module_& module);
 void bind_id_lists(nanobind::module_& module);
 void bind_masking(nanobind::module_& module);
+void bind_packing(nanobind::module_& module);
 void bind_reading(nanobind::module_& module);
 void bind_sampling(nanobind::module_& module);
 void bind_vocabulary(nanobind::module_& module);

@@ -53,6 +53,7 @@ NB_MODULE(_core, module) {
   python::bind_decoder(module);
   python::bind_id_lists(module);
   python::bind_masking(module);
+  python::bind_packing(module);
   python::bind_reading(module);
   python::bind_sampling(module);
   python::bind_vocabulary(module);
