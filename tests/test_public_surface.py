@@ -232,9 +232,8 @@ class Entity(text, start, end, label, score)
     .text
 class MaskedLM(enc, *, rate=0.15, whole_word=False, segmenter='rjieba', spans=None,
         max_predictions=None, mask_share=0.8, random_share=0.1, draw_per_word=False, seed=0,
-        is_split_into_words=False, split_special_tokens=False, **{add_special_tokens, append_eos,
-        max_length, overlap, padding, padding_side, return_tensors, round_to, truncation,
-        truncation_side})
+        is_split_into_words=False, split_special_tokens=False, **{add_special_tokens, max_length,
+        overlap, padding, padding_side, return_tensors, round_to, truncation, truncation_side})
     .__call__(examples, pairs=None)
     .set_epoch(epoch)
 class Mixture(sets, *, weights=None, length, rows=None, seed=0)

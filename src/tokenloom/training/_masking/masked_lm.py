@@ -16,7 +16,14 @@ from tokenloom._lazy import cached_property
 from tokenloom._options import checked_seed, count, refuse_unknown_options
 from tokenloom._rows.grid import Grid
 from tokenloom._rows.layout import Layout
-from tokenloom._rows.pad import Pad, PadOptions, check_width, layout_of, overridden
+from tokenloom._rows.pad import (
+    Pad,
+    PaddingOptions,
+    TruncationOptions,
+    check_width,
+    layout_of,
+    overridden,
+)
 from tokenloom._runtime.calls import plan_call
 from tokenloom.training._fields import as_tensors
 from tokenloom.training._masking.candidates import Candidates, Flags, changes
@@ -34,6 +41,10 @@ from tokenloom.training._masking.segmenters import SegmenterOption, checked_segm
 from tokenloom.training._masking.stored_rows import StoredRows
 from tokenloom.training._masking.stored_words import StoredWords
 from tokenloom.training._masking.words import Located, WordFinder
+
+
+class _LayoutOptions(TruncationOptions, PaddingOptions, total=False):
+    add_special_tokens: bool
 
 
 class MaskedLM:
@@ -74,10 +85,10 @@ class MaskedLM:
         seed: int = 0,
         is_split_into_words: bool = False,
         split_special_tokens: bool = False,
-        **options: Unpack[PadOptions],
+        **options: Unpack[_LayoutOptions],
     ) -> None:
         runtime = runtime_of(enc)
-        known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *PadOptions.__annotations__]
+        known = [*(MaskedLM.__init__.__kwdefaults__ or ()), *_LayoutOptions.__annotations__]
         refuse_unknown_options(options, known, where="MaskedLM()")
         if type(enc.stages.process) is not Pad:
             raise TypeError("MaskedLM pads rows itself; pass an encoder whose process is a Pad")
