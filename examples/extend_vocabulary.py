@@ -19,7 +19,7 @@ import tokenloom
 from tokenloom.training import MaskedLM, causal_labels
 from tokenloom.vocabulary import adapt_embeddings, compare, extend
 
-MODELS = ["google-bert/bert-base-uncased", "openai-community/gpt2"]
+MODELS = ["google-bert/bert-base-multilingual-cased", "openai-community/gpt2"]
 
 
 def per_token_tables(model) -> list[torch.Tensor]:
@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=MODELS, help="hub names or folders")
     parser.add_argument("--scripts", nargs="+", default=[], help="default: those of the text")
     parser.add_argument("--new_tokens", type=int, default=8000)
-    parser.add_argument("--loss_texts", type=int, default=16, help="how many give the loss")
+    parser.add_argument("--loss_texts", type=int, default=32, help="how many give the loss")
     parser.add_argument("--max_length", type=int, default=64, help="of those, in tokens")
     parser.add_argument("--output_dir", type=Path, default=Path("extended"))
     text_files.add_options(parser)
