@@ -353,7 +353,8 @@ count MODEL [FILE...] --per-document=False --add-special-tokens/--no-add-special
         --split-special-tokens/--no-split-special-tokens *
 chunk MODEL [FILE...] --max-tokens! --overlap=0 --add-special-tokens/--no-add-special-tokens=False
         --split-special-tokens/--no-split-special-tokens *
-show MODEL TEXT --add-special-tokens/--no-add-special-tokens=True
+show MODEL [TEXT] [PAIR] --file --shards --row --chat=False --also --table/--no-table --full=False
+        --add-special-tokens/--no-add-special-tokens=True *
 info MODEL
 compile MODEL --out/-o!
 verify MODEL [FILE...] *

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._arrays.template import NO_RULES, RowRules
 from tokenloom._pickling import stable
 
 
@@ -28,15 +29,28 @@ def aligned(array: NDArray[np.int32] | None, name: str) -> NDArray[np.int32]:
 class Batch(dict[str, Any]):
     """The model's inputs by name, so that `model(**batch)` works. All else is an attribute.
 
-    Attributes are NumPy arrays, whatever the inputs are.
+    Attributes are NumPy arrays, whatever the inputs are. In a notebook a batch draws its tokens,
+    with padding, masked words and labels marked.
+
+    >>> batch = enc(["red fox", "owl"])
+    >>> batch["input_ids"].tolist()
+    [[101, 2417, 4419, 102], [101, 13547, 102, 0]]
+    >>> sorted(batch)
+    ['attention_mask', 'input_ids', 'token_type_ids']
     """
 
     _extras: tuple[Any, ...] = ()  # `Extras`, or only its fields until they are first read.
-    _id_count: int | None = None  # The size of the vocabulary that made it.
+    _rules: RowRules = NO_RULES  # Those of the encoder that made it.
+    _id_count: int | None = None  # The size of its vocabulary, which is all that a pickle keeps.
+    _has_targets = False  # Whether `labels` are another text, and do not follow the tokens.
 
     @property
     def lengths(self) -> NDArray[np.int64]:
-        """The number of tokens in each row, padding aside."""
+        """The number of tokens in each row, padding aside.
+
+        >>> enc(["red fox", "owl"]).lengths.tolist()
+        [4, 3]
+        """
         if (lengths := extras_of(self).lengths) is not None:
             return lengths
         if "attention_mask" not in self:
@@ -45,32 +59,65 @@ class Batch(dict[str, Any]):
 
     @property
     def source_rows(self) -> NDArray[np.int64]:
-        """The input sample that each row came from. With `overlap`, several share one."""
+        """The input sample that each row came from. With `overlap`, several share one.
+
+        >>> enc(["a b c", "d"], max_length=4, overlap=1).source_rows.tolist()
+        [0, 0, 1]
+        """
         rows = extras_of(self).source_rows
         return np.arange(len(self["input_ids"])) if rows is None else rows
 
     @property
     def offsets(self) -> NDArray[np.int32]:
-        """Each token's start and end in its text, in code points; (0, 0) if it has none."""
+        """Each token's start and end in its text, in code points. It needs `align=True`.
+
+        The shape is (rows, width, 2). The template's tokens and padding have (0, 0).
+
+        >>> enc("red fox", align=True).offsets.tolist()
+        [[[0, 0], [0, 3], [4, 7], [0, 0]]]
+        """
         return aligned(extras_of(self).offsets, "offsets")
 
     @property
     def word_ids(self) -> NDArray[np.int32]:
-        """Each token's word within its text, or -1."""
+        """The number of each token's word within its text. It needs `align=True`.
+
+        The template's tokens and padding have -1.
+
+        >>> enc("red tokenizers", align=True).word_ids.tolist()
+        [[-1, 0, 1, 1, 1, -1]]
+        """
         return aligned(extras_of(self).word_ids, "word_ids")
 
     @property
     def sequence_ids(self) -> NDArray[np.int32]:
-        """Each token's segment within its sample, or -1."""
+        """Which text of its sample each token is from: 0 or 1 in a pair. It needs `align=True`.
+
+        The template's tokens and padding have -1.
+
+        >>> enc("red fox", "owl", align=True).sequence_ids.tolist()
+        [[-1, 0, 0, -1, 1, -1]]
+        """
         return aligned(extras_of(self).sequence_ids, "sequence_ids")
 
     @property
     def special_tokens_mask(self) -> NDArray[np.bool_]:
-        """True on the template's tokens and on padding."""
+        """True on the template's tokens and on padding. It needs `align=True`.
+
+        >>> enc(["red fox", "owl"], align=True).special_tokens_mask.tolist()
+        [[True, False, False, True], [True, False, True, True]]
+        """
         return self.sequence_ids < 0
 
     def to(self, device: Any, **options: Any) -> "Batch":
-        """A batch with its torch tensors moved to `device`."""
+        """A new batch with its torch tensors moved. Other values and the attributes are shared.
+
+        >>> enc("red fox", return_tensors="pt").to("cpu")["input_ids"]
+        tensor([[ 101, 2417, 4419,  102]])
+
+        device: what `torch.Tensor.to` takes, such as "cuda".
+        options: passed on to it, such as `non_blocking=True`.
+        """
         if any(hasattr(v, "__dlpack__") and not hasattr(v, "to") for v in self.values()):
             raise TypeError("only torch tensors can be moved; ask for return_tensors='pt'")
         moved = self.copy()
@@ -78,6 +125,14 @@ class Batch(dict[str, Any]):
         return moved
 
     def copy(self) -> "Batch":
+        """A new batch with the same attributes. The arrays are shared, as in `dict.copy`.
+
+        >>> batch = enc("red fox")
+        >>> copied = batch.copy()
+        >>> del copied["token_type_ids"]
+        >>> len(batch), len(copied), copied.lengths.tolist()
+        (3, 2, [4])
+        """
         copied = Batch(self)
         vars(copied).update(vars(self))
         return copied
@@ -85,14 +140,29 @@ class Batch(dict[str, Any]):
     def __repr__(self) -> str:
         return f"Batch({super().__repr__()})"
 
+    def _repr_html_(self) -> str | None:
+        from tokenloom._arrays.notebook import batch_html
 
-def make_batch(
-    inputs: dict[str, Any], extras: tuple[Any, ...], id_count: int | None = None
-) -> Batch:
+        return batch_html(self, extras_of(self).lengths, self._rules, self._has_targets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if state.pop("_rules", None):
+            state["_id_count"] = id_count_of(self)
+        return state
+
+
+def make_batch(inputs: dict[str, Any], extras: tuple[Any, ...], rules: RowRules) -> Batch:
     batch = Batch(inputs)
     batch._extras = extras
-    batch._id_count = id_count
+    batch._rules = rules
     return batch
+
+
+def mark_targets(batch: object) -> None:
+    """A subclass of `Pad` may return some other mapping, which needs no mark."""
+    if isinstance(batch, Batch):
+        batch._has_targets = True
 
 
 def extras_of(batch: Batch) -> Extras:
@@ -102,4 +172,4 @@ def extras_of(batch: Batch) -> Extras:
 
 
 def id_count_of(batch: Batch) -> int | None:
-    return batch._id_count
+    return batch._id_count or batch._rules.id_count

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from tokenloom import _core
 from tokenloom._arrays.tensors import on_host
 from tokenloom._errors import PLACE, InputError, InputTypeError
-
-IGNORED_LABEL = -100
+from tokenloom._spec import IGNORED_LABEL as IGNORED_LABEL
 
 
 class IdRows(NamedTuple):

@@ -58,7 +58,15 @@ class Template:
 class RowRules:
     """What laying out rows needs to know of a model. `Tokens` carry it, so `Pad` works alone."""
 
-    __slots__ = ("_warned", "id_count", "settings", "template", "threads", "to_device")
+    __slots__ = (
+        "_warned",
+        "id_count",
+        "settings",
+        "template",
+        "threads",
+        "to_device",
+        "vocabulary",
+    )
 
     def __init__(
         self, template: Template, settings: Settings, id_count: int | None = None, threads: int = 1
@@ -69,11 +77,14 @@ class RowRules:
         # The rest belongs to this process, so a pickle leaves it behind.
         self.threads = threads
         self.to_device: Callable[..., Any] | None = None  # From NumPy to a tensor on the GPU.
+        # A weak reference to `enc.vocab`, for drawing. Rules are cached, and must not keep tables.
+        self.vocabulary: Callable[[], Any] | None = None
         self._warned: set[object] = set()
 
     def with_template(self, template: Template) -> "RowRules":
         rules = RowRules(template, self.settings, self.id_count, self.threads)
         rules.to_device, rules._warned = self.to_device, self._warned
+        rules.vocabulary = self.vocabulary
         return rules
 
     def warn_once(self, key: object, *message: object) -> None:

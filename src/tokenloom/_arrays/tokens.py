@@ -45,6 +45,16 @@ class Tokens:
     """Rows of different lengths, laid end to end: row i is `ids[row_splits[i]:row_splits[i + 1]]`.
 
     `Tokens(ids, row_splits)` builds plain rows. Those from an encoder also carry its template.
+    In a notebook they draw themselves.
+
+    >>> tokens = enc.tokenize(["red fox", "owl"])
+    >>> len(tokens), tokens[0].tolist()
+    (2, [2417, 4419])
+    >>> tokenloom.Tokens([5, 6, 7], [0, 2, 3]).to_list()
+    [[5, 6], [7]]
+
+    ids: the integers of all rows, in one flat sequence.
+    row_splits: where each row starts in `ids`, and where the last ends.
     """
 
     __slots__ = ("_alignment", "_finish", "_ids", "_rules", "_sample_splits", "_segment_splits")
@@ -66,38 +76,80 @@ class Tokens:
 
     @property
     def ids(self) -> Ids:
-        """Every row's ids, end to end."""
+        """Every row's ids, end to end, as int32.
+
+        >>> enc.tokenize(["red fox", "owl"]).ids.tolist()
+        [2417, 4419, 13547]
+        """
         return self._ids
 
     @property
     def row_splits(self) -> Splits:
+        """Where each row starts in `ids`, and where the last one ends.
+
+        >>> enc.tokenize(["red fox", "owl"]).row_splits.tolist()
+        [0, 2, 3]
+        """
         groups = self._sample_splits
         return self._splits() if groups is None else self._splits()[groups]
 
     @property
     def lengths(self) -> Splits:
+        """The number of tokens in each row.
+
+        >>> enc.tokenize(["red fox", "owl"]).lengths.tolist()
+        [2, 1]
+        """
         return np.diff(self.row_splits)
 
     @property
     def offsets(self) -> Ids:
-        """Each token's start and end in its text, in code points; (0, 0) if it has none."""
+        """For each of `ids`, its start and end in its text, in code points. It needs `align=True`.
+
+        The template's tokens have (0, 0).
+
+        >>> enc.tokenize("red fox", align=True).offsets.tolist()
+        [[0, 3], [4, 7]]
+        """
         return aligned(self._alignment and self._alignment[0], "offsets")
 
     @property
     def labels(self) -> Ids:
-        """For each of `ids`: the id where the assistant wrote it, and otherwise -100."""
+        """For each of `ids`: the id where the assistant wrote it, and otherwise -100.
+
+        Only `enc.tokenize_chat(..., labels=True)` gives them.
+
+        >>> smol = tokenloom.load("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+        >>> labels = smol.tokenize_chat(chat, labels=True).labels
+        >>> smol.decode_text(labels[labels != -100])
+        'Hello<|im_end|>'
+        """
         if not self._finish or self._finish.labels is None:
             raise AttributeError("labels come only from enc.tokenize_chat(..., labels=True)")
         return self._finish.labels
 
     @property
     def word_ids(self) -> Ids:
-        """Each token's word within its text, or -1."""
+        """For each of `ids`, the number of its word within its text. It needs `align=True`.
+
+        The template's tokens have -1.
+
+        >>> enc.tokenize("red tokenizers", align=True).word_ids.tolist()
+        [0, 1, 1, 1]
+        """
         return aligned(self._alignment and self._alignment[1], "word_ids")
 
     @property
     def sequence_ids(self) -> Ids:
-        """Each token's segment within its sample, or -1."""
+        """For each of `ids`, which text of its sample it is from: 0 or 1 in a pair.
+
+        The template's tokens have -1. Rows that have the template, or are truncated, need
+        `align=True` for this.
+
+        >>> enc.tokenize("red fox", "owl").sequence_ids.tolist()
+        [0, 0, 1]
+        """
         if self._finish:
             return aligned(self._finish.sequence_ids, "sequence_ids")
         groups = self._groups()
@@ -106,12 +158,20 @@ class Tokens:
 
     @property
     def special_tokens_mask(self) -> NDArray[np.bool_]:
-        """True on the template's tokens."""
+        """True on the template's tokens. It needs `align=True` wherever `sequence_ids` does.
+
+        >>> enc.tokenize("owl", add_special_tokens=True, align=True).special_tokens_mask.tolist()
+        [True, False, True]
+        """
         return self.sequence_ids < 0
 
     @property
     def type_ids(self) -> Ids:
-        """What the model takes as `token_type_ids`."""
+        """For each of `ids`, what the model takes as `token_type_ids`.
+
+        >>> enc.tokenize("red fox", "owl", add_special_tokens=True).type_ids.tolist()
+        [0, 0, 0, 0, 1, 1]
+        """
         if self._finish:
             return self._finish.type_ids
         segments = self.sequence_ids
@@ -124,12 +184,24 @@ class Tokens:
 
     @property
     def source_rows(self) -> Splits:
-        """The input sample that each row came from. With `overlap`, several share one."""
+        """The input sample that each row came from. With `overlap`, several share one.
+
+        >>> enc.tokenize(["a b c", "d"], max_length=2, overlap=1).source_rows.tolist()
+        [0, 0, 1]
+        """
         rows = self._finish.source_rows if self._finish else None
         return np.arange(len(self)) if rows is None else rows
 
     def segment(self, index: int) -> "Tokens":
-        """One side of each sample. A row that has no such segment is left empty."""
+        """One text of each sample. A row that has no such segment is left empty.
+
+        Rows that have the template, or are truncated, have no segments.
+
+        >>> enc.tokenize("red fox", "owl").segment(1).to_list()
+        [[13547]]
+
+        index: 0 for the first text of a pair, and 1 for the second.
+        """
         if self._finish:
             raise ValueError("finished rows have no segments; use their sequence_ids")
         groups = self._groups()
@@ -140,16 +212,31 @@ class Tokens:
         return self._take(*gather(self._splits()[firsts], self._splits()[ends]), None)
 
     def to_list(self) -> list[list[int]]:
+        """A list of Python integers for each row.
+
+        >>> enc.tokenize(["red fox", "owl"]).to_list()
+        [[2417, 4419], [13547]]
+        """
         flat = self._ids.tolist()
         if self._segment_splits is None:
             return [flat]
         return [flat[start:end] for start, end in pairwise(self.row_splits.tolist())]
 
     def __len__(self) -> int:
+        """The number of rows, not of tokens.
+
+        >>> len(enc.tokenize("red fox"))
+        1
+        """
         splits = self._segment_splits if self._sample_splits is None else self._sample_splits
         return 1 if splits is None else len(splits) - 1
 
     def __iter__(self) -> Iterator[Ids]:
+        """Each row's ids, as a view of `ids`.
+
+        >>> [row.tolist() for row in enc.tokenize(["red fox", "owl"])]
+        [[2417, 4419], [13547]]
+        """
         return (self._ids[start:end] for start, end in pairwise(self.row_splits.tolist()))
 
     @overload
@@ -157,7 +244,12 @@ class Tokens:
     @overload
     def __getitem__(self, rows: slice | list[int] | NDArray[Any]) -> "Tokens": ...
     def __getitem__(self, rows: Any) -> "Ids | Tokens":
-        """One row's ids; or, for a slice, a list of rows or a mask, those rows."""
+        """One row's ids; or, for a slice, a list of rows or a mask, those rows as `Tokens`.
+
+        >>> tokens = enc.tokenize(["red fox", "owl"])
+        >>> tokens[-1].tolist(), tokens[tokens.lengths > 1].to_list()
+        ([13547], [[2417, 4419]])
+        """
         if type(rows) is not int and (isinstance(rows, slice | list) or np.ndim(rows)):
             return self._rows(_row_numbers(rows, len(self)))
         if isinstance(rows, str):
@@ -169,11 +261,21 @@ class Tokens:
         return self._ids[self._splits()[first] : self._splits()[end]]
 
     def __getitems__(self, rows: Iterable[int]) -> "Tokens":
-        """What a `DataLoader` hands its `collate_fn`. Bare ids would lose segments and template."""
+        """What a `DataLoader` hands its `collate_fn`. Bare ids would lose segments and template.
+
+        >>> enc.tokenize(["red fox", "owl"]).__getitems__([1, 0]).to_list()
+        [[13547], [2417, 4419]]
+        """
         return self[list(rows)]
 
     def __repr__(self) -> str:
         return f"<Tokens: {len(self._ids)} ids in {len(self)} rows>"
+
+    def _repr_html_(self) -> str:
+        from tokenloom._arrays.notebook import tokens_html
+
+        labels = self._finish.labels if self._finish else None
+        return tokens_html(self._ids, labels, self.row_splits, self._splits(), self._rules)
 
     def _splits(self) -> Splits:
         splits = self._segment_splits

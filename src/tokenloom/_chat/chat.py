@@ -63,6 +63,7 @@ class Chat:
         self._outlines: dict[object, Outline | None] = {}
         # A chat template writes its own start token, so the model's other template is left out.
         self.rules = RowRules(Template(), settings, runtime.rules.id_count, runtime.rules.threads)
+        self.rules.vocabulary = runtime.rules.vocabulary
 
     def render(
         self,

@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from tokenloom._errors import Option, worded
+from tokenloom._views.escapes import printable as printable
 
 
 def explain(error: BaseException, flags: Container[str]) -> str:
@@ -19,8 +20,3 @@ def explain(error: BaseException, flags: Container[str]) -> str:
     message = worded(error, spell)
     message = message or ("out of memory" if isinstance(error, MemoryError) else repr(error))
     return "\n".join(map(printable, message.split("\n")))
-
-
-def printable(text: str) -> str:
-    """With every control or invisible character as its escape."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

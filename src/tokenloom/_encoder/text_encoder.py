@@ -7,6 +7,7 @@ from typing import Any, Never, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._budget.chunk import Chunk
@@ -83,7 +84,7 @@ class TextEncoder:
         """The most tokens that the model takes, if that is known."""
         return self._runtime.compiled.settings.model_max_length
 
-    def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Any:
+    def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Batch:
         """A `Batch`, padded to its longest row. `Pad` describes the options that shape it.
 
         >>> enc("a", "b")["token_type_ids"].tolist()
@@ -117,7 +118,7 @@ class TextEncoder:
             raise TypeError(
                 "max_target_length= limits only targets=; pass those, or use max_length"
             )
-        return stages.onehot(batch)
+        return stages.onehot(batch)  # type: ignore[no-any-return]
 
     def tokenize(self, texts: Any, pairs: Any = None, **options: Unpack[TokenizeOptions]) -> Tokens:
         """Ragged tokens, without the template.
@@ -212,7 +213,7 @@ class TextEncoder:
         """
         return self._divider.chunk(texts, max_tokens, overlap, options)
 
-    def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
+    def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Batch:
         """A `Batch` from a list of messages, or a list of those, through the model's chat template.
 
         Message text never becomes a control token. The options of `Pad` shape the batch.
@@ -227,7 +228,7 @@ class TextEncoder:
         from tokenloom._chat.encoding import encode_chats
 
         batch = encode_chats(self._runtime, self._stages.process, conversations, options)
-        return self._stages.onehot(batch)
+        return self._stages.onehot(batch)  # type: ignore[no-any-return]
 
     def tokenize_chat(self, conversations: Any, **options: Unpack[TokenizeChatOptions]) -> Tokens:
         """The rows of `chat`, not padded. With `labels=True` they have `.labels`."""

@@ -90,7 +90,7 @@ class Layout:
         )
 
     def batch(self, rows: "_core._Rows") -> Batch:
-        batch = make_batch(rows[0], rows[1:], self.rules.id_count)
+        batch = make_batch(rows[0], rows[1:], self.rules)
         if self.to_tensor:
             for name, array in rows[0].items():
                 batch[name] = self.to_tensor(array)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -43,6 +44,7 @@ class Runtime:
 
         threads = threads or default_threads()
         self.rules = RowRules(compiled.template, compiled.settings, len(self.vocab), threads)
+        self.rules.vocabulary = weakref.ref(self.vocab)
         cpu = CpuBackend(compiled.tables, threads)
         backend: Backend = cpu
         self.decoding = Decoding(compiled.decoding_tables, threads)

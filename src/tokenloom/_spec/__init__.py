@@ -7,3 +7,5 @@ This module imports none of them: loading a `.loom` file needs only the pieces a
 """
 
 from tokenloom._core import ID_LIMIT as ID_LIMIT  # Every id is below it.
+
+IGNORED_LABEL = -100  # The label of a token that the loss leaves out.

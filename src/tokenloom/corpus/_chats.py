@@ -83,6 +83,17 @@ class Chatting:
         batch = replace(batch, records=records)
         return batch.without(list(errors), bad_rows) if errors else batch
 
+    def encode_one(self, enc: TextEncoder, record: dict[str, Any]) -> LabelledRow:
+        """As `encode` would, except that a bad row raises."""
+        chat = chat_of(runtime_of(enc))
+        conversation = self._rendered(chat, read_chat_row(record, self.column))
+        _refuse_surrogates(conversation.text)
+        encoded = chat.tokenize([conversation], self.allowed, labels=True)
+        for error in encoded.refused.values():
+            raise error
+        assert encoded.labels is not None
+        return LabelledRow(encoded.ids, encoded.labels, conversation.doubts)
+
     @staticmethod
     def rows_of(batch: TextBatch) -> Rows:
         """Of a batch that `encode` gave."""

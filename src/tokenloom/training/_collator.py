@@ -88,7 +88,7 @@ class Collator:
 
         source_rows = rows.source_rows if isinstance(rows, Tokens) else None
         extras = Extras(np.count_nonzero(mask, axis=1).astype(np.int64), source_rows)
-        batch = make_batch(inputs, extras, self._rules.id_count)
+        batch = make_batch(inputs, extras, self._rules)
         check_width(batch, self._rules)
         return as_tensors(batch, self._pad.return_tensors)
 

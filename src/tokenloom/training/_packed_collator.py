@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tokenloom._arrays.batch import Batch, Extras, make_batch
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.ragged import splits_of
+from tokenloom._arrays.template import NO_RULES
 from tokenloom._arrays.tensors import TensorKind
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
@@ -46,6 +47,8 @@ class PackedCollator:
     pad_values: as in `Collator`.
     """
 
+    _rules = NO_RULES  # Pickles of release 0.1 have none.
+
     @suggesting_options
     def __init__(
         self,
@@ -58,7 +61,8 @@ class PackedCollator:
         pad_values: Mapping[str, float] | None = None,
         return_tensors: TensorKind | None = None,
     ) -> None:
-        self._settings = runtime_of(enc).rules.settings
+        self._rules = runtime_of(enc).rules
+        self._settings = self._rules.settings
         self._causal, self._block_mask = causal, block_mask
         self._pad = Pad(round_to=round_to, return_tensors=return_tensors)
         if first_position is None:
@@ -94,7 +98,8 @@ class PackedCollator:
             for name, values in flat.items()
         }
         inputs |= self._boundaries(_with_padding(lengths, grid.width - total))
-        return as_tensors(make_batch(inputs, Extras(np.array([total]))), self._pad.return_tensors)
+        batch = make_batch(inputs, Extras(np.array([total])), self._rules)
+        return as_tensors(batch, self._pad.return_tensors)
 
     def _boundaries(self, lengths: Counts) -> dict[str, Any]:
         splits, longest = splits_of(lengths), int(lengths.max(initial=0))

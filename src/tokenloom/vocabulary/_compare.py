@@ -20,6 +20,7 @@ from tokenloom._spec.patterns import Regex
 from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.pre_tokenizers import Split
 from tokenloom._spec.spec import Spec
+from tokenloom._views.of_text import text_cells
 from tokenloom.vocabulary._corpus import (
     NO_WORDS,
     Batch,
@@ -173,21 +174,8 @@ class _Subject:
         """Tokens that share a character are drawn as one."""
         text = "".join(strings_of(segments_of(self.annotate([text]))))
         tokens = self.tokenize(text, align=True)
-        parts: list[DrawnText] = []
-        done = 0
-        for token_id, (start, end) in zip(
-            tokens.ids.tolist(), tokens.offsets.tolist(), strict=True
-        ):
-            if start > done:
-                parts.append(DrawnText(text[done:start], 0, False))
-            is_shared = parts and start < done
-            shared = parts.pop() if is_shared else DrawnText("", 0, False)
-            own, is_unknown = text[max(start, done) : end], token_id == self.unknown
-            parts.append(
-                DrawnText(shared.text + own, shared.tokens + 1, shared.is_unknown or is_unknown)
-            )
-            done = max(done, start, end)
-        return (*parts, DrawnText(text[done:], 0, False)) if text[done:] else tuple(parts)
+        cells = text_cells(text, tokens.offsets.tolist(), tokens.ids == self.unknown)
+        return tuple(DrawnText(cell.text, cell.tokens, cell.kind == "unknown") for cell in cells)
 
 
 class _Tally:

@@ -1,6 +1,5 @@
 """The result of `compare`, as a table, as JSON and as a page of HTML."""
 
-import html
 import json
 import math
 import os
@@ -12,6 +11,9 @@ from typing import Any
 
 from tokenloom._files import replacing, user_path
 from tokenloom._pickling import stable
+from tokenloom._views.drawing import COLOURS, Cell, with_accents_attached
+from tokenloom._views.escapes import printable
+from tokenloom._views.html import STYLE, isolated, row_html
 from tokenloom.vocabulary._measures import DrawnText, Measures
 
 FORMAT_VERSION = 1
@@ -31,24 +33,22 @@ _CHARTS = {
     "bytes_per_token": "Bytes per token: more is better",
 }
 _LISTED_IN_TEXT = 5
-_COLOURS = 5
 _STYLE = """
+:root { color-scheme: light dark }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em;
-       color: #1c1c1c; background: #fff; overflow-wrap: anywhere }
+       overflow-wrap: anywhere }
 table { border-collapse: collapse; margin: 1em 0 }
-th, td { padding: .15em .7em; text-align: right; border-bottom: 1px solid #ddd;
+th, td { padding: .15em .7em; text-align: right; border-bottom: 1px solid #8886;
          white-space: nowrap }
-th:first-child, td:first-child { text-align: left; white-space: normal }
+th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 8em }
+.figures { overflow-x: auto }
 .chart { width: 100% } .chart td { border: 0; text-align: left } .chart td:last-child { width: 60% }
 .chart th { padding-top: .6em }
-.bar { display: inline-block; height: .9em; margin-right: .5em;
-       filter: saturate(2.5) brightness(.9) }
-.sample { white-space: pre-wrap; font-size: 1.15em; line-height: 2; margin: 0 }
-.sample sub { font-size: .6em; color: #444 }
-.c0 { background: #bfdcf7 } .c1 { background: #fbe3a6 } .c2 { background: #c4e8c2 }
-.c3 { background: #f6cdd9 } .c4 { background: #dcd0f2 }
-.unknown { background: #b3261e; color: #fff }
-h3 { margin: 1.2em 0 .2em } .note { color: #555; margin: .2em 0 }
+.bar { display: inline-block; height: .9em; margin-right: .5em }
+.bar0 { background: #3b9cf2 } .bar1 { background: #e0a500 } .bar2 { background: #3fb950 }
+.bar3 { background: #f25c8a } .bar4 { background: #9a6ff0 }
+.sample { font-size: 1.15em }
+h3 { margin: 1.2em 0 .2em } .note { opacity: .75; margin: .2em 0 }
 """
 
 
@@ -98,11 +98,6 @@ def _plain(row: Measures) -> dict[str, Any]:
     }
 
 
-def _shown(text: str) -> str:
-    """With every control or invisible character as its escape."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def _figures(row: Measures) -> list[str]:
     values = ((getattr(row, name), style) for name, _, style in _FIGURES)
     return ["-" if math.isnan(value) else format(value, style) for value, style in values]
@@ -124,22 +119,17 @@ def _text(name: str, rows: Sequence[Measures]) -> str:
     from rich.cells import cell_len
 
     table = [["", *(heading for _, heading, _ in _FIGURES)]]
-    table += [[_shown(row.encoder), *_figures(row)] for row in rows]
+    table += [[printable(row.encoder), *_figures(row)] for row in rows]
     first, *widths = (max(map(cell_len, column)) for column in zip(*table, strict=True))
-    lines = [f"{_shown(name)}: {_size(rows[0])}"]
+    lines = [f"{printable(name)}: {_size(rows[0])}"]
     for label, *cells in table:
         padded = label + " " * (first - cell_len(label))
         lines.append("  ".join(["", padded, *map(str.rjust, cells, widths)]))
     for row in rows:
         for heading, items in _lists(row, _LISTED_IN_TEXT).items():
-            listed = ", ".join(f"{_shown(text[:40])} ({remark})" for text, remark in items)
-            lines.append(f"  {heading} of {_shown(row.encoder)}: {listed}")
+            listed = ", ".join(f"{printable(text[:40])} ({remark})" for text, remark in items)
+            lines.append(f"  {heading} of {printable(row.encoder)}: {listed}")
     return "\n".join(lines)
-
-
-def _escaped(text: str) -> str:
-    """Isolated, so that right-to-left text does not reorder what is around it."""
-    return f"<bdi>{html.escape(_shown(text))}</bdi>"
 
 
 def _tag(name: str, *content: str, kind: str = "") -> str:
@@ -159,7 +149,7 @@ def _page(groups: dict[str, list[Measures]]) -> str:
             '<meta http-equiv="Content-Security-Policy" '
             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
             _tag("title", "Tokenizers compared"),
-            _tag("style", _STYLE),
+            _tag("style", STYLE, _STYLE),
             _tag("h1", "Tokenizers compared"),
             _tag(
                 "p",
@@ -180,39 +170,36 @@ def _chart(groups: dict[str, list[Measures]], figure: str) -> str:
     largest = max((value for value in values if value > 0), default=1)
     lines = []
     for name, rows in groups.items():
-        lines.append(_row([_escaped(name), ""], "th"))
+        lines.append(_row([isolated(name), ""], "th"))
         for number, row in enumerate(rows):
             value, bar = getattr(row, figure), "-"
             if not math.isnan(value):
                 style = (
-                    f'class="bar c{number % _COLOURS}" style="width:{0.85 * value / largest:.1%}"'
+                    f'class="bar bar{number % COLOURS}" style="width:{0.8 * value / largest:.1%}"'
                 )
                 bar = f"<span {style}></span>{value:.2f}"
-            lines.append(_row([_escaped(row.encoder), bar]))
+            lines.append(_row([isolated(row.encoder), bar]))
     return _tag("table", *lines, kind="chart")
 
 
 def _section(name: str, rows: Sequence[Measures]) -> str:
     heading = _row(["", *(heading for _, heading, _ in _FIGURES)], "th")
-    parts = [_tag("h2", _escaped(name)), _tag("p", _size(rows[0]), kind="note")]
-    parts.append(_tag("table", heading, *(_row([_escaped(r.encoder), *_figures(r)]) for r in rows)))
+    parts = [_tag("h2", isolated(name)), _tag("p", _size(rows[0]), kind="note")]
+    table = _tag("table", heading, *(_row([isolated(r.encoder), *_figures(r)]) for r in rows))
+    parts.append(_tag("div", table, kind="figures"))
     for row in rows:
         tokens = sum(part.tokens for part in row.sample)
-        parts.append(_tag("h3", f"{_escaped(row.encoder)}: {tokens:,} tokens"))
-        parts.append(f'<p class="sample" dir="auto">{_drawn(row.sample)}</p>\n')
+        parts.append(_tag("h3", f"{isolated(row.encoder)}: {tokens:,} tokens"))
+        parts.append(_tag("div", _drawn(row.sample), kind="sample"))
         for title, items in _lists(row).items():
-            listed = ", ".join(f"<b>{_escaped(text)}</b> ({remark})" for text, remark in items)
+            listed = ", ".join(f"<b>{isolated(text)}</b> ({remark})" for text, remark in items)
             parts.append(_tag("p", f"{title}: {listed}", kind="note"))
     return "".join(parts)
 
 
 def _drawn(sample: Sequence[DrawnText]) -> str:
-    spans, colour = [], 0
-    for text, tokens, is_unknown in sample:
-        shown = html.escape(_shown(text))
-        if tokens:
-            shown += f"<sub>{tokens}</sub>" if tokens > 1 or not text else ""
-            shown = f'<span class="{"unknown" if is_unknown else f"c{colour}"}">{shown}</span>'
-            colour = (colour + 1) % _COLOURS
-        spans.append(shown)
-    return "".join(spans)
+    cells = (
+        Cell(text, "unknown" if is_unknown else "token" if tokens else "dropped", tokens)
+        for text, tokens, is_unknown in sample
+    )
+    return row_html(with_accents_attached(cells))

@@ -70,7 +70,7 @@ class CudaBackend:
         count = (len(segments[0].splits) - 1) // stride
         inputs, extras = pad_segments(self.device, segments, count, layout)
         lazy_extras = cast(Extras, LazyExtras(self.device, extras))
-        return make_batch(inputs, lazy_extras, layout.rules.id_count)
+        return make_batch(inputs, lazy_extras, layout.rules)
 
     def _on_host(self, texts: TextColumns, request: Request, rules: RowRules) -> Tokens:
         return _download(self._columns(texts, request, rules.threads), texts.sample_splits, rules)

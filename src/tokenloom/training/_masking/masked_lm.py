@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tokenloom._arrays.batch import Batch, Extras, extras_of, id_count_of, make_batch
+from tokenloom._arrays.batch import Batch, Extras, extras_of, make_batch
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.texts import TextColumns, strings_of
 from tokenloom._arrays.tokens import Tokens, parts_of
@@ -194,7 +194,7 @@ class MaskedLM:
     def _of_refitted(self, tokens: Tokens, has_word_ids: bool) -> Batch:
         """Their alignment only carries what masking needs, so the batch does not show it."""
         batch = self._of_stored(self._pad(tokens), has_word_ids)
-        return make_batch(batch, Extras(batch.lengths, batch.source_rows), id_count_of(batch))
+        return make_batch(batch, Extras(batch.lengths, batch.source_rows), self._layout.rules)
 
     def _of_stored(self, batch: Batch, has_word_ids: bool) -> Batch:
         candidates, starts = self._candidates(batch), None

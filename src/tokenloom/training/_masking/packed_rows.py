@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._arrays.batch import Batch, Extras, id_count_of, make_batch
+from tokenloom._arrays.batch import Batch, Extras, make_batch
 from tokenloom._arrays.ragged import rounded_up
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._rows.layout import Layout
@@ -24,14 +24,14 @@ def packed(enc: TextEncoder, layout: Layout, masked: Batch, source_rows: Indices
     model_type, lengths = layout.rules.settings.model_type, masked.lengths
     extras = Extras(lengths, source_rows)
     if not lengths.any():
-        return make_batch(masked, extras, id_count_of(masked))
+        return make_batch(masked, extras, layout.rules)
     if model_type is not None and model_type not in PACKING_MODELS:
         layout.rules.warn_once(
             "packed masking",
             f"a {model_type} model is not known to keep packed sequences apart, "
             "so each sequence gets a padded row of its own",
         )
-        return make_batch(masked, extras, id_count_of(masked))
+        return make_batch(masked, extras, layout.rules)
 
     groups = _groups(lengths, source_rows, layout)
     sizes = np.array([lengths[group].sum() for group in groups], np.int64)
@@ -41,7 +41,7 @@ def packed(enc: TextEncoder, layout: Layout, masked: Batch, source_rows: Indices
     names = [*masked, "position_ids", "attention_mask"]
     inputs = {name: np.concatenate([row[name] for row in rows]) for name in dict.fromkeys(names)}
     extras = Extras(sizes, source_rows[[group[0] for group in groups]])
-    return make_batch(inputs, extras, id_count_of(masked))
+    return make_batch(inputs, extras, layout.rules)
 
 
 def _groups(lengths: Indices, source_rows: Indices, layout: Layout) -> list[list[int]]:
