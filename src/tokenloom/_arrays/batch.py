@@ -1,12 +1,15 @@
 """A padded batch."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._arrays.template import NO_RULES, RowRules
 from tokenloom._pickling import stable
+
+# What `labels` hold: the tokens of another text, or those that masking has hidden.
+LabelKind: TypeAlias = Literal["targets", "masked"]
 
 
 @stable
@@ -42,7 +45,7 @@ class Batch(dict[str, Any]):
     _extras: tuple[Any, ...] = ()  # `Extras`, or only its fields until they are first read.
     _rules: RowRules = NO_RULES  # Those of the encoder that made it.
     _id_count: int | None = None  # The size of its vocabulary, which is all that a pickle keeps.
-    _has_targets = False  # Whether `labels` are another text, and do not follow the tokens.
+    _label_kind: LabelKind | None = None  # None leaves it to the drawing to judge from the values.
 
     @property
     def lengths(self) -> NDArray[np.int64]:
@@ -143,7 +146,7 @@ class Batch(dict[str, Any]):
     def _repr_html_(self) -> str | None:
         from tokenloom._arrays.notebook import batch_html
 
-        return batch_html(self, extras_of(self).lengths, self._rules, self._has_targets)
+        return batch_html(self, extras_of(self).lengths, self._rules, self._label_kind)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
@@ -159,10 +162,10 @@ def make_batch(inputs: dict[str, Any], extras: tuple[Any, ...], rules: RowRules)
     return batch
 
 
-def mark_targets(batch: object) -> None:
-    """A subclass of `Pad` may return some other mapping, which needs no mark."""
+def set_label_kind(batch: object, kind: LabelKind) -> None:
+    """Does nothing to the other mappings that a subclass of `Pad` may return."""
     if isinstance(batch, Batch):
-        batch._has_targets = True
+        batch._label_kind = kind
 
 
 def extras_of(batch: Batch) -> Extras:

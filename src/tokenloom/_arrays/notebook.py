@@ -17,14 +17,14 @@ from tokenloom._views.spelling import Spelling
 _FIRST_ROWS, _LAST_ROWS = 8, 2
 _MOST_TOKENS = 300
 _NO_VOCABULARY = (
-    "Only ids are drawn, because no vocabulary is at hand. A result loses it in a pickle, as from "
-    "a DataLoader's worker, and when its encoder is no longer kept in a variable."
+    "Only ids are drawn, because their text is not known. A result loses its vocabulary in a "
+    "pickle, as from a DataLoader's worker, and when no variable holds its encoder."
 )
 _ANSWER = ("start_positions", "end_positions")
 
 
 def batch_html(
-    inputs: Mapping[str, Any], lengths: NDArray[Any] | None, rules: RowRules, has_targets: bool
+    inputs: Mapping[str, Any], lengths: NDArray[Any] | None, rules: RowRules, label_kind: str | None
 ) -> str | None:
     """None, so that a notebook prints the `repr`, unless `input_ids` are rows of integers."""
     given = inputs.get("input_ids")
@@ -37,14 +37,15 @@ def batch_html(
         array = _array(inputs.get(name), 2)
         return array if array is not None and array.shape == ids.shape else None
 
+    has_targets = label_kind == "targets"
     labels = None if has_targets else per_token("labels")
     targets = _array(inputs.get("labels"), 2) if has_targets else None
     mask, positions = per_token("attention_mask"), per_token("position_ids")
-    labels_are_ids = labels is None or _are_ids(labels, ids, rules)
+    labels_are_ids = labels is None or _are_ids(labels, ids, rules, label_kind == "masked")
     per_row = {
         name: values
         for name, value in inputs.items()
-        if not name.startswith("cu_seq_lens") and (values := _array(value, 1)) is not None
+        if not str(name).startswith("cu_seq_lens") and (values := _array(value, 1)) is not None
         if len(values) == len(ids)
     }
 
@@ -125,14 +126,14 @@ def _array(value: Any, axes: int) -> NDArray[Any] | None:
     return array if array.ndim == axes and array.dtype.kind in "biuf" else None
 
 
-def _are_ids(labels: NDArray[Any], ids: NDArray[Any], rules: RowRules) -> bool:
+def _are_ids(labels: NDArray[Any], ids: NDArray[Any], rules: RowRules, is_masked: bool) -> bool:
     """Labels are ids if they repeat the tokens, or stand under a mask token. Others are classes."""
     if labels.dtype.kind not in "iu":
         return False
     is_labelled = labels != IGNORED_LABEL
     wanted, seen = labels[is_labelled], ids[is_labelled]
     mask = rules.settings.roles.get("mask")
-    return bool((wanted == seen).all() or (mask and (seen == mask.id).any()))
+    return is_masked or bool((wanted == seen).all() or (mask and (seen == mask.id).any()))
 
 
 def _padding(ids: NDArray[Any], length: int, filler_id: int) -> NDArray[np.bool_]:

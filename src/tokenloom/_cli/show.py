@@ -13,6 +13,7 @@ from tokenloom._cli.loading import Model, load_model
 from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import surrounded, warn
+from tokenloom._files import user_path
 
 _MOST_TOKENS = 1000
 
@@ -77,6 +78,8 @@ def show(
     """
     from tokenloom._cli import show_drawings
 
+    if file is not None and (user_path(file) / "manifest.json").is_file():
+        raise ValueError(f"{file} is a folder of shards; name it with --shards")
     if sum(each is not None for each in (text, file, shards)) > 1:
         raise ValueError("give only one of TEXT, --file and --shards")
     if text is not None and (row is not None or reading):
@@ -125,9 +128,7 @@ def show(
             raise (surrounded(error, f"{name}: ") if also else error) from None
         if also:
             parts.insert(0, Text("\n" * bool(number) + printable(name), "bold"))
-        for (
-            part
-        ) in parts:  # Text is left for the terminal to wrap: rich would drop its spaces.
+        for part in parts:  # Text is left for the terminal to wrap: rich would drop its spaces.
             console.print(part, soft_wrap=isinstance(part, Text))
 
 

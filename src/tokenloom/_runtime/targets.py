@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from tokenloom._arrays.batch import Batch, mark_targets
+from tokenloom._arrays.batch import Batch, set_label_kind
 from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.template import FIXED, RowRules, Template
 from tokenloom._arrays.texts import annotate, as_words
@@ -45,7 +45,7 @@ def add_labels(
         raise surrounded(error, "targets, ") from None
     labels = padded["input_ids"]
     batch["labels"] = labels if call.process.overlap is None else labels[batch.source_rows]
-    mark_targets(batch)
+    set_label_kind(batch, "targets")
 
 
 def _target_rules(runtime: Runtime) -> RowRules:

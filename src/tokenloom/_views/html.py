@@ -17,6 +17,7 @@ STYLE = """
 .tl-3 { background: #f25c8a4d } .tl-4 { background: #9a6ff04d }
 .tl-special, .tl-padding, .tl-masked, .tl-remark { border-radius: .25em; padding: 0 .2em;
                                                    margin: 0 .1em; font-size: .85em }
+.tl-special, .tl-padding, .tl-masked { display: inline-block; line-height: 1.5 }
 .tl-special { background: #8885 }
 .tl-padding { border: 1px dashed; opacity: .65 }
 .tl-masked { background: #6d28d9; color: #fff }
@@ -73,7 +74,9 @@ def _cell(cell: Cell, colour: int) -> str:
         drawn += f"<sub>{cell.tokens}</sub>"
     style = colour if cell.kind == "token" else cell.kind
     title = f' title="{escape(cell.details)}"' if cell.details else ""
-    tag = "span" if cell.kind in ("token", "unknown") else "bdi"
+    # A name such as [UNK] is isolated, or its Latin letters would set the direction of the line.
+    is_name = cell.kind != "token" and (cell.kind != "unknown" or cell.details)
+    tag = "bdi" if is_name else "span"
     if cell.label:
         drawn += f'<bdi class="tl-label" dir="ltr">→<bdi>{_text(cell.label)}</bdi></bdi>'
     direction = ' dir="ltr"' * (tag == "bdi")

@@ -99,7 +99,7 @@ def _cells(
         if row.is_labelled[at]:
             cell, label = cell._replace(is_labelled=True), row.labels[at].item()
             if not labels_are_ids:
-                cell = cell._replace(label=f"{label:.7g}")
+                cell = cell._replace(label=str(round(label, 4)))
             elif label != row.ids[at]:
                 text = spelling.cell(label).text
                 kind = cell.kind if row.is_padding[at] else "masked"

@@ -47,7 +47,7 @@ th:first-child, td:first-child { text-align: left; white-space: normal; min-widt
 .bar { display: inline-block; height: .9em; margin-right: .5em }
 .bar0 { background: #3b9cf2 } .bar1 { background: #e0a500 } .bar2 { background: #3fb950 }
 .bar3 { background: #f25c8a } .bar4 { background: #9a6ff0 }
-.sample { font-size: 1.15em }
+.sample { font-size: 1.15em } .remark { white-space: nowrap }
 h3 { margin: 1.2em 0 .2em } .note { opacity: .75; margin: .2em 0 }
 """
 
@@ -192,7 +192,10 @@ def _section(name: str, rows: Sequence[Measures]) -> str:
         parts.append(_tag("h3", f"{isolated(row.encoder)}: {tokens:,} tokens"))
         parts.append(_tag("div", _drawn(row.sample), kind="sample"))
         for title, items in _lists(row).items():
-            listed = ", ".join(f"<b>{isolated(text)}</b> ({remark})" for text, remark in items)
+            listed = ", ".join(
+                f'<b>{isolated(text)}</b>&nbsp;<span class="remark">({remark})</span>'
+                for text, remark in items
+            )
             parts.append(_tag("p", f"{title}: {listed}", kind="note"))
     return "".join(parts)
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tokenloom._arrays.batch import Batch, Extras, extras_of, make_batch
+from tokenloom._arrays.batch import Batch, Extras, extras_of, make_batch, set_label_kind
 from tokenloom._arrays.tensors import from_numpy
 from tokenloom._arrays.texts import TextColumns, strings_of
 from tokenloom._arrays.tokens import Tokens, parts_of
@@ -252,4 +252,5 @@ class MaskedLM:
         for name in PAIR_LABELS:
             if rows and name in rows[0]:
                 batch[name] = np.array(list(map(int, column(rows, name))))[batch.source_rows]
+        set_label_kind(batch, "masked")
         return as_tensors(batch, self._tensor_kind)
