@@ -37,7 +37,8 @@ def isolated(text: str) -> str:
 
 
 def notebook_html(rows: Sequence[Row], notes: Iterable[str]) -> str:
-    parts = [f'<div dir="ltr"><style>{STYLE}</style>']
+    # The classes stop a notebook's MathJax from typesetting text between dollar signs.
+    parts = [f'<div dir="ltr" class="tex2jax_ignore mathjax_ignore"><style>{STYLE}</style>']
     for caption, cells in rows:
         parts.append(_note(escape(printable(caption))) + (row_html(cells) if cells else ""))
     if key := _key([cell for row in rows for cell in row.cells]):
