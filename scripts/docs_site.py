@@ -13,7 +13,8 @@ from mkdocs.structure.files import File
 ROOT = Path(__file__).resolve().parents[1]
 ROOT_PAGES = ("CHANGELOG.md", "CONTRIBUTING.md")
 EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)  # As in doctest, up to a blank line.
-OPTION = re.compile(r"^(\*{0,2}\w+(?:, \w+)*): ", re.MULTILINE)
+# Users are handed these but never make one, so the reference leaves out their constructors.
+NOT_CONSTRUCTED = {"Batch", "TextEncoder", "Texts", "Vocabulary"}
 
 
 def on_files(files, config):
@@ -36,15 +37,11 @@ def _unescape_bars(table_row):
 
 
 class Docstrings(griffe.Extension):
-    """Makes code blocks of `>>>` examples, and a list of `option: meaning` lines."""
-
     def on_instance(self, *, obj, **_):
+        """Makes code blocks of `>>>` examples, which Markdown would take for quotations."""
         if obj.docstring:
-            paragraphs = obj.docstring.value.split("\n\n")
-            obj.docstring.value = "\n\n".join(map(_as_markdown, paragraphs))
+            obj.docstring.value = EXAMPLE.sub(r"\n```pycon\n\g<0>\n```", obj.docstring.value)
 
-
-def _as_markdown(paragraph):
-    if OPTION.match(paragraph):
-        paragraph = OPTION.sub(r"- `\1`: ", paragraph)
-    return EXAMPLE.sub(r"\n```pycon\n\g<0>\n```", paragraph)
+    def on_class_members(self, *, cls, **_):
+        if cls.name in NOT_CONSTRUCTED:
+            cls.members.pop("__init__", None)
