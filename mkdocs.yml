@@ -65,9 +65,12 @@ theme:
       scheme: slate
       toggle: {icon: material/weather-sunny, name: Use the light theme}
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
+  - sane_lists
   - toc: {permalink: true, toc_depth: 4}
 
 plugins:

@@ -10,6 +10,8 @@ import types
 import pytest
 from support import HUB_MODELS, ROOT, hub_name
 
+import tokenloom
+
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*(ROOT / name for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md")), *MANUAL]
@@ -50,3 +52,15 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_reference_covers_every_public_module():
+    """`mkdocs build` would not notice a module or a name that the pages leave out."""
+    reference = "".join(map(prose_of, (ROOT / "docs" / "reference").glob("*.md")))
+    source = ROOT / "src"
+    for file in (source / "tokenloom").rglob("*.py"):
+        name = ".".join(file.relative_to(source).with_suffix("").parts).removesuffix(".__init__")
+        if "._" not in name and "__all__" in file.read_text(encoding="utf-8"):
+            assert f"::: {name}\n" in reference
+    listed = re.search(r"members: \[(.*?)\]", reference, re.DOTALL)[1]
+    assert sorted(re.findall(r"\w+", listed)) == sorted(tokenloom.__all__)
