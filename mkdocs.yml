@@ -17,6 +17,7 @@ nav:
       - Encoding: api.md
       - Decoding: decoding.md
       - Counting and chunking: chunking.md
+      - Looking at tokens: looking.md
       - On a GPU: gpu.md
   - Chat and serve:
       - Chat: chat.md
