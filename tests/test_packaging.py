@@ -17,12 +17,13 @@ PACKAGE = Path(tokenloom.__file__).parent
 SOURCE = ROOT / "src" / "tokenloom"
 
 USER_PROGRAM = """
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
 
 import tokenloom
+from tokenloom.corpus import BatchTokenizer
 from tokenloom.training import MaskedLM
 
 enc = tokenloom.load("vocab.txt", lowercase=True, threads=1)
@@ -31,7 +32,22 @@ tokens = enc.tokenize(["a", "a b"], align=True)
 assert_type(tokens.ids, NDArray[np.int32])
 assert_type(tokens.to_list(), list[list[int]])
 batch = enc(["a"], ["b"], max_length=8, round_to=8)
-print(batch["input_ids"].shape, enc.decode_text(batch, skip_special_tokens=True))
+print(batch["input_ids"].shape)
+assert_type(batch.offsets, NDArray[np.int32])
+assert_type(enc.decode_text(batch, skip_special_tokens=True), list[str])
+assert_type(enc.decode_text([1, 2]), str)
+assert_type(enc.decode_tokens(tokens), list[list[str]])
+assert_type(enc.decode_bytes(batch), list[bytes])
+enc.decode_text(tokens.ids).upper()  # An array's type has no rank, so either result must pass.
+messages = [{"role": "user", "content": "a"}]
+assert_type(enc.chat(messages), tokenloom.Batch)
+assert_type(enc.render_chat(messages), str)
+assert_type(enc.render_chat([messages]), list[str])
+assert_type(enc.stages.annotate("a"), tokenloom.Texts)
+assert_type(tokenloom.one_hot(batch), tokenloom.Batch)
+assert_type(tokenloom.one_hot([1], 2).depth, int)
+assert_type(BatchTokenizer(enc)({"text": ["a"]}), dict[str, Any])
+enc.replace(onehot=tokenloom.one_hot)
 assert_type(enc.replace(process=tokenloom.Pad(max_length=8)), tokenloom.TextEncoder)
 assert_type(enc.stream().push(1), str)
 MaskedLM(enc, whole_word=True, seed=0).set_epoch(1)

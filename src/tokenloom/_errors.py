@@ -69,11 +69,34 @@ class InputWarning(Explained, UserWarning):
 
 
 class FormatError(Explained, ValueError):
-    """A file is damaged, or is not of a kind that tokenloom reads."""
+    """A file is damaged, or is not of a kind that tokenloom reads. It is a `ValueError`.
+
+    `file`, `line` and `row` say where the fault is, and `option` names the option that the message
+    speaks of. Each is None if it is not known.
+
+    >>> from pathlib import Path
+    >>> _ = Path("tokenizer.json").write_text('{"model": ')
+    >>> try:
+    ...     tokenloom.load("tokenizer.json")
+    ... except tokenloom.FormatError as error:
+    ...     print(Path(error.file).name)
+    tokenizer.json
+    """
 
 
 class UnsupportedError(Explained, ValueError):
-    """A tokenizer is valid, but tokenloom cannot run it exactly."""
+    r"""A tokenizer is valid, but tokenloom cannot run it exactly. It is a `ValueError`.
+
+    `file`, `line`, `row` and `option` are as in `FormatError`.
+
+    >>> from tokenloom.compat.tiktoken.load import dump_tiktoken_bpe
+    >>> dump_tiktoken_bpe({bytes([byte]): byte for byte in range(256)}, "bytes.tiktoken")
+    >>> try:
+    ...     tokenloom.load("bytes.tiktoken", pattern=r"(a)\1")
+    ... except tokenloom.UnsupportedError:
+    ...     print("Back-references are not supported.")
+    Back-references are not supported.
+    """
 
 
 def parts_of(error: BaseException) -> tuple[object, ...]:

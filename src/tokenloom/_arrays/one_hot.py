@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tokenloom._arrays.batch import Batch, id_count_of
 from tokenloom._arrays.device_columns import as_cupy, is_device_array
@@ -18,7 +18,14 @@ from tokenloom._pickling import stable
 @stable
 @dataclass(frozen=True, eq=False)
 class OneHot:
-    """Stands for an array with one more axis than `indices`, of size `depth`."""
+    """What `one_hot` gives. It stands for an array with one more axis than `indices`.
+
+    `depth` is the size of that axis. `result @ table` looks up the rows of an embedding table.
+
+    >>> encoded = tokenloom.one_hot([2, 0], depth=3)
+    >>> encoded.shape, encoded.dense().tolist()
+    ((2, 3), [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]])
+    """
 
     indices: Any
     depth: int
@@ -27,10 +34,11 @@ class OneHot:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the full array."""
         return (*self.indices.shape, self.depth)
 
     def dense(self, dtype: DTypeLike = np.float32) -> Any:
-        """The full array; on the indices' device if they are a torch tensor or a CuPy array."""
+        """The full array of this `dtype`. For torch and CuPy it is on the indices' device."""
         if hasattr(self.indices, "scatter_"):
             import torch
 
@@ -61,12 +69,30 @@ class OneHot:
         return len(self.indices)
 
 
+@overload
+def one_hot(batch: Batch, depth: int | None = ..., *, dense: bool = ...) -> Batch: ...
+@overload
+def one_hot(
+    batch: Mapping[str, Any], depth: int | None = ..., *, dense: bool = ...
+) -> dict[str, Any]: ...
+@overload
+def one_hot(
+    batch: ArrayLike, depth: int | None = ..., *, dense: Literal[False] = ...
+) -> OneHot: ...
+@overload
+def one_hot(batch: object, depth: int | None = ..., *, dense: bool = ...) -> Any: ...
 @suggesting_options
 def one_hot(batch: Any, depth: int | None = None, *, dense: bool = False) -> Any:
-    """Ids in one-hot form; of a batch, its `input_ids`. It serves as the `onehot` stage.
+    """Ids in one-hot form, which take no more memory until `.dense()`. It serves as a stage.
 
-    The result has `indices`, `depth`, `shape` and `dense()`, and `result @ table` looks up rows.
-    `depth` defaults to the size of the vocabulary that made the batch.
+    - `batch`: an array of ids; or a batch, whose copy is returned with new `input_ids`.
+    - `depth`: the number of classes. By default, the size of the vocabulary that made the batch.
+    - `dense`: give the full array at once.
+
+    >>> tokenloom.one_hot([2, 0], depth=3, dense=True).tolist()
+    [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
+    >>> enc.replace(onehot=tokenloom.one_hot)(["red fox"])["input_ids"].shape
+    (1, 4, 30522)
     """
     if not isinstance(batch, Mapping):
         return _encode(batch, depth, dense)

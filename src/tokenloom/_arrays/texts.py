@@ -20,7 +20,12 @@ _NESTED = (list, tuple, np.ndarray)
 
 
 class Texts:
-    """Samples of one or more segments: what the `annotate` stage gives."""
+    """Samples of one or more segments: what the `annotate` stage gives. `len` counts the samples.
+
+    >>> texts = enc.stages.annotate([["When?", "At dawn."], ["Where?"]])
+    >>> len(texts), texts.to_list()
+    (2, [['When?', 'At dawn.'], ['Where?']])
+    """
 
     __slots__ = ()
 

@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 
 class Chunk(NamedTuple):
-    """A part of a text: `text` is `whole[start:end]`, and `count` the tokens that it has alone."""
+    """A part of a text, from `enc.chunk`.
+
+    `text` is the whole text from `start` to `end`, and `count` the tokens that it has alone.
+
+    >>> enc.chunk("It rained. The ferry left.", 5)[1]
+    Chunk(text='The ferry left.', start=11, end=26, count=4)
+    """
 
     text: str
     start: int

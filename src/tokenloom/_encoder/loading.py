@@ -18,14 +18,35 @@ def load(
     device: Literal["cpu", "cuda"] = "cpu",
     **options: Unpack[SourceOptions],
 ) -> TextEncoder:
-    """Read a tokenizer once, from a Hugging Face name, a folder, a file or a live tokenizer.
+    """Read a tokenizer and compile it into an encoder.
 
-    >>> enc = tokenloom.load("google-bert/bert-base-uncased")
-    >>> enc = tokenloom.load("vocab.txt", lowercase=True)
+    - `source`: a Hugging Face name, a folder, a file or a live tokenizer.
+    - `threads`: the most that one call uses; by default, every processor. Small calls use one.
+    - `device`: `"cuda"` runs a WordPiece tokenizer on CuPy's current GPU.
 
-    threads: the most that one call uses; by default, every processor. Small calls use one.
-    device: "cuda" runs a WordPiece tokenizer on CuPy's current GPU; see docs/gpu.md.
-    The other keywords say what the files do not; docs/loading.md lists them.
+    The other keywords say what the files do not. One that does not apply to the source is a
+    `ValueError`, and `None` counts as not given.
+
+    - `revision`: a branch, tag or commit on the hub.
+    - `filename`: one file of a repository or folder to read alone, such as a `.gguf`.
+    - `model_type`: as in `config.json`, such as `"bert"`.
+    - `lowercase`: whether the model is uncased, for files that do not say, such as `vocab.txt`.
+    - `add_prefix_space`: whether a text gets a leading space.
+    - `sentencepiece_ids`: give a `.model` file SentencePiece's own ids, not those of transformers.
+    - `source_language`, `target_language`: a translation model's codes for texts and for targets.
+    - `pattern`, `special_tokens`: for a tiktoken rank file, the name or regular expression of its
+      pattern, and the id of each special token.
+    - `bos_token`, `eos_token`, `unk_token`, `sep_token`, `pad_token`, `cls_token`, `mask_token`:
+      the token for each role, which must be in the vocabulary.
+    - `padding_side`, `truncation_side`: `"left"` or `"right"`.
+    - `model_inputs`: a batch's keys: `"input_ids"`, and any of `"token_type_ids"` and
+      `"attention_mask"`.
+    - `model_max_length`: the most tokens that the model takes.
+    - `chat_template`: the text of a Jinja template.
+
+    >>> gpt2 = tokenloom.load("openai-community/gpt2", padding_side="left")
+    >>> gpt2(["Hello world", "Hello"])["attention_mask"].tolist()
+    [[1, 1], [0, 1]]
     """
     known = ["threads", "device", *SourceOptions.__annotations__]
     refuse_unknown_options(options, known, where="load()")
@@ -58,12 +79,14 @@ def from_words(
 ) -> TextEncoder:
     """An encoder with one id for each word, for training a small model from nothing.
 
-    >>> enc = tokenloom.from_words(["red", "fox"])
-    >>> enc("red hen")["input_ids"].tolist()
-    [[4, 0, 3, 5]]
+    - `words`: they take the ids from 0.
+    - `split`: a function from a text to its words. By default, white space separates them.
+    - `pad_token`, `unk_token`, `bos_token`, `eos_token`: those that are not among the words take
+      the next ids, in this order. The last two start and end each row, and may be `None`.
 
-    The words take the ids from 0, and missing symbols follow: pad, unknown, start, end.
-    `split` turns a text into words; by default, white space separates them.
+    >>> small = tokenloom.from_words(["red", "fox"])
+    >>> small("red hen")["input_ids"].tolist()
+    [[4, 0, 3, 5]]
     """
     from tokenloom._formats.readers.word_list import read_word_list
     from tokenloom._runtime.compiled import Compiled

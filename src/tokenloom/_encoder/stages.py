@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.id_rows import IdRows
-from tokenloom._arrays.texts import TextColumns, annotate, annotate_pairs, as_words, list_of_pairs
+from tokenloom._arrays.texts import (
+    TextColumns,
+    Texts,
+    annotate,
+    annotate_pairs,
+    as_words,
+    list_of_pairs,
+)
+from tokenloom._arrays.tokens import Tokens
 from tokenloom._errors import InputTypeError, surrounded
 from tokenloom._old_paths import set_state
 from tokenloom._pickling import stable
@@ -18,13 +27,26 @@ from tokenloom._runtime.vocabulary import Vocabulary
 
 @stable
 class Stages(NamedTuple):
-    """`enc(x)` is `onehot(process(tokenize(annotate(x))))`; text is `textprocess(decode(ids))`."""
+    """An encoder's five replaceable functions, as `enc.stages`. Each runs once for a batch.
 
-    annotate: Callable[[Any], Any]
-    process: Callable[[Any], Any]
-    onehot: Callable[[Any], Any]
-    decode: Callable[[Any], Any]
-    textprocess: Callable[[Any], Any]
+    `enc(x)` is `onehot(process(tokenize(annotate(x))))`, and text is `textprocess(decode(ids))`.
+
+    - `annotate`: from the call's input to `Texts`, or to any input that the encoder takes.
+    - `process`: from `Tokens` to a `Batch`, or to any mapping. The built-in one is `Pad()`.
+    - `onehot`: from that mapping to the call's result. The built-in one changes nothing.
+    - `decode`: from rows of ids to the text of each token.
+    - `textprocess`: from those texts to a string for each row.
+
+    >>> enc.stages.textprocess(enc.stages.decode([[2417, 4419]]))
+    ['red fox']
+    """
+
+    # The types are those of the built-in stages, which a replacement usually wraps.
+    annotate: Callable[[Any], Texts]
+    process: Callable[[Tokens], Batch]
+    onehot: Callable[[Any], Batch]
+    decode: Callable[[Any], list[list[str]]]
+    textprocess: Callable[[Any], list[str]]
 
 
 @stable
@@ -67,7 +89,7 @@ def built_in_stages(runtime: Runtime) -> Stages:
 def moved_to(stages: Stages, old: Runtime, new: Runtime) -> Stages:
     """The same stages, with the built-in ones of one runtime exchanged for another's."""
     pairs = zip(stages, built_in_stages(old), built_in_stages(new), strict=True)
-    return Stages(*(b if type(stage) is type(a) and stage == a else stage for stage, a, b in pairs))
+    return Stages._make(b if type(own) is type(a) and own == a else own for own, a, b in pairs)
 
 
 def decode_as_built(stages: Stages, runtime: Runtime) -> bool:

@@ -1,12 +1,13 @@
 """The one encoder for every model."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Never, Unpack, overload
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Never, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._arrays.batch import Batch
 from tokenloom._arrays.texts import annotate
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._budget.chunk import Chunk
@@ -36,9 +37,16 @@ from tokenloom._runtime.stream import Stream
 from tokenloom._runtime.vocabulary import Vocabulary
 from tokenloom._spec.settings import Side
 
+# An array may be one row or several, and its type does not say which.
+_Row: TypeAlias = int | Sequence[int]
+_Rows: TypeAlias = Sequence[Sequence[int]] | Tokens | Batch
+_Messages: TypeAlias = Sequence[Mapping[str, Any]]
+
 
 class TextEncoder:
     """Text to model-ready batches and back. It is immutable, picklable and safe to share.
+
+    `load` and `from_words` make one.
 
     >>> enc = tokenloom.load("google-bert/bert-base-uncased")
     >>> enc(["a", "a b"])["input_ids"].tolist()
@@ -72,10 +80,12 @@ class TextEncoder:
 
     @property
     def vocab(self) -> Vocabulary:
+        """The tokens and their ids."""
         return self._runtime.vocab
 
     @property
     def stages(self) -> Stages:
+        """The five functions that `replace` can exchange."""
         return self._stages
 
     @property
@@ -83,20 +93,28 @@ class TextEncoder:
         """The most tokens that the model takes, if that is known."""
         return self._runtime.compiled.settings.model_max_length
 
-    def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """A `Batch`, padded to its longest row. `Pad` describes the options that shape it.
+    def __call__(self, texts: Any, pairs: Any = None, **options: Unpack[CallOptions]) -> Batch:
+        """Encode texts as a `Batch`, padded to its longest row.
+
+        - `texts`: a string, an iterable of strings, or a NumPy, pandas, Polars, Arrow or `datasets`
+          column. A list of lists is a batch of samples that have several segments.
+        - `pairs`: a second text for each of `texts`.
+        - `align`: also find offsets, word ids and sequence ids.
+        - `is_split_into_words`: each text is a list of words.
+        - `split_special_tokens`: the text of a special token stays text.
+        - `sampling`: a `Sampling`, to split words at random, in the targets too.
+        - `targets`, `max_target_length`: texts to encode as `labels`, and their limit.
+        - `max_length`, `truncation`, `truncation_side`, `overlap`, `padding`, `padding_side`,
+          `round_to`, `add_special_tokens`, `append_eos`, `return_tensors`: as in `Pad`.
+
+        With a replaced `process` or `onehot` stage, the result is whatever that stage returns.
 
         >>> enc("a", "b")["token_type_ids"].tolist()
         [[0, 0, 0, 1, 1]]
         >>> enc("a b c", max_length=4, overlap=1)["input_ids"].tolist()
         [[101, 1037, 1038, 102], [101, 1038, 1039, 102]]
-
-        pairs: a second text for each of `texts`.
-        align: also find offsets, word ids and sequence ids.
-        is_split_into_words: each text is a list of words.
-        split_special_tokens: the text of a special token stays text.
-        sampling: a `Sampling`, to split words at random, in the targets too.
-        targets, max_target_length: texts to encode as `labels`, and their limit.
+        >>> enc("red fox", align=True).offsets.tolist()
+        [[[0, 0], [0, 3], [4, 7], [0, 0]]]
         """
         targets = options.pop("targets", None)
         call, runtime, stages = planned(self._plan_call, options), self._runtime, self._stages
@@ -120,9 +138,17 @@ class TextEncoder:
         return stages.onehot(batch)
 
     def tokenize(self, texts: Any, pairs: Any = None, **options: Unpack[TokenizeOptions]) -> Tokens:
-        """Ragged tokens, without the template.
+        """Encode texts as ragged `Tokens`, without padding and by default without the template.
 
-        With `add_special_tokens=True` or `max_length` they are finished rows, not yet padded.
+        - `texts`, `pairs`, `align`, `is_split_into_words`, `split_special_tokens`, `sampling`: as
+          in a call of the encoder.
+        - `add_special_tokens`, `append_eos`, `max_length`, `truncation`, `truncation_side`,
+          `overlap`: as in `Pad`, but all are off by default. They give finished rows.
+
+        >>> enc.tokenize(["red fox", "owl"]).to_list()
+        [[2417, 4419], [13547]]
+        >>> enc.tokenize("red fox", add_special_tokens=True, max_length=3).to_list()
+        [[101, 2417, 102]]
         """
         if type(texts) is str and pairs is None and not options:
             direct = self._tokenize_short
@@ -141,13 +167,15 @@ class TextEncoder:
     @overload
     def count(self, texts: Iterable[Any], **options: Unpack[CountOptions]) -> NDArray[np.int64]: ...
     def count(self, texts: Any, **options: Unpack[CountOptions]) -> Any:
-        """The number of tokens in a text, or an array with that of each of many.
+        """The number of tokens in a text, or an array with that of each of many `texts`.
+
+        - `add_special_tokens`: count the model's template too.
+        - `split_special_tokens`: the text of a special token stays text.
 
         >>> enc.count("red fox"), enc.count("red fox", add_special_tokens=True)
         (2, 4)
-
-        add_special_tokens: count the model's template too.
-        split_special_tokens: the text of a special token stays text.
+        >>> enc.count(["red fox", "owl"]).tolist()
+        [2, 1]
         """
         if type(texts) is str and not options:
             direct = self._count_short
@@ -175,12 +203,14 @@ class TextEncoder:
     def truncate(
         self, texts: Any, max_tokens: int, *, side: Side = "right", **options: Unpack[CountOptions]
     ) -> Any:
-        """The longest start of a text whose own count is at most `max_tokens`; a list for many.
+        """The longest start of a text whose own count is at most `max_tokens`.
+
+        - `texts`: one string, or many, which give a list.
+        - `side`: where text is dropped, `"right"` or `"left"`.
+        - `add_special_tokens`, `split_special_tokens`: as in `count`.
 
         >>> enc.truncate("red fox, grey owl", 2), enc.truncate("red fox, grey owl", 2, side="left")
         ('red fox', ' grey owl')
-
-        side: where text is dropped. The other options are those of `count`.
         """
         return self._divider.truncate(texts, max_tokens, side, options)
 
@@ -200,29 +230,40 @@ class TextEncoder:
     def chunk(
         self, texts: Any, max_tokens: int, *, overlap: int = 0, **options: Unpack[CountOptions]
     ) -> Any:
-        """A text in parts whose own counts are at most `max_tokens`; a list of those for many.
+        """Divide a text into chunks whose own counts are at most `max_tokens`.
 
         Each ends at the strongest boundary that fits: paragraph, line, sentence, word, character.
 
+        - `texts`: one string, which gives a list of `Chunk`; or many, which give a list for each.
+        - `overlap`: the most tokens that a chunk repeats of the one before.
+        - `add_special_tokens`, `split_special_tokens`: as in `count`.
+
         >>> [chunk.text for chunk in enc.chunk("It rained. The ferry left.", 5)]
         ['It rained. ', 'The ferry left.']
-
-        overlap: the most tokens that a chunk repeats of the one before.
-        The other options are those of `count`.
         """
         return self._divider.chunk(texts, max_tokens, overlap, options)
 
-    def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Any:
-        """A `Batch` from a list of messages, or a list of those, through the model's chat template.
+    def chat(self, conversations: Any, **options: Unpack[ChatOptions]) -> Batch:
+        """Encode conversations as a `Batch`, through the model's chat template.
 
-        Message text never becomes a control token. The options of `Pad` shape the batch.
+        Message text never becomes a control token.
 
-        add_generation_prompt: end with what opens the assistant's next turn.
-        continue_final_message: end inside the last message, for the model to go on with it.
-        labels: add `labels`, which are -100 except on what the assistant writes.
-        tools, documents: a list of dicts for all conversations, or one such list for each.
-        variables: other names that the template reads.
-        allowed_special: the control tokens that a message may spell, or "all".
+        - `conversations`: a list of messages, or a list of such lists.
+        - `add_generation_prompt`: end with what opens the assistant's next turn.
+        - `continue_final_message`: end inside the last message, for the model to go on with it.
+          A name such as `"reasoning_content"` ends in that field.
+        - `labels`: add `labels`, which are -100 except on what the assistant writes.
+        - `tools`, `documents`: a list of dicts for all conversations, or one such list for each.
+        - `variables`: other names that the chat template reads.
+        - `allowed_special`: the control tokens that a message may spell, or `"all"`.
+        - `max_length`, `truncation`, `truncation_side`, `overlap`, `padding`, `padding_side`,
+          `round_to`, `return_tensors`: as in `Pad`.
+
+        >>> smol = tokenloom.load("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> question = {"role": "user", "content": "Name a bird."}
+        >>> batch = smol.chat([question, {"role": "assistant", "content": "A wren."}], labels=True)
+        >>> smol.decode_text(batch["labels"])
+        ['A wren.<|im_end|>']
         """
         from tokenloom._chat.encoding import encode_chats
 
@@ -230,19 +271,65 @@ class TextEncoder:
         return self._stages.onehot(batch)
 
     def tokenize_chat(self, conversations: Any, **options: Unpack[TokenizeChatOptions]) -> Tokens:
-        """The rows of `chat`, not padded. With `labels=True` they have `.labels`."""
+        """The rows of `chat` as ragged `Tokens`, for samplers, packing and collators.
+
+        - `labels`: give the result its `labels`, which are flat like its `ids`.
+        - `conversations`, `add_generation_prompt`, `continue_final_message`, `tools`, `documents`,
+          `variables`, `allowed_special`: as in `chat`.
+        - `max_length`, `truncation`, `truncation_side`, `overlap`: as in `Pad`.
+
+        >>> smol = tokenloom.load("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
+        >>> rows = smol.tokenize_chat(messages, labels=True)
+        >>> smol.decode_text(rows.labels)
+        'Yes?<|im_end|>'
+        """
         from tokenloom._chat.encoding import tokenize_chats
 
         return tokenize_chats(self._runtime, conversations, options)
 
+    @overload
+    def render_chat(
+        self, conversations: _Messages, **options: Unpack[RenderChatOptions]
+    ) -> str: ...
+    @overload
+    def render_chat(
+        self, conversations: Sequence[_Messages], **options: Unpack[RenderChatOptions]
+    ) -> list[str]: ...
+    @overload
+    def render_chat(
+        self, conversations: object, **options: Unpack[RenderChatOptions]
+    ) -> str | list[str]: ...
     def render_chat(
         self, conversations: Any, **options: Unpack[RenderChatOptions]
     ) -> str | list[str]:
-        """The chat template's text for one conversation, or a list of texts for several."""
+        """The chat template's text for one conversation, or a list of texts for several.
+
+        `conversations`, `add_generation_prompt`, `continue_final_message`, `tools`, `documents` and
+        `variables` are as in `chat`. Encode with `chat` itself: in this plain text, a control token
+        that a message spells looks like one that the chat template wrote.
+
+        >>> smol = tokenloom.load("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> text = smol.render_chat([{"role": "user", "content": "Hi"}], add_generation_prompt=True)
+        >>> text.splitlines()[-3:]
+        ['<|im_start|>user', 'Hi<|im_end|>', '<|im_start|>assistant']
+        """
         from tokenloom._chat.encoding import render_chats
 
         return render_chats(self._runtime, conversations, options)
 
+    @overload
+    def decode_text(
+        self, ids: _Row, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> str: ...
+    @overload
+    def decode_text(
+        self, ids: _Rows, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> list[str]: ...
+    @overload
+    def decode_text(
+        self, ids: object, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> Any: ...
     def decode_text(
         self,
         ids: Any,
@@ -253,9 +340,15 @@ class TextEncoder:
     ) -> Any:
         """A string for one row of ids, and a list of strings for several.
 
-        It takes lists, arrays, tensors, `Tokens`, padded batches, labels, and scores.
+        - `ids`: lists, arrays, tensors, `Tokens`, a padded batch, labels, or a model's scores.
+          Positions that a batch masks, and the label -100, are left out.
+        - `skip_special_tokens`: leave out the special tokens.
+        - `skip_unknown_ids`: an id outside the vocabulary gives no text, rather than an error.
 
-        skip_unknown_ids: an id outside the vocabulary gives no text, rather than an error.
+        >>> enc.decode_text([101, 2417, 4419, 102])
+        '[CLS] red fox [SEP]'
+        >>> enc.decode_text(enc(["red fox", "owl"]), skip_special_tokens=True)
+        ['red fox', 'owl']
         """
         if unknown:  # Checked here, as `suggesting_options` would slow down a short row.
             known = ["skip_special_tokens", "skip_unknown_ids"]
@@ -269,26 +362,41 @@ class TextEncoder:
         texts = built_in.checked_strings(self._stages.textprocess(decoded), len(decoded))
         return texts[0] if rows.is_single else texts
 
+    @overload
+    def decode_tokens(
+        self, ids: _Row, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> list[str]: ...
+    @overload
+    def decode_tokens(
+        self, ids: _Rows, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> list[list[str]]: ...
+    @overload
+    def decode_tokens(
+        self, ids: object, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+    ) -> list[Any]: ...
     @suggesting_options
     def decode_tokens(
         self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
-    ) -> Any:
-        """The text of each token, not joined: a list for one row, a list of lists for several."""
+    ) -> list[Any]:
+        """The text of each token, not joined: a list for one row, a list of lists for several.
+
+        A character that is split over tokens belongs to the last of them. `ids`,
+        `skip_special_tokens` and `skip_unknown_ids` are as in `decode_text`.
+
+        >>> enc.decode_tokens([101, 19204, 17629, 102])
+        ['[CLS]', ' token', 'izer', ' [SEP]']
+        """
         rows = self._runtime.decoding.rows(ids, skip_unknown_ids)
         decoded = token_texts(self._stages.decode, rows, self.vocab, skip_special_tokens)
         return decoded[0] if rows.is_single else decoded
 
     @overload
     def decode_bytes(
-        self, ids: Sequence[int], *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
+        self, ids: _Row, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
     ) -> bytes: ...
     @overload
     def decode_bytes(
-        self,
-        ids: Sequence[Sequence[int]] | Tokens,
-        *,
-        skip_special_tokens: bool = ...,
-        skip_unknown_ids: bool = ...,
+        self, ids: _Rows, *, skip_special_tokens: bool = ..., skip_unknown_ids: bool = ...
     ) -> list[bytes]: ...
     @overload
     def decode_bytes(
@@ -298,7 +406,15 @@ class TextEncoder:
     def decode_bytes(
         self, ids: Any, *, skip_special_tokens: bool = False, skip_unknown_ids: bool = False
     ) -> bytes | list[bytes]:
-        """`decode_text` as UTF-8, except that a broken character keeps its bytes."""
+        r"""`decode_text` as UTF-8, except that a broken character keeps its bytes.
+
+        `ids`, `skip_special_tokens` and `skip_unknown_ids` are as in `decode_text`.
+
+        >>> gpt2 = tokenloom.load("openai-community/gpt2")
+        >>> ids = gpt2.tokenize("🦊").to_list()[0]
+        >>> gpt2.decode_bytes(ids[:1])
+        b'\xf0\x9f'
+        """
         self._require_built_in_decoding("decode_bytes")
         return self._runtime.decoding.raw_bytes(
             ids, skip_special_tokens=skip_special_tokens, skip_unknown_ids=skip_unknown_ids
@@ -315,8 +431,13 @@ class TextEncoder:
     ) -> Stream:
         """A decoder for ids that arrive a few at a time.
 
-        prompt: the ids that came before. Their text is not returned, but the new text follows it.
-        stop: strings that end the text. The one that does is not returned, and is `stream.stopped`.
+        - `prompt`: the ids that came before. The new text follows theirs, which is not returned.
+        - `stop`: strings that end the text. The one that does is left out, and is `stream.stopped`.
+        - `skip_special_tokens`, `skip_unknown_ids`: as in `decode_text`.
+
+        >>> stream = enc.stream(prompt=[2417], stop="!")
+        >>> stream.push([4419, 999, 13547]), stream.stopped
+        (' fox', '!')
         """
         self._require_built_in_decoding("stream")
         return self._runtime.decoding.stream(
@@ -334,7 +455,15 @@ class TextEncoder:
             )
 
     def replace(self, **stages: Callable[[Any], Any]) -> "TextEncoder":
-        """An encoder over the same tables with some of its five stages replaced."""
+        """An encoder over the same tables, with some of its five `stages` replaced.
+
+        The keywords are `annotate`, `process`, `onehot`, `decode` and `textprocess`, and each takes
+        a function. The old functions are in `enc.stages`, for a new one to wrap.
+
+        >>> short = enc.replace(process=tokenloom.Pad(max_length=3))
+        >>> short("red fox")["input_ids"].tolist()
+        [[101, 2417, 102]]
+        """
         refuse_unknown_options(stages, Stages._fields, where="replace()")
         for name, stage in stages.items():
             if not callable(stage) or isinstance(stage, type):
@@ -353,11 +482,16 @@ class TextEncoder:
         lstrip: bool = False,
         rstrip: bool = False,
     ) -> "TextEncoder":
-        """A new encoder in which these are never split. Unknown ones get the next free ids.
+        """A new encoder in which these `tokens` are never split. New ones get the next free ids.
 
-        They are found in normalized text unless they are special; `normalized` overrides that.
-        role: what one token is for, such as "pad". That makes it special.
+        - `special`: they are special tokens, which `skip_special_tokens` leaves out.
+        - `role`: what one token is for, such as `"pad"`. That makes it special.
+        - `normalized`: find them in the normalized text. By default, unless they are special.
+        - `single_word`: do not find them inside a word.
+        - `lstrip`, `rstrip`: they take in the white space on their left, or on their right.
 
+        >>> enc.add_tokens(["<doc>"], special=True).tokenize("<doc>red").to_list()
+        [[30522, 2417]]
         >>> enc.add_tokens("<pad>", role="pad").vocab.pad_id
         30522
         """
@@ -368,9 +502,15 @@ class TextEncoder:
         return TextEncoder(runtime, built_in.moved_to(self._stages, self._runtime, runtime))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a folder, a compiled `.loom` file or a `tokenizer.json`. None holds the stages.
+        """Write the tokenizer, without any replaced stages.
 
-        `load` and transformers' `AutoTokenizer` read a folder back with the same settings.
+        A `path` that ends in `.loom` gives a compiled file, one that ends in `.json` a
+        `tokenizer.json`, and a folder is read back with the same settings by `load` and by
+        transformers' `AutoTokenizer`.
+
+        >>> enc.save("bert.loom")
+        >>> tokenloom.load("bert.loom").count("red fox")
+        2
         """
         self._runtime.save(path)
 

@@ -45,14 +45,24 @@ class PadOptions(RowOptions, PaddingOptions):
 
 @dataclass(frozen=True, init=False, repr=False)
 class Pad:
-    """Applies the template, truncates and pads: `Pad(max_length=128)(tokens)` gives a `Batch`.
+    """Applies the template, truncates and pads. It is the built-in `process` stage.
 
-    max_length: the most tokens in a row, template included. Giving it turns truncation on.
-    truncation: which text of a pair is shortened. True, alone, truncates to the model's own limit.
-    padding: to the longest row, or to `max_length`.
-    round_to: rounds the width up to a multiple. The width can then pass `max_length`.
-    overlap: returns every window of a long text, each sharing this many tokens with the last.
-    append_eos: ends each row with the end token, which truncation leaves in place.
+    A call of the encoder takes the same options.
+
+    - `max_length`: the most tokens in a row, template included. Giving it turns truncation on.
+    - `truncation`: which text of a pair is shortened: `"longest_first"`, `"only_first"` or
+      `"only_second"`. `True`, alone, truncates to the model's own limit, and `False` never does.
+    - `overlap`: return every window of a long text, each sharing this many tokens with the last.
+    - `padding`: to the `"longest"` row, or to `"max_length"`.
+    - `round_to`: round the width up to a multiple. The width can then pass `max_length`.
+    - `padding_side`, `truncation_side`: `"left"` or `"right"`. By default, the model's.
+    - `add_special_tokens`: apply the model's template.
+    - `append_eos`: end each row with the end token, which truncation leaves in place.
+    - `return_tensors`: `"np"`, `"pt"`, `"jax"` or `"cp"`. By default NumPy, or CuPy on a GPU.
+
+    >>> pad = tokenloom.Pad(max_length=4, padding_side="left")
+    >>> pad(enc.tokenize(["red fox den", "owl"]))["input_ids"].tolist()
+    [[101, 2417, 4419, 102], [0, 101, 13547, 102]]
     """
 
     max_length: int | None = None
@@ -72,6 +82,7 @@ class Pad:
             object.__setattr__(self, name, _checked(name, value))
 
     def __call__(self, tokens: Tokens) -> Batch:
+        """The `Batch` of some `tokens` from `enc.tokenize`, with that encoder's template."""
         if not isinstance(tokens, Tokens):
             raise TypeError(f"Pad takes the Tokens of enc.tokenize, not {type(tokens).__name__}")
         rules = rules_of(tokens)

@@ -9,14 +9,17 @@ from tokenloom._records import Value
 
 
 class Sampling(Value, kw_only=True):
-    """Splits words at random, which regularizes training. Give `dropout` or `alpha`.
+    """Splits words at random, which regularizes training. Give either `dropout` or `alpha`.
 
-    >>> enc.tokenize(texts, sampling=tokenloom.Sampling(dropout=0.1, seed=epoch))
+    - `dropout`: for BPE, the probability of skipping each merge, from 0 to 1.
+    - `alpha`: for Unigram, splits are drawn in proportion to their probability to this power. The
+      lower it is, the more they vary; 0.1 is usual.
+    - `seed`: a text's tokens depend only on this and on the text. Change it for each epoch.
 
-    dropout: for BPE, the probability of skipping each merge, from 0 to 1.
-    alpha: for Unigram, splits are drawn in proportion to their probability to this power. The
-        lower it is, the more they vary; 0.1 is usual.
-    seed: a text's tokens depend only on this and on the text. Change it for each epoch.
+    >>> gpt2 = tokenloom.load("openai-community/gpt2")
+    >>> sampling = tokenloom.Sampling(dropout=0.3, seed=0)
+    >>> gpt2.decode_tokens(gpt2.tokenize("the weaver", sampling=sampling))
+    [['th', 'e', ' we', 'aver']]
     """
 
     dropout: float | None = None

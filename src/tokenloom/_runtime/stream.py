@@ -10,13 +10,13 @@ from tokenloom._errors import InputError, InputTypeError, Option
 
 
 class Stream:
-    """Decodes one row as it is generated.
+    """Decodes one row as it is generated. `enc.stream` makes one.
 
     Without a prompt or stop strings, what it returns joins to `decode_text` of the row.
 
     >>> stream = enc.stream()
-    >>> "".join(map(stream.push, ids)) + stream.flush() == enc.decode_text(ids)
-    True
+    >>> stream.push(19204) + stream.push([17629, 2015]) + stream.flush()
+    'tokenizers'
     """
 
     def __init__(self, native: _core.DecoderStream, stops: list[str]) -> None:
@@ -26,7 +26,7 @@ class Stream:
         self.push = native.quick_push()  # type: ignore[method-assign]
 
     def push(self, token_id: SupportsIndex | Iterable[SupportsIndex]) -> str:
-        """Add one id or several, and return the new text that later ids cannot change.
+        """Add a `token_id`, or several, and return the new text that later ids cannot change.
 
         That may be empty, and always is once the stream has stopped. After an error, no id of the
         call has been added.

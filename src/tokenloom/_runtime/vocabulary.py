@@ -31,7 +31,15 @@ class _RoleId:
 
 
 class Vocabulary:
-    """`len` is one more than the largest id, which is the size that an embedding needs."""
+    """An encoder's tokens and their ids, as `enc.vocab`.
+
+    `len(vocab)` is one more than the largest id, which is the size that an embedding needs.
+    `bos_id`, `eos_id`, `unk_id`, `sep_id`, `pad_id`, `cls_id` and `mask_id` are the ids of the
+    roles. Asking for one that the tokenizer's files do not name is a `ValueError`.
+
+    >>> len(enc.vocab), enc.vocab.mask_id, "fox" in enc.vocab
+    (30522, 103, True)
+    """
 
     __module__ = "tokenloom"
 
@@ -59,16 +67,31 @@ class Vocabulary:
 
     @property
     def special_ids(self) -> frozenset[int]:
-        """Those that `skip_special_tokens` leaves out."""
+        """The ids that `skip_special_tokens` leaves out."""
         return frozenset(self._compiled.tables["special_ids"].tolist())
 
     def token_to_id(self, token: str) -> int | None:
+        """The id of a `token`, spelled as in the vocabulary; or None if there is no such token.
+
+        >>> enc.vocab.token_to_id("##izer"), enc.vocab.token_to_id("Fox")
+        (17629, None)
+        """
         return self._compiled.lookup.id_of(token) if isinstance(token, str) else None
 
     def id_to_token(self, token_id: int) -> str | None:
+        """The vocabulary's spelling of `token_id`, or None if no token has that id.
+
+        >>> enc.vocab.id_to_token(17629), enc.vocab.id_to_token(40_000)
+        ('##izer', None)
+        """
         return self._compiled.lookup.token_of(operator.index(token_id))
 
     def to_dict(self) -> dict[str, int]:
+        """The id of every token, added ones included.
+
+        >>> enc.vocab.to_dict()["fox"]
+        4419
+        """
         return self._compiled.lookup.to_dict()
 
     def token_bytes(self) -> list[bytes]:

@@ -1,7 +1,7 @@
 """Tokenizing inside other engines, one Arrow batch at a time."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +11,23 @@ from tokenloom._options import suggesting_options
 from tokenloom._reading.columns import find_column
 from tokenloom.corpus._rows import Tokenizing
 
+_Arrow = TypeVar("_Arrow")
+
 
 class BatchTokenizer:
-    """A picklable callable that adds a column of ids to a batch, with the defaults of `shard`.
+    """A picklable callable that adds a column of ids to a batch, inside another engine.
 
-    An Arrow table or record batch comes back as one, and its text is never copied. A mapping of
-    columns, which is what these engines pass unless asked for Arrow, comes back as a dict.
+    For `datasets`, use `dataset.with_format("arrow").map(BatchTokenizer(enc), batched=True)`. For
+    Ray Data, use `dataset.map_batches(BatchTokenizer(enc), batch_format="pyarrow")`.
 
-        dataset.with_format("arrow").map(BatchTokenizer(enc), batched=True)    # datasets
-        dataset.map_batches(BatchTokenizer(enc), batch_format="pyarrow")       # Ray Data
+    - `enc`: the encoder.
+    - `column`, `output_column`: the names of the texts and of their ids.
+    - `add_special_tokens`, `append_eos`, `split_special_tokens`: as in `shard`.
+
+    >>> import pyarrow as pa
+    >>> from tokenloom.corpus import BatchTokenizer
+    >>> BatchTokenizer(enc)(pa.table({"text": ["red fox", "owl"]})).to_pydict()
+    {'text': ['red fox', 'owl'], 'input_ids': [[2417, 4419], [13547]]}
     """
 
     __module__ = "tokenloom.corpus"
@@ -45,7 +53,16 @@ class BatchTokenizer:
             eos_id=enc.vocab.eos_id if append_eos else None,
         )
 
+    @overload
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]: ...
+    @overload
+    def __call__(self, batch: _Arrow) -> _Arrow: ...
     def __call__(self, batch: Any) -> Any:
+        """The `batch` with its new column.
+
+        An Arrow table or record batch comes back as one, and its text is never copied. A mapping of
+        columns, which is what engines pass unless asked for Arrow, comes back as a dict.
+        """
         if not isinstance(batch, pa.Table | pa.RecordBatch | Mapping):
             raise TypeError(
                 "BatchTokenizer takes an Arrow table or record batch, or a mapping of columns, "

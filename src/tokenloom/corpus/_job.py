@@ -62,12 +62,47 @@ def shard(
     world_size: int | None = None,
     progress: bool | None = None,
 ) -> dict[str, Any] | None:
-    """Tokenize files, folders, globs or URIs into training shards in the folder `out`.
+    r"""Tokenize `files`, which may be folders, globs or URIs, with `enc` into the folder `out`.
 
     Returns the manifest, or None if this rank is done and others are not. Called again after any
-    interruption, it continues, and writes the same bytes. docs/corpus.md describes each option.
+    interruption, it continues, and writes the same bytes.
 
-        manifest = shard(tokenloom.load("openai-community/gpt2"), "data/*.jsonl", "out")
+    What is written:
+
+    - `format`: `"megatron"` or `"parquet"`.
+    - `shard_size`: about how much input goes into one shard, in bytes or as in `"1GiB"`.
+    - `add_special_tokens`: apply the model's template.
+    - `append_eos`: end each document with the end token.
+    - `split_special_tokens`: the text of a special token inside a document stays text.
+    - `pack`: join documents and divide them into sequences of this many tokens. Each shard's
+      remainder is dropped and counted. Conversations are not divided, and a longer one is
+      truncated.
+    - `keep`: columns to copy to Parquet shards.
+    - `chat`: rows are conversations. Apply the chat template, and store labels.
+    - `variables`, `allowed_special`: with `chat`, as in `enc.chat`.
+
+    How files are read:
+
+    - `input_format`: `"text"`, `"whole"`, `"jsonl"`, `"csv"`, `"tsv"`, `"parquet"` or `"arrow"`.
+      By default, each file's name tells.
+    - `column`: the column or field that holds the text. By default `text`, or the only one.
+    - `encoding`: any Python codec.
+    - `delimiter`, `quotes`: what separates the cells of a table, and whether `"` encloses them.
+      By default, the file shows both.
+    - `skip_bad_rows`: list rows that cannot be read in `rejects.jsonl`, and go on.
+
+    Where it runs:
+
+    - `engine`, `ray_address`: `"local"`, or `"ray"` and perhaps the address of a cluster.
+    - `rank`, `world_size`: this process's number, and how many processes share the job.
+    - `progress`: whether to draw a bar. By default, if standard error is a terminal.
+
+    >>> from pathlib import Path
+    >>> from tokenloom.corpus import shard
+    >>> _ = Path("notes.txt").write_text("red fox\nowl\n")
+    >>> manifest = shard(enc, "notes.txt", "shards")
+    >>> manifest["documents"], manifest["tokens"]
+    (2, 3)
     """
     check_encoder(enc)
     keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))

@@ -38,16 +38,22 @@ class _Shard(Protocol):
 
 
 class Shards(Sequence[Row]):
-    """The sequences that `shard` wrote to a folder, as int32 arrays in input order.
+    r"""The sequences that `shard` wrote to a `folder`, as int32 arrays in input order.
 
     Files are memory-mapped when first needed, and the object pickles as its path, so it serves
-    as a `DataLoader`'s dataset. Sizes are always checked; `verify=True` also checks every checksum.
+    as a `DataLoader`'s dataset. `manifest` is what `shard` returned.
 
-        shards = Shards("out")
-        shards[3], len(shards), shards.lengths, shards.manifest["tokens"]
+    - `columns`: makes each row a dict of these: `"input_ids"`, `"labels"`, and any that the job
+      kept. A packed row also has `"position_ids"`, which restart with each of its documents.
+    - `verify`: check every checksum. The files' sizes are always checked.
 
-    columns: makes each row a dict of these: "input_ids", "labels", and any that the job kept.
-        A packed row also has "position_ids", which restart with each of its documents.
+    >>> from pathlib import Path
+    >>> from tokenloom.corpus import Shards, shard
+    >>> _ = Path("notes.txt").write_text("red fox\nowl\n")
+    >>> manifest = shard(enc, "notes.txt", "shards")
+    >>> shards = Shards("shards")
+    >>> shards[0].tolist(), shards.lengths.tolist()
+    ([2417, 4419], [2, 1])
     """
 
     __module__ = "tokenloom.corpus"

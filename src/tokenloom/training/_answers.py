@@ -16,13 +16,23 @@ from tokenloom.training._views import AlignedRows
 
 
 class Answer(NamedTuple):
-    """`text` is `passage[start:end]`. Scores are sums of a start and an end logit."""
+    """One sample's best span, from `best_answers`.
+
+    - `text`, `start`, `end`: `text` is `passage[start:end]`.
+    - `score`: the sum of its start and end logits; minus infinity if the passage has no tokens.
+    - `no_answer_score`: that sum for the class token, in the window where it is lowest.
+
+    >>> from tokenloom.training import Answer
+    >>> answer = Answer("dawn", 11, 15, score=9.5, no_answer_score=1.0)
+    >>> answer.text if answer.score > answer.no_answer_score else ""
+    'dawn'
+    """
 
     text: str
     start: int
     end: int
-    score: float  # Minus infinity if the passage has no tokens.
-    no_answer_score: float  # The class token's, in the window where that is lowest.
+    score: float
+    no_answer_score: float
 
 
 @suggesting_options
@@ -37,10 +47,16 @@ def answer_positions(
 
     A window that lacks any part of the answer points at its class token.
 
-    windows: encoded with `align=True`. Positions count the padding of a `Batch`.
-    spans: each sample's start and end in its passage, in code points and without white space at
-        either end; or None if it has no answer.
-    segment: 1 if the passage follows the question, as for BERT; 0 if it leads, as for XLNet.
+    - `enc`: the encoder that made the windows.
+    - `windows`: encoded with `align=True`. Positions count the padding of a `Batch`.
+    - `spans`: each sample's start and end in its passage, in code points and without white space at
+      either end; or None if it has no answer.
+    - `segment`: 1 if the passage follows the question, as for BERT; 0 if it leads, as for XLNet.
+
+    >>> from tokenloom.training import answer_positions
+    >>> windows = enc(["When?"], ["It left at dawn."], align=True)
+    >>> answer_positions(enc, windows, [(8, 15)], segment=1)
+    {'start_positions': array([6]), 'end_positions': array([7])}
     """
     view = _windows(windows, segment)
     by_sample = view.per_sample(spans, "spans")
@@ -70,9 +86,19 @@ def best_answers(
 ) -> dict[int, Answer]:
     """The best span of each sample's passage over all its windows, by source row.
 
-    start_logits, end_logits: one row for each window; for `Tokens`, without padding.
-    segment: as in `answer_positions`.
-    max_answer_length: the longest answer to consider, in tokens.
+    - `enc`, `windows`, `segment`: as in `answer_positions`.
+    - `start_logits`, `end_logits`: one row for each window; for `Tokens`, without padding.
+    - `passages`: the passage of each sample, as it was encoded.
+    - `max_answer_length`: the longest answer to consider, in tokens.
+
+    >>> import numpy as np
+    >>> from tokenloom.training import best_answers
+    >>> passages = ["It left at dawn."]
+    >>> windows = enc(["When?"], passages, align=True)
+    >>> starts, ends = np.zeros((2, *windows["input_ids"].shape))
+    >>> starts[0, 6] = ends[0, 7] = 5
+    >>> best_answers(enc, windows, starts, ends, passages, segment=1)
+    {0: Answer(text='at dawn', start=8, end=15, score=10.0, no_answer_score=0.0)}
     """
     view = _windows(windows, segment)
     max_answer_length = count("max_answer_length", max_answer_length)

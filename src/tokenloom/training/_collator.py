@@ -24,14 +24,21 @@ _POSITIONS = ("start_positions", "end_positions")
 class Collator:
     """Pads `input_ids`, `labels` and every other per-token field; serves as a `collate_fn`.
 
-    It takes `Tokens`, rows of ids, rows that are mappings, or one mapping of columns. It adds no
-    template and never truncates. `start_positions` and `end_positions` move with left padding.
+    It adds no template and never truncates. `start_positions` and `end_positions` move with left
+    padding.
 
-    padding, max_length, round_to, padding_side, return_tensors: as in a call of the encoder.
-    causal: add `labels` for next-token prediction, unless the rows have their own.
-    pad_values: by field. Names ending in "labels" default to -100, and unknown ones to 0.
-    per_row: fields that do not follow the tokens, such as a decoder's labels or a vector of
-        classes. They are padded on the right to their own longest.
+    - `enc`: the encoder that made the rows.
+    - `padding`, `round_to`, `padding_side`, `return_tensors`: as in `Pad`.
+    - `max_length`: the width for `padding="max_length"`. A longer row is an error.
+    - `causal`: add `labels` for next-token prediction, unless the rows have their own.
+    - `pad_values`: by field. Names ending in "labels" default to -100, and unknown ones to 0.
+    - `per_row`: fields that do not follow the tokens, such as a decoder's labels or a vector of
+      classes. They are padded on the right to their own longest.
+
+    >>> from tokenloom.training import Collator
+    >>> batch = Collator(enc, causal=True)([[101, 2417, 102], [101, 102]])
+    >>> batch["input_ids"].tolist(), batch["labels"].tolist()
+    ([[101, 2417, 102], [101, 102, 0]], [[101, 2417, 102], [101, 102, -100]])
     """
 
     @suggesting_options
@@ -63,6 +70,7 @@ class Collator:
         self._per_row = {per_row} if isinstance(per_row, str) else set(per_row)
 
     def __call__(self, rows: Any) -> Batch:
+        """Pad `rows`: `Tokens`, rows of ids, rows that are mappings, or one mapping of columns."""
         settings = self._rules.settings
         fields = read_fields(rows, settings, self._per_row)
         self._check(fields)

@@ -23,13 +23,24 @@ _Span = tuple[int, int, str]
 
 
 class Entity(NamedTuple):
-    """`text` is `sample[start:end]`, joined by spaces if the sample is a list of words."""
+    """A span with its label, from `best_entities`. `entity_labels` takes these too.
+
+    - `text`, `start`, `end`: `text` is `sample[start:end]`, joined by spaces if the sample is a
+      list of words.
+    - `label`: without a prefix, so `"PER"` and not `"B-PER"`.
+    - `score`: the mean probability of its words' tags.
+
+    >>> from tokenloom.training import Entity
+    >>> entity = Entity("Oslo", 10, 14, "LOC", 0.9)
+    >>> "Mara left Oslo"[entity.start : entity.end]
+    'Oslo'
+    """
 
     text: str
     start: int
     end: int
-    label: str  # Without a prefix: PER, not B-PER.
-    score: float  # The mean probability of its words' tags.
+    label: str
+    score: float
 
 
 @suggesting_options
@@ -47,16 +58,19 @@ def entity_labels(
     Returns the labels (2-D for a `Batch`, a list of rows for `Tokens`) and the entities that they
     do not spell exactly, as (sample, entity): truncation cut them, or they start or end in a word.
 
-    >>> batch = enc(["Mara left Oslo"], align=True)
-    >>> entity_labels(batch, [[(10, 14, "LOC")]], ["Mara left Oslo"], tags=["O", "B-LOC", "I-LOC"])
-    (array([[-100, 0, 0, 1, -100]]), [])
+    - `rows`: encoded from `texts` with `align=True`. They may be windows.
+    - `entities`: for each sample, (start, end, label) in code points, or mappings with those keys.
+      If the sample is a list of words, start and end count words.
+    - `tags`: their names in order, or a model's `config.label2id` or `config.id2label`.
+    - `by_token`: tag every token, for languages such as Korean, whose entities end inside words.
+    - `segment`: the text of a pair that the entities belong to.
 
-    rows: encoded from `texts` with `align=True`. They may be windows.
-    entities: for each sample, (start, end, label) in code points, or mappings with those keys.
-        If the sample is a list of words, start and end count words.
-    tags: their names in order, or a model's `config.label2id` or `config.id2label`.
-    by_token: tag every token, for languages such as Korean, whose entities end inside words.
-    segment: the text of a pair that the entities belong to.
+    >>> from tokenloom.training import entity_labels
+    >>> texts, tags = ["Mara left Oslo"], ["O", "B-LOC", "I-LOC"]
+    >>> batch = enc(texts, align=True)
+    >>> labels, inexact = entity_labels(batch, [[(10, 14, "LOC")]], texts, tags=tags)
+    >>> labels.tolist(), inexact
+    ([[-100, 0, 0, 1, -100]], [])
     """
     view, known = AlignedRows(rows), Tags(tags)
     by_sample, outside = view.per_sample(entities, "entities"), known.number(OUTSIDE)
@@ -92,8 +106,16 @@ def best_entities(
 
     A word gets the best tag of its first token, in the window where that has the most context.
 
-    logits: one row for each window; for `Tokens`, without padding.
-    The other arguments are those of `entity_labels`.
+    - `logits`: one row for each window; for `Tokens`, without padding.
+    - `rows`, `texts`, `tags`, `by_token`, `segment`: as in `entity_labels`.
+
+    >>> import numpy as np
+    >>> from tokenloom.training import best_entities
+    >>> texts, tags = ["Mara left Oslo"], ["O", "B-LOC", "I-LOC"]
+    >>> logits = 9 * np.eye(3)[[[0, 0, 0, 1, 0]]]
+    >>> found = best_entities(enc(texts, align=True), logits, texts, tags=tags)
+    >>> [(entity.text, entity.label) for entity in found[0]]
+    [('Oslo', 'LOC')]
     """
     view, known = AlignedRows(rows), Tags(tags)
     if max(known.numbers.values()) >= len(known.numbers):

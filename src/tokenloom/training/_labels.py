@@ -17,9 +17,14 @@ from tokenloom.training._views import AlignedRows
 
 
 def causal_labels(batch: Mapping[str, Any]) -> Any:
-    """The ids, with -100 on padding. They are not shifted: transformers' models do that.
+    """The ids of a padded `batch`, with -100 on padding, as labels for next-token prediction.
 
-    Padding is found by the mask, so a real end token keeps its label even if it also pads.
+    They are not shifted: transformers' models do that. Padding is found by the mask, so a real end
+    token keeps its label even if it also pads. The result is the same kind of tensor as the ids.
+
+    >>> from tokenloom.training import causal_labels
+    >>> causal_labels(enc(["red fox", "owl"])).tolist()
+    [[101, 2417, 4419, 102], [101, 13547, 102, -100]]
     """
     if not isinstance(batch, Mapping) or not {"input_ids", "attention_mask"} <= batch.keys():
         raise TypeError("causal_labels takes a padded batch with input_ids and an attention_mask")
@@ -48,12 +53,19 @@ def token_labels(
     Returns the labels (2-D for a `Batch`, a list of rows for `Tokens`) and the words that have no
     token, as (sample, word): the normalizer removed them, or truncation did.
 
-    rows: encoded with `align=True`, and usually `is_split_into_words=True`.
-    tags: for labels that are strings, such as "B-PER": all of them in order, or a model's
-        `config.label2id` or `config.id2label`.
-    subwords: what a word's later tokens get: -100, the same label, or the label that this mapping
-        gives, such as I-PER's for B-PER's. A label that it lacks is repeated.
-    segment: the text of a pair that the labels belong to.
+    - `rows`: encoded with `align=True`, and usually `is_split_into_words=True`.
+    - `word_labels`: for each sample, a label for each word.
+    - `tags`: for labels that are strings, such as `"B-PER"`: all of them in order, or a model's
+      `config.label2id` or `config.id2label`.
+    - `subwords`: what a word's later tokens get. `"ignore"` gives -100, `"repeat"` the same label,
+      and a mapping another, such as I-PER for B-PER. A label that the mapping lacks is repeated.
+    - `segment`: the text of a pair that the labels belong to.
+
+    >>> from tokenloom.training import token_labels
+    >>> batch = enc([["tokenizers", "run"]], is_split_into_words=True, align=True)
+    >>> labels, missing = token_labels(batch, [[1, 3]])
+    >>> labels.tolist(), missing
+    ([[-100, 1, -100, -100, 3, -100]], [])
     """
     if not isinstance(subwords, Mapping) and subwords not in ("ignore", "repeat"):
         raise ValueError(f"subwords must be 'ignore', 'repeat' or a mapping; got {subwords!r:.80}")

@@ -37,13 +37,19 @@ class PackedCollator:
     either a cache or that mask transformers lets the sequences attend to one another.
     A row whose own `position_ids` restart, as those of packed shards do, is several sequences.
 
-    causal: labels default to the ids, and each sequence's first label is -100. Turn it off for an
-        encoder, whose labels are kept as they are.
-    block_mask: add a 4-D `attention_mask` that keeps the sequences apart. An encoder needs it
-        unless it runs FlashAttention. Its size is the square of the width.
-    round_to: pad on the right to a multiple. The padding is its own sequence, without labels.
-    first_position: 2 for the RoBERTa family and 0 for others, by default.
-    pad_values: as in `Collator`.
+    - `enc`: the encoder that made the rows.
+    - `causal`: labels default to the ids, and each sequence's first label is -100. Turn it off for
+      an encoder model, whose labels are kept as they are.
+    - `block_mask`: add a 4-D `attention_mask` that keeps the sequences apart. An encoder model
+      needs it unless it runs FlashAttention. Its size is the square of the width.
+    - `round_to`: pad on the right to a multiple. The padding is its own sequence, without labels.
+    - `first_position`: 2 for the RoBERTa family and 0 for others, by default.
+    - `pad_values`, `return_tensors`: as in `Collator`.
+
+    >>> from tokenloom.training import PackedCollator
+    >>> batch = PackedCollator(enc)([[5, 6, 7], [8, 9]])
+    >>> batch["position_ids"].tolist(), batch["labels"].tolist()
+    ([[0, 1, 2, 0, 1]], [[-100, 6, 7, -100, 9]])
     """
 
     @suggesting_options
@@ -67,6 +73,7 @@ class PackedCollator:
         self._pad_values = dict(pad_values or {})
 
     def __call__(self, rows: Any) -> Batch:
+        """Join `rows`: whatever a `Collator` takes, or a list of the items of a `Packing`."""
         fields = read_fields(_unpacked(rows), self._settings)
         if fields.per_row:
             raise ValueError(

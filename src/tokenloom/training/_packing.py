@@ -20,8 +20,15 @@ class Packing:
     Each row is one sequence, or several if it is longer than `max_length`. Empty rows are left
     out. Items with the longest sequences come first, so shuffle them for a `PackedCollator`.
 
-    rows: `Tokens`, shards, rows of ids or rows with `input_ids`; or plain lengths, for `spans`.
-    seed: decides which of the rows of one length go together.
+    - `rows`: `Tokens`, shards, rows of ids or rows with `input_ids`; or plain lengths, for `spans`.
+    - `seed`: decides which of the rows of one length go together.
+
+    >>> from tokenloom.training import Packing
+    >>> packing = Packing([[1, 2, 3], [4, 5], [6]], max_length=4)
+    >>> list(packing), packing.fill
+    ([[[1, 2, 3], [6]], [[4, 5]]], 0.75)
+    >>> packing.spans(0)
+    [(0, 0, 3), (2, 0, 1)]
     """
 
     _labels: Tokens | None = None  # A pickle of release 0.1 has none.
@@ -54,7 +61,7 @@ class Packing:
         return self._token_count / (len(self) * self._max_length) if len(self) else 1.0
 
     def spans(self, index: int) -> list[tuple[int, int, int]]:
-        """The source row, first token and end of each sequence of one packed row."""
+        """The source row, first token and end of each sequence of the packed row at `index`."""
         index = range(len(self))[operator.index(index)]
         sequences = self._order[self._splits[index] : self._splits[index + 1]]
         return [(row, start, end) for row, start, end in self._spans[sequences].tolist()]

@@ -45,7 +45,7 @@ class _Sampler:
             raise ValueError(f"rank must be below world_size={world_size}, not {rank}")
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the order of the next pass. Every rank must give the same number."""
+        """Choose the order of the next pass. Every rank must give the same `epoch`."""
         self._epoch = count("epoch", epoch, least=0)
 
     @property
@@ -115,12 +115,19 @@ class _Sampler:
 class BucketSampler(_Sampler):
     """Batches of up to `batch_size` rows from one length bucket, for `DataLoader(batch_sampler=)`.
 
-    lengths: plain lengths, `Tokens`, shards or any dataset of rows, with their template tokens.
-    buckets: the most to use. Their widths are the multiples of `round_to` that waste least.
-    round_to: the same as the collator's.
-    shuffle: if off, the widest batch comes first.
-    rank, world_size: this process's share. Batches are halved to give all ranks as many steps.
-    drop_last: leave out up to `world_size - 1` batches an epoch instead of halving any.
+    - `lengths`: plain lengths, `Tokens`, shards or any dataset of rows, with their template tokens.
+    - `buckets`: the most to use. Their widths are the multiples of `round_to` that waste least.
+    - `round_to`: the same as the collator's.
+    - `shuffle`: if off, the widest batch comes first.
+    - `seed`: with the epoch, it decides the order.
+    - `rank`, `world_size`: this process's share. Batches are halved so all ranks get as many steps.
+    - `drop_last`: leave out up to `world_size - 1` batches an epoch instead of halving any.
+
+    >>> from tokenloom.training import BucketSampler
+    >>> sampler = BucketSampler([3, 40, 4, 38], batch_size=2, buckets=2)
+    >>> sampler.set_epoch(1)
+    >>> sorted(map(sorted, sampler)), sampler.bucket_widths
+    ([[0, 2], [1, 3]], [4, 40])
     """
 
     @suggesting_options
@@ -154,7 +161,15 @@ class BucketSampler(_Sampler):
 class TokenBudgetSampler(_Sampler):
     """Batches whose rows × width, after rounding, is at most `max_tokens`.
 
-    max_rows: also limits the rows of a batch. The other options are those of `BucketSampler`.
+    - `max_rows`: also limits the rows of a batch.
+    - `lengths`, `round_to`, `shuffle`, `seed`, `rank`, `world_size`, `drop_last`: as in
+      `BucketSampler`.
+
+    >>> from tokenloom.training import TokenBudgetSampler
+    >>> sampler = TokenBudgetSampler([3, 40, 4, 5], max_tokens=40)
+    >>> sampler.set_epoch(1)
+    >>> sorted(map(sorted, sampler))
+    [[0, 2, 3], [1]]
     """
 
     @suggesting_options

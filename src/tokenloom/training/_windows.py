@@ -15,15 +15,19 @@ from tokenloom.training._stored import lengths_of_stored, part_of_row
 class Windows:
     """A dataset of the windows of tokenized rows, in order. Every token is in a window.
 
-    >>> windows = Windows(Shards("out"), max_length=126)
-    >>> loader = DataLoader(windows, batch_size=32, shuffle=True, collate_fn=masker)
-
     A window has the form of its row: ids, or a dict in which each per-token field is sliced.
     Empty rows are left out.
 
-    rows: shards, `Tokens`, rows of ids or rows with `input_ids`.
-    max_length: the most tokens in a window. Leave room for a template that is added later.
-    overlap: how many tokens a window shares with the one before.
+    - `rows`: shards, `Tokens`, rows of ids or rows with `input_ids`.
+    - `max_length`: the most tokens in a window. Leave room for a template that is added later.
+    - `overlap`: how many tokens a window shares with the one before.
+
+    >>> from tokenloom.training import Windows
+    >>> windows = Windows([[1, 2, 3, 4, 5], [6, 7]], max_length=3, overlap=1)
+    >>> list(windows)
+    [[1, 2, 3], [3, 4, 5], [6, 7]]
+    >>> windows.span(1)
+    (0, 2, 5)
     """
 
     @suggesting_options
@@ -47,7 +51,7 @@ class Windows:
         return lengths
 
     def span(self, index: int) -> tuple[int, int, int]:
-        """The source row, first token and end of one window."""
+        """The source row, first token and end of the window at `index`."""
         index = range(len(self))[operator.index(index)]
         row = int(self._splits.searchsorted(index, "right")) - 1
         start = (index - self._splits.item(row)) * (self._max_length - self._overlap)

@@ -1,4 +1,4 @@
-"""Training, extending, pruning and comparing vocabularies. See docs/vocabularies.md."""
+"""Training, extending, pruning and comparing vocabularies."""
 
 from tokenloom._pickling import publish as _publish
 from tokenloom.vocabulary._compare import compare

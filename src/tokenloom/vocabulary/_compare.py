@@ -52,16 +52,23 @@ def compare(
     sample: str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Comparison:
-    """Measures each encoder on each group of texts. Use text that none was trained on.
+    """Measure each encoder on each group of texts. Use text that none was trained on.
 
-    >>> report = compare({"old": enc, "new": extended}, {"English": english, "Greek": greek})
-    >>> print(report)
+    The result prints as a table, and saves as JSON or HTML.
+
+    - `encoders`: a list, or a mapping that names them.
+    - `texts`: one group, or a mapping that names several.
+    - `files`: files to read in place of `texts`. Each is a group.
+    - `by`: a column of the files, such as the language, whose values are the groups instead.
+    - `sample`: the sentence to draw under each encoder. By default, from the start of each group.
+    - `skip_bad_rows`, `input_format`, `column`, `encoding`, `delimiter`, `quotes`, `progress`: as
+      in `train`.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> report = compare({"bert": enc}, {"English": ["red fox"], "German": ["roter Fuchs"]})
+    >>> [(row.group, row.tokens_per_word) for row in report.rows]
+    [('English', 1.0), ('German', 2.0)]
     >>> report.save("report.html")
-
-    encoders: a list, or a mapping that names them.
-    texts: one group, or a mapping that names several. With `files`, each file is a group.
-    by: a column of the files, such as the language, whose values are the groups instead.
-    sample: the sentence to draw under each encoder. By default it is from the start of each group.
     """
     refuse_unknown(compare, options, CorpusOptions)
     if isinstance(encoders, TextEncoder | str) or not encoders:

@@ -19,13 +19,18 @@ _ROWS_AT_ONCE = 1024
 
 
 def adapt_embeddings(table: _Table, old: TextEncoder, new: TextEncoder) -> _Table:
-    """A row for each id of `new`, from a NumPy array or torch tensor with one for each id of `old`.
-
-    >>> rows = adapt_embeddings(model.get_input_embeddings().weight, enc, extended)
+    """A row for each id of `new`, from a `table` with one for each id of `old`.
 
     A token that `old` has keeps its row exactly. Any other gets the mean of the rows of the pieces
-    that `old` splits it into, or of all rows if it knows no part of it. An output bias works too.
-    The result has the table's type, dtype and device, and no gradient.
+    that `old` splits it into, or of all rows if it knows no part of it. The table is a NumPy array
+    or a torch tensor, such as `model.get_input_embeddings().weight` or an output bias. The result
+    has its type, dtype and device, and no gradient.
+
+    >>> import numpy as np
+    >>> from tokenloom.vocabulary import adapt_embeddings
+    >>> table = np.ones((len(enc.vocab), 8))
+    >>> adapt_embeddings(table, enc, enc.add_tokens("tokenloom")).shape
+    (30523, 8)
     """
     torch = sys.modules.get("torch")
     given: Any = table

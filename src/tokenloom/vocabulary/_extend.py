@@ -57,11 +57,17 @@ def extend(
 ) -> TextEncoder:
     """An encoder with `new_tokens` more merges or pieces, whose ids follow those that `enc` has.
 
-    >>> greek = extend(tokenloom.load("google-bert/bert-base-uncased"), texts, new_tokens=8_000)
+    - `scripts`: such as `"Greek"`. Text without any of their characters is encoded as before. By
+      default they are those with 1% of the text's letters, but Latin only if it has half.
+    - `texts`, `files`, `min_frequency`, `max_token_length`, `skip_bad_rows`, `input_format`,
+      `column`, `encoding`, `delimiter`, `quotes`, `engine`, `ray_address`, `progress`: as in
+      `train`.
 
-    scripts: such as "Greek". Text without any of their characters is encoded as before. By default
-        they are those with 1% of the text's letters, but Latin only if it has half.
-    The texts and the other options are those of `train`.
+    >>> from tokenloom.vocabulary import extend
+    >>> texts = ["η υφάντρα υφαίνει το πανί"] * 10
+    >>> greek = extend(enc, texts, new_tokens=4)
+    >>> len(greek.vocab) - len(enc.vocab), enc.count(texts[0]), greek.count(texts[0])
+    (4, 21, 12)
     """
     refuse_unknown(extend, options, CountingOptions)
     spec = runtime_of(enc).compiled.spec

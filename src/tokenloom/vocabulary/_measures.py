@@ -9,6 +9,13 @@ from tokenloom._pickling import stable
 
 @stable
 class SplitWord(NamedTuple):
+    """A `word` that takes several `tokens`, and the number of its `occurrences` in the texts.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> compare([enc], ["two tokenizers"]).rows[0].worst_words
+    (SplitWord(word='tokenizers', occurrences=1, tokens=('token', '##izer', '##s')),)
+    """
+
     word: str
     occurrences: int
     tokens: tuple[str, ...]
@@ -16,7 +23,15 @@ class SplitWord(NamedTuple):
 
 @stable
 class DrawnText(NamedTuple):
-    """A stretch of the sample. It has no tokens if the encoder drops it, as BERT does spaces."""
+    """Some `text` of the sample, with the number of its `tokens`.
+
+    That is 0 if the encoder drops the text, as BERT does spaces, and more than 1 if tokens share a
+    character. `is_unknown` says whether one of them is the unknown token.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> [(part.text, part.tokens) for part in compare([enc], ["red fox"]).rows[0].sample]
+    [('red', 1), (' ', 0), ('fox', 1)]
+    """
 
     text: str
     tokens: int
@@ -26,22 +41,39 @@ class DrawnText(NamedTuple):
 @stable
 @dataclass(frozen=True, kw_only=True)
 class Measures:
-    """A word is a run of letters, marks and digits, or one Han or kana character.
+    """What `compare` finds for one encoder on one group. A ratio with no divisor is NaN.
 
-    The template's tokens are not counted. A ratio with nothing to divide by is NaN.
+    - `encoder`, `group`: their names.
+    - `vocab_size`: the number of ids.
+    - `bytes`: of the texts in UTF-8, before normalizing.
+    - `words`: a word is a run of letters, marks and digits, or one Han or kana character.
+    - `tokens`: the template's are not counted.
+    - `bytes_per_token`, `tokens_per_word`: the ratios of those three.
+    - `unknown_tokens`, `unknown_rate`: how many tokens are the unknown one, and their share.
+    - `fallback_tokens`, `fallback_rate`: the same for tokens such as `<0xCE>`, and byte-level ones
+      with part of a character.
+    - `unused_tokens`: entries of the vocabulary, not special, that never occur.
+    - `worst_words`: those whose tokens after the first add up to the most.
+    - `unknown_characters`: the commonest, with their counts.
+    - `sample`: one sentence, divided at its tokens.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> row = compare([enc], ["two tokenizers"]).rows[0]
+    >>> row.words, row.tokens, row.bytes_per_token
+    (2, 4, 3.5)
     """
 
     encoder: str
     group: str
     vocab_size: int
-    bytes: int  # Of the texts in UTF-8, before normalizing.
+    bytes: int
     words: int
     tokens: int
     unknown_tokens: int
-    fallback_tokens: int  # Those such as <0xCE>, or byte-level ones with part of a character.
-    unused_tokens: int  # Entries of the vocabulary, not special, that never occur.
-    worst_words: tuple[SplitWord, ...]  # Those whose tokens after the first add up to the most.
-    unknown_characters: tuple[tuple[str, int], ...]  # The commonest, with their counts.
+    fallback_tokens: int
+    unused_tokens: int
+    worst_words: tuple[SplitWord, ...]
+    unknown_characters: tuple[tuple[str, int], ...]
     sample: tuple[DrawnText, ...]
 
     @property

@@ -31,13 +31,20 @@ def prune(
     vocab_size: int | None = None,
     **options: Unpack[CorpusOptions],
 ) -> TextEncoder:
-    """An encoder with fewer tokens. They keep their order, and so get new ids.
-
-    >>> small = prune(enc, texts)  # Just what it takes to split these texts as before.
-    >>> small = prune(enc, files=["data/*.jsonl"], vocab_size=16_000)
+    """An encoder with fewer tokens than `enc`. They keep their order, and so get new ids.
 
     Added tokens, bytes and the texts' characters always stay. Then come the tokens that the texts
     use the most, each with those that BPE makes it from, and then the model's commonest.
+
+    - `texts`: a list, a column or an iterator of strings.
+    - `vocab_size`: the number of ids. By default, just what it takes to split the texts as before.
+    - `files`, `skip_bad_rows`, `input_format`, `column`, `encoding`, `delimiter`, `quotes`,
+      `progress`: as in `train`.
+
+    >>> from tokenloom.vocabulary import prune
+    >>> small = prune(enc, ["red fox"])
+    >>> len(small.vocab), small.decode_tokens(small.tokenize("red fox"))
+    (19, [['red', ' fox']])
     """
     refuse_unknown(prune, options, CorpusOptions)
     spec = runtime_of(enc).compiled.spec

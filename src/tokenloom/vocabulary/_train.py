@@ -56,18 +56,26 @@ def train(
 ) -> TextEncoder:
     """An encoder with a new vocabulary of `vocab_size` ids. The same text gives the same one.
 
-    >>> new = train(texts, vocab_size=32_000, like=tokenloom.load("openai-community/gpt2"))
-    >>> new = train(files=["data/*.jsonl"], vocab_size=16_000, model="unigram")
+    - `texts`: a list, a column or an iterator of strings, or a mapping from strings to counts.
+    - `files`: files, folders, globs or URIs to read in place of `texts`.
+    - `like`: an encoder whose pipeline, added tokens, template and settings are kept.
+    - `model`: without `like`, the kind of vocabulary: `"bpe"`, which is byte-level and the default,
+      `"wordpiece"`, `"unigram"` or `"words"`.
+    - `byte_fallback`: with `model="bpe"`, learn from characters, and spell any other as its bytes.
+    - `special_tokens`: more of them, beside those of `like` or the model's defaults.
+    - `min_frequency`: how often the text must hold a word, or a token longer than a character.
+    - `max_token_length`: in characters without affixes, or bytes in a byte-level vocabulary.
+    - `limit_alphabet`: how many of the commonest characters get tokens. By default, all do.
+    - `threads`: by default those of `like`, or every processor.
+    - `skip_bad_rows`: leave out rows of the files that cannot be read, with a warning.
+    - `input_format`, `column`, `encoding`, `delimiter`, `quotes`, `engine`, `ray_address`,
+      `progress`: as in `tokenloom.corpus.shard`.
 
-    texts: a list, a column or an iterator of strings, or a mapping from strings to their counts.
-    like: an encoder whose pipeline, added tokens, template and settings are kept.
-    model: without `like`, the kind of vocabulary. The default is byte-level BPE.
-    byte_fallback: with `model="bpe"`, learn from characters, and spell any other as its bytes.
-    special_tokens: more of them, beside those of `like` or the model's defaults.
-    min_frequency: how often the text must hold a word, or a token longer than a character.
-    max_token_length: in characters without affixes, or bytes in a byte-level vocabulary.
-    limit_alphabet: how many of the commonest characters get tokens. By default, all do.
-    docs/vocabularies.md describes the options for files and for Ray.
+    >>> from tokenloom.vocabulary import train
+    >>> texts = ["the weaver weaves the web", "the webs were woven"] * 10
+    >>> new = train(texts, vocab_size=40, like=enc)
+    >>> len(new.vocab), new.decode_tokens(new("The web"))
+    (40, [['[CLS]', ' the', ' web', ' [SEP]']])
     """
     refuse_unknown(train, options, CountingOptions)
     base = _base_encoder(like, model, byte_fallback, threads)

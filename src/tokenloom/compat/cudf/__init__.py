@@ -1,11 +1,6 @@
-"""A replacement for cuDF's subword tokenizer. docs/from-cudf.md lists the differences.
+"""A replacement for cuDF's subword tokenizer.
 
 It runs on the GPU if there is one, and otherwise on the CPU, with NumPy arrays.
-
->>> tokenizer = SubwordTokenizer("vocab-hash.txt", max_length=8, stride=6)
->>> tokens, masks, metadata = tokenizer.encode(["this is the", "best book"])
->>> tokens.shape
-(2, 3)
 """
 
 from tokenloom._pickling import publish as _publish

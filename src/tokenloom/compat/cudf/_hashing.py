@@ -28,7 +28,18 @@ def hash_vocab(
     first_token: str = "[CLS]",
     sep_token: str = "[SEP]",
 ) -> None:
-    """Write the hash file of a vocab.txt, for cuDF. tokenloom itself can read the vocab.txt."""
+    r"""Write the hash file of the vocab.txt at `vocab_path` to `output_path`, for cuDF.
+
+    tokenloom itself can read the vocab.txt. `unk_tok`, `first_token` and `sep_token` are the
+    unknown, class and separator tokens.
+
+    >>> from pathlib import Path
+    >>> from tokenloom.compat.cudf import SubwordTokenizer, hash_vocab
+    >>> _ = Path("vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\nred\nfox\n")
+    >>> hash_vocab("vocab.txt", "vocab-hash.txt")
+    >>> SubwordTokenizer("vocab-hash.txt").encode(["red hen"]).tokens.tolist()
+    [[4, 1]]
+    """
     vocabulary = load_vocabulary_file(vocab_path)
     source, output = path_of(vocabulary), user_path(output_path)
     if output.resolve() == source.resolve():

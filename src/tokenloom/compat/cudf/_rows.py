@@ -15,11 +15,22 @@ from tokenloom.compat.cudf._options import Windows
 
 @stable
 class Rows(NamedTuple):
+    """What `SubwordTokenizer.encode` returns: three 2-D arrays, of CuPy on a GPU or else of NumPy.
+
+    - `tokens`: the ids, padded with 0.
+    - `masks`: 1 on a token and 0 on padding.
+    - `metadata`: for each row, its string's index, and its first and last column without overlap.
+
+    >>> from huggingface_hub import hf_hub_download
+    >>> from tokenloom.compat.cudf import SubwordTokenizer
+    >>> vocab = hf_hub_download("google-bert/bert-base-uncased", "vocab.txt")
+    >>> SubwordTokenizer(vocab).encode(["red fox", "owl"]).metadata.tolist()
+    [[0, 0, 1], [1, 0, 0]]
+    """
+
     tokens: Any
     masks: Any
-    metadata: (
-        Any  # For each row: its string's index, and its first and last column without overlap.
-    )
+    metadata: Any
 
 
 def encode_rows(encoder: TextEncoder, series: Any, windows: Windows, padding: Padding) -> Rows:

@@ -23,20 +23,23 @@ _USUAL_LENGTH = 64
 
 
 class SubwordTokenizer:
-    """BERT's tokenizer, from a hash file, a vocab.txt or the result of `load_vocabulary_file`.
+    """BERT's tokenizer, with both of cuDF's interfaces: a call, and `encode`.
 
-    As cuDF shipped it, where `stride` is the overlap of two windows:
+    - `hash_file`: a hash file, a vocab.txt or the result of `load_vocabulary_file`.
+    - `do_lower_case`, `do_lower`: two names for whether the model is uncased, which it is by
+      default. A bool in second place means this too.
+    - `max_length`, `stride`, `do_truncate`, `padding`: for `encode`, as in `subword_tokenize`.
+    - `max_rows_tensor`: ignored.
 
-    >>> tokenizer = SubwordTokenizer("vocab-hash.txt", do_lower_case=True)
-    >>> output = tokenizer(series, max_length=8, max_num_rows=2, truncation=True)
-
-    With the options of `subword_tokenize`, where `stride` is the step between two windows:
-
-    >>> tokenizer = SubwordTokenizer("vocab-hash.txt", max_length=8, stride=6)
-    >>> tokens, masks, metadata = tokenizer.encode(series)
-
-    A bool in second place is `do_lower_case`, which is another name for `do_lower` and is True
-    by default. `max_length`, `stride`, `do_truncate` and `padding` concern only `encode`.
+    >>> from huggingface_hub import hf_hub_download
+    >>> from tokenloom.compat.cudf import SubwordTokenizer
+    >>> vocab = hf_hub_download("google-bert/bert-base-uncased", "vocab.txt")
+    >>> tokenizer = SubwordTokenizer(vocab, do_lower_case=True)
+    >>> tokenizer(["red fox"], max_length=5, truncation=True)["input_ids"].tolist()
+    [[101, 2417, 4419, 102, 0]]
+    >>> tokens, masks, metadata = tokenizer.encode(["red fox", "owl"])
+    >>> tokens.tolist(), tokenizer.decode(tokens, masks)
+    ([[2417, 4419], [13547, 0]], ['red fox', 'owl'])
     """
 
     @suggesting_options
@@ -68,7 +71,7 @@ class SubwordTokenizer:
 
     @suggesting_options
     def encode(self, series: Any, *, padding: Padding | None = None) -> Rows:
-        """2-D uint32 `tokens, masks, metadata`, without special tokens.
+        """2-D uint32 `tokens, masks, metadata` for a `series` of strings, without special tokens.
 
         Rows are as wide as the longest, unless `padding="max_length"`. A row of metadata holds
         the position of the row's string, and the first and last column that the row owns.
@@ -89,10 +92,15 @@ class SubwordTokenizer:
         return_tensors: str = "cp",
         return_token_type_ids: bool = False,
     ) -> dict[str, Any]:
-        """A dict of `input_ids`, `attention_mask` and `metadata`.
+        """A dict of `input_ids`, `attention_mask` and `metadata` for the strings of `text`.
 
-        Without truncation a long string takes several rows, which share `stride` tokens.
-        `max_num_rows` is ignored, as it was by cuDF.
+        - `max_length`: the most tokens in a row.
+        - `max_num_rows`: ignored, as it was by cuDF.
+        - `add_special_tokens`: put `[CLS]` and `[SEP]` around each row.
+        - `padding`: to `"max_length"`, or to the `"longest"` row.
+        - `truncation`: if off, a long string takes several rows, which share `stride` tokens.
+        - `return_tensors`: the kind of array, such as `"cp"` or `"pt"`.
+        - `return_token_type_ids`: add `token_type_ids`, which are all 0.
         """
         truncates, padding = asks_for_truncation(truncation), checked_padding(padding)
         has_special_tokens = flag("add_special_tokens", add_special_tokens)
@@ -119,7 +127,8 @@ class SubwordTokenizer:
     def decode(self, tokens: Any, masks: Any = None, *, skip_special_tokens: bool = True) -> Any:
         """A string for each row of `tokens`, or of the whole result of `encode` or of a call.
 
-        The tokenizer must have been made from a vocab.txt: a hash file holds no strings.
+        Positions where `masks` is 0 are left out, and so with `skip_special_tokens` are the special
+        tokens. The tokenizer must have been made from a vocab.txt: a hash file holds no strings.
         """
         if isinstance(tokens, Rows):
             tokens, masks, _ = tokens
@@ -144,11 +153,24 @@ def subword_tokenize(
     *,
     padding: Padding = "max_length",
 ) -> tuple[Any, Any, Any]:
-    """`Series.str.subword_tokenize`: flat uint32 `tokens, masks, metadata`.
+    """`Series.str.subword_tokenize`: flat uint32 `tokens, masks, metadata` for a `series`.
 
-    Every row has three numbers of metadata, and `max_length` tokens or, with `padding="longest"`,
-    as many as the longest row. `stride` is the step between two windows, by default 48 or
-    `max_length` if that is less. The three limits are ignored.
+    Every row has three numbers of metadata, as in `SubwordTokenizer.encode`.
+
+    - `hash_file`: a hash file, a vocab.txt or the result of `load_vocabulary_file`.
+    - `max_length`: the most tokens in a row.
+    - `stride`: the step between two windows; by default 48, or `max_length` if that is less.
+    - `do_lower`: whether the model is uncased.
+    - `do_truncate`: keep only the first window of each string.
+    - `padding`: to `"max_length"`, or to the `"longest"` row.
+    - `max_num_strings`, `max_num_chars`, `max_rows_tensor`: ignored.
+
+    >>> from huggingface_hub import hf_hub_download
+    >>> from tokenloom.compat.cudf import subword_tokenize
+    >>> vocab = hf_hub_download("google-bert/bert-base-uncased", "vocab.txt")
+    >>> tokens, masks, metadata = subword_tokenize(["red fox", "owl"], vocab, max_length=3)
+    >>> tokens.tolist(), metadata.tolist()
+    ([2417, 4419, 0, 13547, 0, 0], [0, 0, 1, 1, 0, 0])
     """
     length = count("max_length", max_length)
     tokenizer = SubwordTokenizer(hash_file, length, stride, do_lower, do_truncate)

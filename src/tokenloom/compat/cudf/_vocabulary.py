@@ -76,9 +76,15 @@ Source: TypeAlias = str | os.PathLike[str] | LoadedVocabulary
 
 
 def load_vocabulary_file(path: Source) -> LoadedVocabulary:
-    """Read a hash file or a vocab.txt. The result serves wherever its path would.
+    """Read the hash file or vocab.txt at `path`. The result serves wherever its path would.
 
     `tokenloom.load` takes it too. The file is not needed again.
+
+    >>> from huggingface_hub import hf_hub_download
+    >>> from tokenloom.compat.cudf import SubwordTokenizer, load_vocabulary_file
+    >>> vocab = load_vocabulary_file(hf_hub_download("google-bert/bert-base-uncased", "vocab.txt"))
+    >>> SubwordTokenizer(vocab).encode(["red fox"]).tokens.tolist()
+    [[2417, 4419]]
     """
     if isinstance(path, LoadedVocabulary):
         return path

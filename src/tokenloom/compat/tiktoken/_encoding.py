@@ -29,12 +29,21 @@ _FEW_CHARS = 200  # For so few ids, NumPy makes a list sooner than `id_lists` ca
 
 
 class Encoding:
-    """Text to ids and back by byte-pair encoding. It can be pickled, and shared between threads.
+    r"""Text to ids and back by byte-pair encoding. It can be pickled, and shared between threads.
 
-    pat_str: the regular expression, in tiktoken's syntax, whose matches are the words.
-    mergeable_ranks: the id of each token's bytes. Lower ids merge first.
-    special_tokens: the id of each special token's text.
-    explicit_n_vocab: if given, the number of tokens, whose ids must have no gaps.
+    - `name`: what it is called.
+    - `pat_str`: the regular expression, in tiktoken's syntax, whose matches are the words.
+    - `mergeable_ranks`: the id of each token's bytes. Lower ids merge first.
+    - `special_tokens`: the id of each special token's text.
+    - `explicit_n_vocab`: if given, the number of tokens, whose ids must have no gaps.
+
+    `max_token_value` is the largest id.
+
+    >>> from tokenloom.compat.tiktoken import Encoding
+    >>> ranks = {bytes([byte]): byte for byte in range(256)} | {b"ox": 256}
+    >>> encoding = Encoding("mine", pat_str=r"\S+|\s+", mergeable_ranks=ranks, special_tokens={})
+    >>> encoding.encode("fox"), encoding.decode([98, 256])
+    ([102, 256], 'box')
     """
 
     name: str
@@ -80,7 +89,7 @@ class Encoding:
         self.max_token_value = max([ranks.largest_id, *self._special_ids])
 
     def encode_ordinary(self, text: str) -> list[int]:
-        """The ids of a text in which special tokens are ordinary text."""
+        """The ids of a `text` in which special tokens are ordinary text."""
         tokens = self._ranks.tokenize_short(text)
         if tokens is None:
             tokens = self._tokenize([text], self._special.choose(_NONE, ()))
@@ -92,16 +101,17 @@ class Encoding:
     def encode(
         self, text: str, *, allowed_special: Allowed = _NONE, disallowed_special: Disallowed = "all"
     ) -> list[int]:
-        """The ids of a text. By default, the text of a special token in it is a ValueError.
+        """The ids of a `text`. By default, the text of a special token in it is a ValueError.
 
-        allowed_special: the special tokens that get their own ids, or "all".
-        disallowed_special: the strings that are errors; "all" means every special token that is
-            not allowed. Special tokens in neither set are ordinary text.
+        - `allowed_special`: the special tokens that get their own ids, or `"all"`.
+        - `disallowed_special`: the strings that are errors; `"all"` means every special token that
+          is not allowed. Special tokens in neither set are ordinary text.
 
-        >>> enc = get_encoding("cl100k_base")
-        >>> enc.encode("a<|endoftext|>", allowed_special="all")
+        >>> import tokenloom.compat.tiktoken as tiktoken
+        >>> encoding = tiktoken.get_encoding("cl100k_base")
+        >>> encoding.encode("a<|endoftext|>", allowed_special="all")
         [64, 100257]
-        >>> enc.encode("a<|endoftext|>", disallowed_special=())
+        >>> encoding.encode("a<|endoftext|>", disallowed_special=())
         [64, 27, 91, 8862, 728, 428, 91, 29]
         """
         special = self._special
@@ -119,14 +129,17 @@ class Encoding:
     def encode_to_numpy(
         self, text: str, *, allowed_special: Allowed = _NONE, disallowed_special: Disallowed = "all"
     ) -> NDArray[np.uint32]:
-        """`encode` without making a list. A surrogate is a UnicodeEncodeError."""
+        """The ids of a `text` as an array. A surrogate is a UnicodeEncodeError.
+
+        `allowed_special` and `disallowed_special` are as in `encode`.
+        """
         choice = self._special.choose(allowed_special, disallowed_special)
         return self._tokenize([text], choice, mends_surrogates=False).ids.view(np.uint32)
 
     def encode_ordinary_batch(
         self, text: Iterable[str], *, num_threads: int = 8
     ) -> list[list[int]]:
-        """`encode_ordinary` of each text, on at most `num_threads` threads."""
+        """`encode_ordinary` of each string of `text`, on at most `num_threads` threads."""
         return self.encode_batch(text, num_threads=num_threads, disallowed_special=())
 
     def encode_batch(
@@ -137,7 +150,10 @@ class Encoding:
         allowed_special: Allowed = _NONE,
         disallowed_special: Disallowed = "all",
     ) -> list[list[int]]:
-        """`encode` of each text, on at most `num_threads` threads."""
+        """`encode` of each string of `text`, on at most `num_threads` threads.
+
+        `allowed_special` and `disallowed_special` are as in `encode`.
+        """
         choice = self._special.choose(allowed_special, disallowed_special)
         tokens = self._tokenize(list(text), choice, self._threads(num_threads))
         return _core.id_lists(tokens.ids, tokens.row_splits)
@@ -145,7 +161,10 @@ class Encoding:
     def encode_with_unstable(
         self, text: str, *, allowed_special: Allowed = _NONE, disallowed_special: Disallowed = "all"
     ) -> tuple[list[int], list[list[int]]]:
-        """The ids that more text could not change, and the ways in which the rest could start."""
+        """The ids that more `text` could not change, and the ways in which the rest could start.
+
+        `allowed_special` and `disallowed_special` are as in `encode`.
+        """
         choice = self._special.choose(allowed_special, disallowed_special)
         ids = self._tokenize([text], choice, mends_surrogates=False).ids
         last_part = choice.allowed.split(text)[-1]
@@ -153,7 +172,7 @@ class Encoding:
         return ids[: len(ids) - unsettled].tolist(), _unfinished.completions(self._ranks, rest)
 
     def encode_single_token(self, text_or_bytes: str | bytes) -> int:
-        """The id of one whole token, which may be special. Any other text is a KeyError."""
+        """The id of `text_or_bytes`, which must be one whole token, or it is a KeyError."""
         token = _as_bytes(text_or_bytes)
         found = self._ranks.by_token.get(token)
         if found is None:
@@ -163,7 +182,7 @@ class Encoding:
         return found
 
     def decode(self, tokens: Sequence[int], errors: str = "replace") -> str:
-        """The text of some ids. `errors` says what becomes of invalid UTF-8, as in `bytes.decode`.
+        """The text of the ids in `tokens`. `errors` is for invalid UTF-8, as in `bytes.decode`.
 
         An id without a token is a KeyError, and a negative one an OverflowError.
         """
@@ -173,20 +192,20 @@ class Encoding:
         return text
 
     def decode_bytes(self, tokens: Sequence[int]) -> bytes:
-        """The bytes of the tokens, joined."""
+        """The bytes of the `tokens`, joined."""
         joined: bytes = self._decoder.row(tokens, AS_BYTES)
         return joined
 
     def decode_single_token_bytes(self, token: int) -> bytes:
-        """The bytes of one token, which may be special."""
+        """The bytes of one `token`, which may be special."""
         return self.decode_bytes([token])
 
     def decode_tokens_bytes(self, tokens: Sequence[int]) -> list[bytes]:
-        """The bytes of each token."""
+        """The bytes of each of the `tokens`."""
         return self._decoder.each(tokens)
 
     def decode_with_offsets(self, tokens: Sequence[int]) -> tuple[str, list[int]]:
-        """The text, which must be valid UTF-8, and the character in which each token starts."""
+        """The text of `tokens`, which must be valid UTF-8, and the character where each starts."""
         pieces = self.decode_tokens_bytes(tokens)
         joined = b"".join(pieces)
         text = joined.decode()
@@ -197,7 +216,7 @@ class Encoding:
     def decode_batch(
         self, batch: Iterable[Sequence[int]], *, errors: str = "replace", num_threads: int = 8
     ) -> list[str]:
-        """`decode` of each row, on at most `num_threads` threads."""
+        """`decode` of each row of `batch` with these `errors`, on at most `num_threads` threads."""
         if errors == "replace":
             return self._decoder.rows(batch, AS_TEXT, self._threads(num_threads))
         rows = self.decode_bytes_batch(batch, num_threads=num_threads)
@@ -206,7 +225,7 @@ class Encoding:
     def decode_bytes_batch(
         self, batch: Iterable[Sequence[int]], *, num_threads: int = 8
     ) -> list[bytes]:
-        """`decode_bytes` of each row, on at most `num_threads` threads."""
+        """`decode_bytes` of each row of `batch`, on at most `num_threads` threads."""
         return self._decoder.rows(batch, AS_BYTES, self._threads(num_threads))
 
     def token_byte_values(self) -> list[bytes]:
@@ -214,6 +233,7 @@ class Encoding:
         return self._ranks.sorted_tokens.copy()
 
     def is_special_token(self, token: int) -> bool:
+        """Whether the id `token` is that of a special token."""
         return token in self._special_ids
 
     @property
@@ -223,6 +243,7 @@ class Encoding:
 
     @cached_property
     def special_tokens_set(self) -> set[str]:
+        """The text of every special token."""
         return set(self._special_tokens)
 
     @property

@@ -46,7 +46,12 @@ MODEL_PREFIX_TO_ENCODING = _by_model(
 
 
 def encoding_name_for_model(model_name: str) -> str:
-    """By the model's whole name, or else by its start. An unknown model is a KeyError."""
+    """The encoding's name, by the whole `model_name` or else by its start; or a KeyError.
+
+    >>> import tokenloom.compat.tiktoken as tiktoken
+    >>> tiktoken.encoding_name_for_model("gpt-4o-mini")
+    'o200k_base'
+    """
     by_prefix = (n for start, n in MODEL_PREFIX_TO_ENCODING.items() if model_name.startswith(start))
     if name := MODEL_TO_ENCODING.get(model_name) or next(by_prefix, None):
         return name
@@ -57,5 +62,10 @@ def encoding_name_for_model(model_name: str) -> str:
 
 
 def encoding_for_model(model_name: str) -> Encoding:
-    """`get_encoding(encoding_name_for_model(model_name))`."""
+    """The `Encoding` of the model called `model_name`. An unknown model is a KeyError.
+
+    >>> import tokenloom.compat.tiktoken as tiktoken
+    >>> tiktoken.encoding_for_model("gpt-4")
+    <Encoding 'cl100k_base'>
+    """
     return get_encoding(encoding_name_for_model(model_name))

@@ -18,7 +18,16 @@ _BYTE_OF_SYMBOL = {symbol: byte for byte, symbol in enumerate(ALPHABET)}
 def load_tiktoken_bpe(
     tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None
 ) -> dict[bytes, int]:
-    """From a path or an address. Each line has a token in base64, a space and its rank."""
+    r"""The rank of each token's bytes, from the path or address `tiktoken_bpe_file`.
+
+    Each line has a token in base64, a space and its rank. `expected_hash` is the file's SHA-256.
+
+    >>> from pathlib import Path
+    >>> from tokenloom.compat.tiktoken.load import load_tiktoken_bpe
+    >>> _ = Path("ranks.tiktoken").write_text("YQ== 0\nYg== 1\n")
+    >>> load_tiktoken_bpe("ranks.tiktoken")
+    {b'a': 0, b'b': 1}
+    """
     address = os.fspath(tiktoken_bpe_file)
     content = read_checked(address, expected_hash).removeprefix(codecs.BOM_UTF8)
     ranks = {}
@@ -36,7 +45,14 @@ def load_tiktoken_bpe(
 def dump_tiktoken_bpe(
     bpe_ranks: Mapping[bytes, int], tiktoken_bpe_file: str | os.PathLike[str]
 ) -> None:
-    """Writes the local file that `load_tiktoken_bpe` reads."""
+    """Write `bpe_ranks` to the local file `tiktoken_bpe_file`, for `load_tiktoken_bpe` to read.
+
+    >>> from pathlib import Path
+    >>> from tokenloom.compat.tiktoken.load import dump_tiktoken_bpe
+    >>> dump_tiktoken_bpe({b"a": 0, b"b": 1}, "ranks.tiktoken")
+    >>> Path("ranks.tiktoken").read_text().splitlines()
+    ['YQ== 0', 'Yg== 1']
+    """
     with replacing(Path(tiktoken_bpe_file)) as temporary, temporary.open("wb") as file:
         for token in sorted(bpe_ranks, key=bpe_ranks.__getitem__):
             encoded = binascii.b2a_base64(token, newline=False) or b"="  # Whisper has an empty one.
@@ -50,10 +66,20 @@ def data_gym_to_mergeable_bpe_ranks(
     encoder_json_hash: str | None = None,
     clobber_one_byte_tokens: bool = False,
 ) -> dict[bytes, int]:
-    """From GPT-2's pair of files, which are also known as merges.txt and vocab.json.
+    """The rank of each token's bytes, from GPT-2's pair of files.
 
     The ids must be the ranks: the bytes in GPT-2's order, and then each merge's result in turn.
-    `clobber_one_byte_tokens` lets the bytes have other ids.
+
+    - `vocab_bpe_file`, `encoder_json_file`: paths or addresses of merges.txt and vocab.json.
+    - `vocab_bpe_hash`, `encoder_json_hash`: the SHA-256 that each must have.
+    - `clobber_one_byte_tokens`: let the bytes have other ids.
+
+    >>> from huggingface_hub import hf_hub_download
+    >>> from tokenloom.compat.tiktoken.load import data_gym_to_mergeable_bpe_ranks
+    >>> merges = hf_hub_download("openai-community/gpt2", "merges.txt")
+    >>> ids = hf_hub_download("openai-community/gpt2", "vocab.json")
+    >>> data_gym_to_mergeable_bpe_ranks(merges, ids)[b" world"]
+    995
     """
     merges_address, ids_address = os.fspath(vocab_bpe_file), os.fspath(encoder_json_file)
     _, *merges = read_checked(merges_address, vocab_bpe_hash).decode().splitlines()

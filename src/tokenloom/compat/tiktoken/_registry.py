@@ -12,7 +12,12 @@ _LOADED: dict[str, Encoding] = {}
 
 
 def get_encoding(encoding_name: str) -> Encoding:
-    """The one `Encoding` of this name. Its file is downloaded unless tiktoken's cache has it."""
+    """The one `Encoding` called `encoding_name`. Its file is kept in tiktoken's cache.
+
+    >>> import tokenloom.compat.tiktoken as tiktoken
+    >>> tiktoken.get_encoding("cl100k_base").encode("red fox")
+    [1171, 39935]
+    """
     if not isinstance(encoding_name, str):
         raise ValueError(f"Expected a string as the encoding's name, not {encoding_name!r:.80}")
     # No lock is held, which a fork could copy. If two threads load at once, the first result wins.
@@ -20,7 +25,12 @@ def get_encoding(encoding_name: str) -> Encoding:
 
 
 def list_encoding_names() -> list[str]:
-    """The names that `get_encoding` takes."""
+    """The names that `get_encoding` takes.
+
+    >>> import tokenloom.compat.tiktoken as tiktoken
+    >>> "o200k_base" in tiktoken.list_encoding_names()
+    True
+    """
     return list(PUBLISHED | _plug_ins())
 
 

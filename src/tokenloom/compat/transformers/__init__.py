@@ -1,7 +1,4 @@
-"""Runs a tokenizer of `transformers` on tokenloom, with the same results.
-
->>> tokenizer = wrap(AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"))
-"""
+"""Runs a tokenizer of `transformers` on tokenloom, with the same results."""
 
 from tokenloom._pickling import publish as _publish
 from tokenloom.compat.transformers._wrapped import wrap

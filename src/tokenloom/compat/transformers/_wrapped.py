@@ -32,6 +32,12 @@ def wrap(tokenizer: AnyTokenizer) -> AnyTokenizer:
     """A copy of `tokenizer` that encodes, pads and decodes on tokenloom. All else is the original.
 
     A tokenizer that tokenloom cannot run exactly gives a warning, and keeps its own speed.
+
+    >>> from transformers import AutoTokenizer
+    >>> from tokenloom.compat.transformers import wrap
+    >>> tokenizer = wrap(AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"))
+    >>> tokenizer("red fox")["input_ids"]
+    [101, 2417, 4419, 102]
     """
     original: Any = tokenizer
     if isinstance(original, Accelerated):

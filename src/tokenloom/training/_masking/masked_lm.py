@@ -50,24 +50,27 @@ class _LayoutOptions(TruncationOptions, PaddingOptions, total=False):
 class MaskedLM:
     """Texts or stored tokens to a masked `Batch` with `labels`. It serves as a `collate_fn`.
 
-    >>> masker = MaskedLM(enc, whole_word=True, max_length=128, return_tensors="pt")
+    - `enc`: the model's encoder.
+    - `rate`: the share of each row's text tokens to predict.
+    - `whole_word`: choose words, not tokens.
+    - `segmenter`: a function from a text to its words; `"rjieba"`, for Chinese; or None.
+    - `spans`: the weights of spans of 1, 2, 3... words, or tokens without `whole_word`.
+    - `max_predictions`: the most in one row.
+    - `mask_share`, `random_share`: how many chosen tokens become the mask token, and a random one.
+    - `draw_per_word`: choose between masking, replacing and keeping once for a whole word.
+    - `seed`: with the epoch and an example's ids, it decides that example's mask.
+    - `max_length`: truncates a text, as in a call, but divides a long row of stored tokens into
+      windows, so a batch can have more rows than examples. `truncation=True` truncates those too.
+    - `add_special_tokens`: rows of bare ids get the template only if this is given as `True`.
+    - `is_split_into_words`, `split_special_tokens`, `truncation_side`, `overlap`, `padding`,
+      `padding_side`, `round_to`, `return_tensors`: as in a call of the encoder.
+
+    >>> from tokenloom.training import MaskedLM
+    >>> masker = MaskedLM(enc, whole_word=True, max_length=128)
     >>> masker.set_epoch(1)
-    >>> loss = model(**masker(texts)).loss
-
-    rate: the share of each row's text tokens to predict.
-    whole_word: choose words, not tokens.
-    segmenter: a function from a text in any script to its words; "rjieba", for Chinese; or None.
-    spans: the weights of spans of 1, 2, 3... words, or tokens without `whole_word`.
-    max_predictions: the most in one row.
-    mask_share, random_share: how many chosen tokens become the mask token, and a random token.
-    draw_per_word: choose between masking, replacing and keeping once for all of a word's tokens.
-    seed: with the epoch and an example's ids, it decides that example's mask.
-
-    The other options are those of a call to the encoder. Rows of bare ids keep the tokens that
-    they have: they get the template only if `add_special_tokens=True` is given here.
-
-    `max_length` truncates a text, as in a call, but divides a long row of stored tokens into
-    windows, so a batch can have more rows than examples. `truncation=True` truncates those too.
+    >>> batch = masker(["The ferry left Oslo at dawn."])
+    >>> enc.decode_text(batch), enc.decode_text(batch["labels"])
+    (['[CLS] the [MASK] left oslo at dawn. [SEP]'], ['ferry'])
     """
 
     def __init__(
@@ -122,11 +125,14 @@ class MaskedLM:
         self._plan()
 
     def set_epoch(self, epoch: int) -> None:
-        """Call before each pass over the data, for new masks. It reaches a loader's workers."""
+        """Give each pass its own `epoch`, for new masks. It reaches a loader's workers."""
         self._epoch.cell.value = count("epoch", epoch, least=0)
 
     def __call__(self, examples: Any, pairs: Any = None) -> Batch:
-        """Examples are texts, pairs, `Tokens`, rows of ids, or dataset rows with either."""
+        """Mask `examples`: texts, pairs, `Tokens`, rows of ids, or dataset rows with either.
+
+        `pairs` holds a second text for each text.
+        """
         if isinstance(examples, Tokens) and pairs is None:
             if parts_of(examples).rules.id_count is not None:
                 return self._as_tensors(self._of_tokens(examples), None)

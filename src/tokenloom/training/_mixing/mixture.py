@@ -21,22 +21,25 @@ from tokenloom.training._stored import lengths_of_stored, part_of_row, sequence_
 class Mixture:
     """A random-access dataset of rows of `length` tokens, each from one of several sets.
 
-    >>> mixture = Mixture([Shards("web"), Shards("code")], weights=[3, 1], length=2048)
-    >>> collate = PackedCollator(enc, return_tensors="pt")
-    >>> for batch in DataLoader(mixture, batch_size=8, num_workers=2, collate_fn=collate):
-    ...     loss = model(**batch).loss
-
     Each set's documents are joined end to end, in a new order in each pass, and divided into rows.
     A row is a dict of `input_ids`, of `position_ids` that restart with each document, and of
     `labels`: the set's own if it has any, or else the ids, with -100 where a document starts.
-    If a loader only stacks the rows, call the model with `use_cache=False`, or transformers lets
-    the documents attend to one another.
+    Collate the rows with a `PackedCollator`. If a loader only stacks them, call the model with
+    `use_cache=False`, or transformers lets the documents attend to one another.
 
-    sets: `Shards`, `Tokens` or other sequences of tokenized documents.
-    weights: each set's share of the rows. By default, its share of the tokens.
-    rows: the length of the dataset. By default, as many as all the sets' tokens fill. Raising it
-        changes no earlier row.
-    seed: with a row's index, it decides that row.
+    - `sets`: a list of `Shards`, `Tokens` or other sequences of tokenized documents.
+    - `weights`: each set's share of the rows. By default, its share of the tokens.
+    - `rows`: the length of the dataset. By default, as many as all the sets' tokens fill. Raising
+      it changes no earlier row.
+    - `seed`: with a row's index, it decides that row.
+
+    >>> from tokenloom.training import Mixture
+    >>> web, code = [[1, 2, 3]], [[7, 8, 9, 10]]
+    >>> mixture = Mixture([web, code], weights=[3, 1], length=4, rows=4)
+    >>> mixture[0]["input_ids"].tolist(), mixture.spans(0)
+    ([1, 2, 3, 1], [(0, 0, 0, 3), (0, 0, 0, 1)])
+    >>> mixture.passes
+    [4.0, 1.0]
     """
 
     @suggesting_options
@@ -82,7 +85,7 @@ class Mixture:
         ]
 
     def spans(self, index: int) -> list[tuple[int, int, int, int]]:
-        """The set, document, first token and end of each part of one row."""
+        """The set, document, first token and end of each part of the row at `index`."""
         index = operator.index(index)
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no row {index} among {len(self):,} rows")
