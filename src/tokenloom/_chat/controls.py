@@ -21,7 +21,7 @@ from tokenloom._lazy import cached_property
 from tokenloom._runtime.backend import Backend
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec.added_tokens import AddedToken
-from tokenloom._spec.models import Unigram
+from tokenloom._spec.spec import unknown_id
 
 Ints: TypeAlias = NDArray[np.int32]
 Span: TypeAlias = tuple[int, int]
@@ -52,10 +52,7 @@ class Controls:
         self._is_control = np.zeros(len(self._vocab), bool)
         self._is_control[list(self.tokens)] = True
         self._stripping_ids = [t.id for t in self.tokens.values() if t.lstrip or t.rstrip]
-        if isinstance(spec.model, Unigram):
-            self._unknown_id = spec.model.unk_id
-        else:
-            self._unknown_id = spec.token_id(getattr(spec.model, "unk_token", None) or "")
+        self._unknown_id = unknown_id(spec)
         self._eos = roles["eos"].token if "eos" in roles else None
         self.tags: dict[str, list[str]] = {}
         for token in self.tokens.values():

@@ -9,6 +9,7 @@ import typer
 
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._cli import inputs
+from tokenloom._cli.count import SplitSpecialTokens
 from tokenloom._encoder.text_encoder import TextEncoder
 
 
@@ -20,10 +21,7 @@ def encode(
         int | None, typer.Option(min=1, metavar="N", help="Truncate each row to this many tokens.")
     ] = None,
     align: Annotated[bool, typer.Option("--align", help="Add offsets and word ids.")] = False,
-    split_special_tokens: Annotated[
-        bool | None,
-        typer.Option(help="Whether special-token text stays text. Few models do so by default."),
-    ] = None,
+    split_special_tokens: SplitSpecialTokens = None,
     *,
     reading: inputs.Reading,
 ) -> None:

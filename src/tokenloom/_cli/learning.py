@@ -12,7 +12,7 @@ from tokenloom._encoder.loading import from_words
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._files import user_path
 
-_SCALING = "Scaling out"
+SCALING = "Scaling out"
 
 
 def number(help: str, least: int = 1) -> Any:
@@ -38,14 +38,14 @@ SkipBadRows = Annotated[
 ]
 Engine = Annotated[
     Literal["local", "ray"],
-    typer.Option(metavar="local|ray", help="What counts the words.", rich_help_panel=_SCALING),
+    typer.Option(metavar="local|ray", help="What counts the words.", rich_help_panel=SCALING),
 ]
 RayAddress = Annotated[
     str | None,
     typer.Option(
         metavar="ADDRESS",
         help="A Ray cluster. By default $RAY_ADDRESS, or a private instance.",
-        rich_help_panel=_SCALING,
+        rich_help_panel=SCALING,
     ),
 ]
 

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tokenloom._cli import inputs
+from tokenloom._cli.learning import SCALING, RayAddress
 from tokenloom._cli.messages import printable
 from tokenloom._encoder.text_encoder import TextEncoder
 from tokenloom._errors import InputError, Option
 from tokenloom._files import user_path
 
-_SCALING = "Scaling out"
 _CHAT = "Conversations"
 
 
@@ -89,24 +89,17 @@ def shard(
     ] = None,
     engine: Annotated[
         Literal["local", "ray"],
-        typer.Option(metavar="local|ray", help="What runs the job.", rich_help_panel=_SCALING),
+        typer.Option(metavar="local|ray", help="What runs the job.", rich_help_panel=SCALING),
     ] = "local",
-    ray_address: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ADDRESS",
-            help="A Ray cluster. By default $RAY_ADDRESS, or a private instance.",
-            rich_help_panel=_SCALING,
-        ),
-    ] = None,
+    ray_address: RayAddress = None,
     rank: Annotated[
         int | None,
-        typer.Option(metavar="N", help="This process's number, from 0.", rich_help_panel=_SCALING),
+        typer.Option(metavar="N", help="This process's number, from 0.", rich_help_panel=SCALING),
     ] = None,
     world_size: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="How many processes share the job.", rich_help_panel=_SCALING
+            metavar="N", help="How many processes share the job.", rich_help_panel=SCALING
         ),
     ] = None,
 ) -> None:

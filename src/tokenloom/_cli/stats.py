@@ -9,8 +9,7 @@ import typer
 from tokenloom._cli import inputs
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import FormatError, InputError, Option, parts_of
-from tokenloom._spec.hashed import HashedWordPiece
-from tokenloom._spec.models import Unigram
+from tokenloom._spec.spec import unknown_id
 
 if TYPE_CHECKING:
     from tokenloom._reading import TextBatch
@@ -58,7 +57,7 @@ def stats(
     from tokenloom._cli.census import Census
     from tokenloom._cli.stats_report import print_report
 
-    census, unknown_id = Census(), _unknown_id(enc)
+    census, unknown = Census(), unknown_id(runtime_of(enc).compiled.spec)
     template = len(enc.tokenize([""], [""] if pair_column else None, add_special_tokens=True).ids)
     if max_length is not None and max_length <= template:
         raise ValueError(f"--max-length must be more than the template's {template} tokens")
@@ -69,21 +68,13 @@ def stats(
                 tokens = enc.tokenize(batch.texts, _second_texts(batch) if pair_column else None)
             census.add(tokens.lengths + template)
             census.text_tokens += len(tokens.ids)
-            if unknown_id is not None:
-                census.unknown_tokens += int(np.count_nonzero(tokens.ids == unknown_id))
+            if unknown is not None:
+                census.unknown_tokens += int(np.count_nonzero(tokens.ids == unknown))
     if not census.rows_by_length:
         raise ValueError("the input has no rows")
 
     limit = max_length or enc.model_max_length or max(*census.rows_by_length, 1)
-    print_report(census, limit, unknown_id is not None, batch_size, max_tokens, round_to)
-
-
-def _unknown_id(enc: TextEncoder) -> int | None:
-    """What the model itself emits. The "unk" role can be the end token, as it is for GPT-2."""
-    model = runtime_of(enc).compiled.spec.model
-    if isinstance(model, Unigram | HashedWordPiece):
-        return model.unk_id
-    return None if model.unk_token is None else enc.vocab.token_to_id(model.unk_token)
+    print_report(census, limit, unknown is not None, batch_size, max_tokens, round_to)
 
 
 def _naming_pair_column(batches: Iterator["TextBatch"]) -> Iterator["TextBatch"]:

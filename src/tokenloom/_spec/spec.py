@@ -8,7 +8,7 @@ from tokenloom._records import Record
 from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.added_tokens import AddedToken
 from tokenloom._spec.decoders import Decoder
-from tokenloom._spec.models import Model
+from tokenloom._spec.models import Model, Unigram
 from tokenloom._spec.normalizers import Normalizer
 from tokenloom._spec.post_processors import PostProcessor
 from tokenloom._spec.pre_tokenizers import PreTokenizer
@@ -62,3 +62,10 @@ def with_added_tokens(spec: Spec, tokens: Iterable[AddedToken]) -> Spec:
             raise UnsupportedError(f"cannot add {token.content!r}: ids end at {ID_LIMIT - 1}")
         added[token.content] = token
     return replace(spec, added_tokens=tuple(added.values()))
+
+
+def unknown_id(spec: Spec) -> int | None:
+    """What the model gives for text that it lacks. The role of that name may be another token."""
+    if isinstance(spec.model, Unigram) or not hasattr(spec.model, "unk_token"):
+        return spec.model.unk_id
+    return None if spec.model.unk_token is None else spec.token_id(spec.model.unk_token)

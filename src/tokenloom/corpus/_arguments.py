@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tokenloom._errors import InputError, Option
-from tokenloom._files import user_path
+from tokenloom._files import PathLike, user_path
 from tokenloom._options import count
 from tokenloom._reading import ReadOptions, Source, find_sources
 
-PathLike = str | os.PathLike[str]
 _LARGEST_SHARD_SIZE = 1 << 50
 
 

@@ -9,14 +9,13 @@ from typing import Any, Literal
 from tokenloom._arrays.texts import annotate
 from tokenloom._encoder.text_encoder import TextEncoder, check_encoder, runtime_of
 from tokenloom._errors import Option, warn
-from tokenloom._files import NO_ROOM
+from tokenloom._files import NO_ROOM, PathLike
 from tokenloom._options import count, suggesting_options
 from tokenloom._progress import Progress, progress_bar
 from tokenloom._reading import ReadOptions
 from tokenloom._runtime.threads import default_threads
 from tokenloom.corpus import _manifest, _megatron
 from tokenloom.corpus._arguments import (
-    PathLike,
     check_chat,
     check_engine,
     check_output,

@@ -12,7 +12,7 @@ from tokenloom._arrays.tokens import Tokens, parts_of
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
-from tokenloom.training._views import AlignedRows
+from tokenloom.training._views import AlignedRows, flat_logits
 
 
 class Answer(NamedTuple):
@@ -164,26 +164,6 @@ def _class_column(enc: TextEncoder, view: AlignedRows, row: slice) -> int:
         if is_class.any():
             return int(is_class.argmax())
     return int(real.argmax()) if len(real) else 0
-
-
-def flat_logits(
-    logits: Any, view: AlignedRows, name: str, classes: int | None = None
-) -> NDArray[np.float64]:
-    """One for each cell of the view; or, with `classes`, that many."""
-    each = () if classes is None else (classes,)
-    rows = [on_host(row) for row in (on_host(logits) if hasattr(logits, "shape") else logits)]
-    widths = np.diff(view.splits).tolist()
-    if len(rows) != len(widths):
-        raise ValueError(f"{name} has {len(rows)} rows for {len(widths)} windows")
-    for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        if row.shape != (width, *each):
-            raise InputError(
-                f"{name} has the shape {row.shape} for {width} tokens",
-                f" and {classes} tags; " if each else "; ",
-                "logits keep their padding for a Batch, and must lose it for Tokens",
-                row=number,
-            )
-    return np.concatenate([np.empty((0, *each)), *rows])
 
 
 def _best_span(starts: NDArray[Any], ends: NDArray[Any], longest: int) -> tuple[int, int, float]:

@@ -13,11 +13,9 @@ from tokenloom._arrays.id_rows import IGNORED_LABEL
 from tokenloom._arrays.tokens import Tokens
 from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
-from tokenloom.training._answers import flat_logits
-from tokenloom.training._labels import shaped_like
 from tokenloom.training._tagged_words import Word, tagged_words
 from tokenloom.training._tags import OUTSIDE, Tags, TagsOption
-from tokenloom.training._views import AlignedRows
+from tokenloom.training._views import AlignedRows, flat_logits, shaped_like
 
 _Span = tuple[int, int, str]
 

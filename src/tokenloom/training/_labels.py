@@ -13,7 +13,7 @@ from tokenloom._arrays.tokens import Tokens
 from tokenloom._errors import InputError, InputTypeError
 from tokenloom._options import count, suggesting_options
 from tokenloom.training._tags import Tags, TagsOption
-from tokenloom.training._views import AlignedRows
+from tokenloom.training._views import AlignedRows, shaped_like
 
 
 def causal_labels(batch: Mapping[str, Any]) -> Any:
@@ -89,13 +89,6 @@ def token_labels(
         absent = np.flatnonzero(np.bincount(words, minlength=len(given)) == 0)
         missing += [(source, word) for word in absent.tolist()]
     return shaped_like(rows, view, labels), missing
-
-
-def shaped_like(rows: Batch | Tokens, view: AlignedRows, labels: NDArray[np.int64]) -> Any:
-    """Flat labels as a 2-D tensor for a `Batch`, or as a list of rows for `Tokens`."""
-    if isinstance(rows, Tokens):
-        return [labels[row] for _, row in view]
-    return like(rows["input_ids"], labels.reshape(tuple(rows["input_ids"].shape)))
 
 
 def _numbered(labels: Any, tags: Tags | None, row: int | None) -> Any:

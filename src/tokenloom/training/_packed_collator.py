@@ -16,7 +16,8 @@ from tokenloom._options import count, suggesting_options
 from tokenloom._rows.grid import Grid
 from tokenloom._rows.pad import Pad
 from tokenloom.training._fields import as_tensors, pad_value, read_fields
-from tokenloom.training._lengths import Counts
+from tokenloom.training._lengths import Counts, is_packed
+from tokenloom.training._stored import sequence_starts
 
 # These models number positions from 2: one more than their padding id.
 _POSITIONS_FROM_TWO = (
@@ -86,8 +87,7 @@ class PackedCollator:
             flat = {name: values[real] for name, values in flat.items()}
             lengths = np.diff(splits_of(real.astype(np.int64))[splits_of(lengths)])
         if "position_ids" in flat:  # A row that was stored packed is several sequences.
-            restarts = np.flatnonzero(np.diff(flat.pop("position_ids")) <= 0) + 1
-            splits = np.union1d(splits_of(lengths), restarts)
+            splits = np.union1d(splits_of(lengths), sequence_starts(flat.pop("position_ids")))
             lengths = np.diff(splits).astype(np.int64)
         lengths = lengths[lengths > 0]
         if self._causal:
@@ -123,13 +123,7 @@ def _unpacked(rows: Any) -> Any:
     """The rows, with each item of a Packing replaced by its sequences."""
     if isinstance(rows, Tokens | Mapping | str):
         return rows
-    return [sequence for row in rows for sequence in (row if _is_packed(row) else [row])]
-
-
-def _is_packed(row: Any) -> bool:
-    if not isinstance(row, list) or not row:
-        return False
-    return isinstance(row[0], Mapping | list | tuple) or getattr(row[0], "ndim", 0) > 0
+    return [sequence for row in rows for sequence in (row if is_packed(row) else [row])]
 
 
 def _with_padding(lengths: Counts, padding: int) -> Counts:

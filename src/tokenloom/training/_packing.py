@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tokenloom._arrays.ragged import gather, splits_of
+from tokenloom._arrays.ragged import splits_of
 from tokenloom._arrays.tokens import Tokens, rules_of
 from tokenloom._options import checked_seed, count, suggesting_options
 from tokenloom._rows.best_fit import best_fit
 from tokenloom.training._lengths import Counts, lengths_of
+from tokenloom.training._stored import sliced
 from tokenloom.training._views import item_at
+from tokenloom.training._windows import window_numbers
 
 
 class Packing:
@@ -78,11 +80,7 @@ class Packing:
     def _sequence(self, number: int, start: int, end: int) -> Any:
         row = item_at(self._rows, number)
         if isinstance(row, Mapping):
-            length = len(row["input_ids"])
-            return {
-                name: values[start:end] if _has_length(values, length) else values
-                for name, values in row.items()
-            }
+            return sliced(row, start, end)
         if isinstance(row, int | np.integer):
             raise TypeError("this packing was planned from lengths alone; use its spans(index)")
         others = {"token_type_ids": self._type_ids, "labels": self._labels}
@@ -99,16 +97,11 @@ def _tokens_of_subset(rows: Any) -> Any:
     return rows
 
 
-def _has_length(values: Any, length: int) -> bool:
-    is_sequence = isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0
-    return is_sequence and len(values) == length
-
-
 def _sequences(lengths: Counts, max_length: int) -> Counts:
     """The row, start and end of each sequence."""
     counts = -(-lengths // max_length)
     rows = np.arange(len(lengths)).repeat(counts)
-    starts = gather(np.zeros_like(counts), counts)[0] * max_length
+    starts = window_numbers(counts) * max_length
     return np.stack([rows, starts, np.minimum(starts + max_length, lengths[rows])], axis=1)
 
 

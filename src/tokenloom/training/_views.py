@@ -5,10 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._arrays.batch import Batch
-from tokenloom._arrays.tensors import on_host
+from tokenloom._arrays.tensors import like, on_host
 from tokenloom._arrays.tokens import Tokens
+from tokenloom._errors import InputError
 
 
 class AlignedRows:
@@ -52,3 +54,30 @@ def item_at(column: Any, position: int) -> Any:
     """pandas would go by label, and Arrow would give a scalar of its own."""
     item = getattr(column, "iloc", column)[position]
     return item.as_py() if hasattr(item, "as_py") else item
+
+
+def flat_logits(
+    logits: Any, view: AlignedRows, name: str, classes: int | None = None
+) -> NDArray[np.float64]:
+    """One for each cell of the view; or, with `classes`, that many."""
+    each = () if classes is None else (classes,)
+    rows = [on_host(row) for row in (on_host(logits) if hasattr(logits, "shape") else logits)]
+    widths = np.diff(view.splits).tolist()
+    if len(rows) != len(widths):
+        raise ValueError(f"{name} has {len(rows)} rows for {len(widths)} windows")
+    for number, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        if row.shape != (width, *each):
+            raise InputError(
+                f"{name} has the shape {row.shape} for {width} tokens",
+                f" and {classes} tags; " if each else "; ",
+                "logits keep their padding for a Batch, and must lose it for Tokens",
+                row=number,
+            )
+    return np.concatenate([np.empty((0, *each)), *rows])
+
+
+def shaped_like(rows: Batch | Tokens, view: AlignedRows, labels: NDArray[np.int64]) -> Any:
+    """Flat labels as a 2-D tensor for a `Batch`, or as a list of rows for `Tokens`."""
+    if isinstance(rows, Tokens):
+        return [labels[row] for _, row in view]
+    return like(rows["input_ids"], labels.reshape(tuple(rows["input_ids"].shape)))

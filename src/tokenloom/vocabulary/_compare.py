@@ -19,7 +19,7 @@ from tokenloom._spec.models import WordLevel
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.pre_tokenizers import Split
-from tokenloom._spec.spec import Spec
+from tokenloom._spec.spec import Spec, unknown_id
 from tokenloom.vocabulary._corpus import (
     NO_WORDS,
     Batch,
@@ -32,7 +32,7 @@ from tokenloom.vocabulary._corpus import (
 )
 from tokenloom.vocabulary._counting import spells_bytes, take, word_tables
 from tokenloom.vocabulary._measures import DrawnText, Measures, SplitWord
-from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, unknown_id
+from tokenloom.vocabulary._rebuilding import BYTE_TOKENS
 from tokenloom.vocabulary._report import Comparison
 from tokenloom.vocabulary._units import raw_bytes
 

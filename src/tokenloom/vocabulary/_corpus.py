@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 from tokenloom._arrays.arrow import ArrowColumn
 from tokenloom._arrays.texts import annotate, as_column
 from tokenloom._errors import Explained, FormatError, InputError, Option, placed, warn
+from tokenloom._files import PathLike
 from tokenloom._options import refuse_unknown_options
 from tokenloom._progress import Progress
 
 if TYPE_CHECKING:
     from tokenloom._reading import Mapper, Range, ReadOptions, Source, TextBatch
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 NO_WORDS = "the text holds no words; check the files, and which column is read"
 

@@ -19,7 +19,7 @@ from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.models import BPE, Model, Unigram, WordLevel, WordPiece
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.pre_tokenizers import ByteLevel
-from tokenloom._spec.spec import Spec
+from tokenloom._spec.spec import Spec, unknown_id
 from tokenloom.vocabulary._corpus import open_corpus, refuse_unknown
 from tokenloom.vocabulary._counting import (
     CountingOptions,
@@ -30,7 +30,7 @@ from tokenloom.vocabulary._counting import (
     threads_of,
 )
 from tokenloom.vocabulary._merges import Merges
-from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, encoder_like, unknown_id
+from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, encoder_like
 from tokenloom.vocabulary._scripts import Scripts, named_scripts
 from tokenloom.vocabulary._unigram import DEFAULT_LENGTH, Seeds, learn_pieces
 from tokenloom.vocabulary._units import Units, affixes_of

@@ -8,17 +8,11 @@ from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._runtime.compiled import Compiled
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec import post_processors as post
-from tokenloom._spec.models import Model, Unigram
+from tokenloom._spec.models import Model
 from tokenloom._spec.spec import Spec
+from tokenloom._spec.spec import unknown_id as unknown_id
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-
-
-def unknown_id(spec: Spec) -> int | None:
-    """What the model gives for text that it lacks. The role of that name may be another token."""
-    if isinstance(spec.model, Unigram) or not hasattr(spec.model, "unk_token"):
-        return spec.model.unk_id
-    return None if spec.model.unk_token is None else spec.token_id(spec.model.unk_token)
 
 
 def reserved_tokens(spec: Spec) -> dict[int, str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from tokenloom._errors import InputError, Option
+from tokenloom._formats.common_steps import DROP_PREFIX, NO_ACCENTS, SPACE
 from tokenloom._formats.settings.conventions import Conventions
 from tokenloom._spec import decoders, normalizers, pre_tokenizers
 from tokenloom._spec.post_processors import RobertaProcessing
@@ -13,12 +14,9 @@ from tokenloom._spec.spec import Spec
 
 _Step = TypeVar("_Step")
 
-_SPACE = "▁"
 _LOWERCASE = normalizers.Plain("Lowercase")
-_NO_ACCENTS = (normalizers.Plain("NFKD"), normalizers.Plain("StripAccents"))
-_DROP_PREFIX = decoders.Strip(" ", start=1, stop=0)
 # How files from before Metaspace had a `prepend_scheme` mark the spaces of Llama's text.
-_OLD_METASPACE = (normalizers.Prepend(_SPACE), normalizers.Replace(" ", _SPACE))
+_OLD_METASPACE = (normalizers.Prepend(SPACE), normalizers.Replace(" ", SPACE))
 _BERT_OPTIONS = {
     "clean_text": "clean_text",
     "do_lower_case": "lowercase",
@@ -78,7 +76,7 @@ def _with_flag(spec: Spec, flag: str, value: bool) -> Spec:
     elif flag == "keep_accents":
         steps = _switched(
             steps,
-            _NO_ACCENTS,
+            NO_ACCENTS,
             not value,
             lambda step: step == _LOWERCASE or _is_character_map(step),
         )
@@ -103,8 +101,8 @@ def _with_prefix_space(spec: Spec, wanted: bool, schemes: Sequence[PrependScheme
         return spec
     scheme = (schemes or ("never", "always" if marker.split else "first"))[wanted]
     decoding = spec.decoders
-    if decoding and decoders.Replace(_SPACE, " ") in decoding:
-        decoding = _switched(decoding, (_DROP_PREFIX,), wanted, lambda _: False)
+    if decoding and decoders.Replace(SPACE, " ") in decoding:
+        decoding = _switched(decoding, (DROP_PREFIX,), wanted, lambda _: False)
     return replace(
         spec,
         pre_tokenizers=_changed(spec.pre_tokenizers, Metaspace, prepend_scheme=scheme),
@@ -115,7 +113,7 @@ def _with_prefix_space(spec: Spec, wanted: bool, schemes: Sequence[PrependScheme
 def _with_metaspace(spec: Spec) -> Spec:
     if spec.normalizers != _OLD_METASPACE or spec.pre_tokenizers:
         return spec
-    return replace(spec, normalizers=(), pre_tokenizers=(Metaspace(_SPACE, "first", split=False),))
+    return replace(spec, normalizers=(), pre_tokenizers=(Metaspace(SPACE, "first", split=False),))
 
 
 def _marks_spaces(spec: Spec) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tokenloom._formats.common_steps import DROP_PREFIX, JOIN_PIECES, SPACE
 from tokenloom._formats.merges import find_merges
 from tokenloom._formats.readers.gguf.keys import CONTROL, UNKNOWN, USER_DEFINED, Keys
 from tokenloom._formats.readers.gguf.splits import GEMMA_SPLITTING, SPLITTINGS, Splitting
@@ -18,14 +19,7 @@ from tokenloom._spec.pieces import END, Pieces, Ranges, Strings
 from tokenloom._spec.pre_tokenizers import Metaspace, PreTokenizer
 from tokenloom._spec.spec import Spec
 
-_SPACE = "▁"
-_MARK_SPACES = normalizers.Replace(" ", _SPACE)
-_JOIN_PIECES = (
-    decoders.Replace(_SPACE, " "),
-    decoders.Plain("ByteFallback"),
-    decoders.Plain("Fuse"),
-)
-_DROP_PREFIX = decoders.Strip(" ", start=1, stop=0)
+_MARK_SPACES = normalizers.Replace(" ", SPACE)
 
 
 def splitting_of(keys: Keys) -> Splitting:
@@ -91,7 +85,7 @@ def _gemma(keys: Keys) -> Spec:
         model=replace(model, byte_fallback=True),
         normalizers=(*_nfc(keys), _MARK_SPACES),
         pre_tokenizers=GEMMA_SPLITTING.steps if joins_lines else (),
-        decoders=_JOIN_PIECES,
+        decoders=JOIN_PIECES,
     )
 
 
@@ -106,8 +100,8 @@ def _sentencepiece_bpe(keys: Keys) -> Spec:
             unk_token=keys.token_at("unknown_token_id", 0),
             byte_fallback=True,
         ),
-        normalizers=(normalizers.Prepend(_SPACE), _MARK_SPACES) if prefix else (_MARK_SPACES,),
-        decoders=(*_JOIN_PIECES, _DROP_PREFIX) if prefix else _JOIN_PIECES,
+        normalizers=(normalizers.Prepend(SPACE), _MARK_SPACES) if prefix else (_MARK_SPACES,),
+        decoders=(*JOIN_PIECES, DROP_PREFIX) if prefix else JOIN_PIECES,
     )
 
 
@@ -129,7 +123,7 @@ def _word_piece(keys: Keys) -> Spec:
 def _with_hash_marks(keys: Keys) -> Strings:
     """GGUF marks the pieces that start a word, with ▁. BERT marks the others, with ##."""
     marked = f"{END}{keys.pieces.texts.joined()}".replace(END, f"{END}##")
-    marked = marked.replace(f"{END}##{_SPACE}", END)[1:-2]
+    marked = marked.replace(f"{END}##{SPACE}", END)[1:-2]
     respelled = Strings.of_joined(marked.encode(errors="surrogateescape"))
     places = np.arange(len(respelled))
     is_added = np.isin(keys.types, (CONTROL, UNKNOWN, USER_DEFINED))
@@ -141,23 +135,23 @@ def _unigram(keys: Keys) -> Spec:
     steps = _nfc(keys)
     if (charsmap := keys.numbers("precompiled_charsmap", "u1", "i1")) is not None:
         steps += (normalizers.Precompiled(charsmap.tobytes()),)
-    spans_words = keys.pieces.texts.joined().replace(f"{END}{_SPACE}", "").find(_SPACE, 1) >= 0
+    spans_words = keys.pieces.texts.joined().replace(f"{END}{SPACE}", "").find(SPACE, 1) >= 0
     merges_spaces = keys.get("remove_extra_whitespaces", bool, False)
     prefix = merges_spaces or keys.get("add_space_prefix", bool, False)
-    splits: tuple[PreTokenizer, ...] = (Metaspace(_SPACE, "never", split=not spans_words),)
+    splits: tuple[PreTokenizer, ...] = (Metaspace(SPACE, "never", split=not spans_words),)
     if merges_spaces and not spans_words:
-        splits = (pre_tokenizers.CharDelimiterSplit(" "), Metaspace(_SPACE, "always"))
+        splits = (pre_tokenizers.CharDelimiterSplit(" "), Metaspace(SPACE, "always"))
     elif merges_spaces:
         extra_spaces = normalizers.Replace(Regex(r"\A +| +\z| +(?= )"), "")
-        steps += (extra_spaces, normalizers.Prepend(_SPACE))
+        steps += (extra_spaces, normalizers.Prepend(SPACE))
     elif prefix:
-        steps += (normalizers.Prepend(_SPACE),)
+        steps += (normalizers.Prepend(SPACE),)
     scores = np.where(keys.types == USER_DEFINED, 0, keys.scores)
     return Spec(
         model=Unigram(pieces=keys.pieces, scores=scores, unk_id=keys.id_at("unknown_token_id", 2)),
         normalizers=steps,
         pre_tokenizers=splits,
-        decoders=(decoders.Metaspace(_SPACE, "always" if prefix else "never"),),
+        decoders=(decoders.Metaspace(SPACE, "always" if prefix else "never"),),
     )
 
 

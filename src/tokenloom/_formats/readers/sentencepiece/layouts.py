@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._errors import Option, UnsupportedError
+from tokenloom._formats.common_steps import DROP_PREFIX, JOIN_PIECES, NO_ACCENTS, SPACE
 from tokenloom._formats.merges import implied_merges
 from tokenloom._formats.readers.tokenizer_json.scores import read_scores
 from tokenloom._formats.scored_merges import merges_by_score
@@ -22,17 +23,9 @@ from tokenloom._spec.spec import Spec, with_added_tokens
 
 NORMAL, CONTROL, USER_DEFINED = 1, 3, 4  # Types of piece.
 
-_SPACE = "▁"
 _MAX_EXTRA_IDS = 100_000
 _QUOTES = (normalizers.Replace("``", '"'), normalizers.Replace("''", '"'))
-_NO_ACCENTS = (normalizers.Plain("NFKD"), normalizers.Plain("StripAccents"))
 _ONE_SPACE = normalizers.Replace(Regex(" {2,}"), " ")
-_JOIN_PIECES = (
-    decoders.Replace(_SPACE, " "),
-    decoders.Plain("ByteFallback"),
-    decoders.Plain("Fuse"),
-)
-_DROP_PREFIX = decoders.Strip(" ", start=1, stop=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +74,8 @@ def _by_words(model: Unigram, steps: tuple[Normalizer, ...], prefix: bool = True
     return Spec(
         model=model,
         normalizers=steps,
-        pre_tokenizers=(pre_tokenizers.Plain("WhitespaceSplit"), Metaspace(_SPACE, scheme)),
-        decoders=(decoders.Metaspace(_SPACE, scheme),),
+        pre_tokenizers=(pre_tokenizers.Plain("WhitespaceSplit"), Metaspace(SPACE, scheme)),
+        decoders=(decoders.Metaspace(SPACE, scheme),),
     )
 
 
@@ -91,14 +84,14 @@ def _lowercase(conventions: Conventions, default: bool) -> tuple[Normalizer, ...
 
 
 def _albert(source: Source, conventions: Conventions) -> Spec:
-    accents = () if conventions.flag("keep_accents", False) else _NO_ACCENTS
+    accents = () if conventions.flag("keep_accents", False) else NO_ACCENTS
     steps = (*_QUOTES, *accents, *_lowercase(conventions, True), *source.precompiled)
     model = _unigram(source.texts, source.scores, source.unk_id)
     return _by_words(model, steps, conventions.flag("add_prefix_space", True))
 
 
 def _xlnet(source: Source, conventions: Conventions) -> Spec:
-    steps = (*_QUOTES, *_NO_ACCENTS, *_lowercase(conventions, False), *source.precompiled)
+    steps = (*_QUOTES, *NO_ACCENTS, *_lowercase(conventions, False), *source.precompiled)
     spec = _by_words(_unigram(source.texts, source.scores, source.unk_id), steps)
     mask = conventions.role("mask")
     if mask is None or mask not in source.texts:
@@ -138,8 +131,8 @@ def _deberta(source: Source, conventions: Conventions) -> Spec:
     return Spec(
         model=_unigram(source.texts, source.scores, source.unk_id),
         normalizers=(*_lowercase(conventions, False), *steps),
-        pre_tokenizers=(*splits, Metaspace(_SPACE, scheme)),
-        decoders=(decoders.Metaspace(_SPACE, scheme),),
+        pre_tokenizers=(*splits, Metaspace(SPACE, scheme)),
+        decoders=(decoders.Metaspace(SPACE, scheme),),
     )
 
 
@@ -154,16 +147,16 @@ def _llama(source: Source, conventions: Conventions) -> Spec:
     scheme: PrependScheme = "always" if conventions.flag("legacy", False) else "first"
     return Spec(
         model=_bpe_by_id(source),
-        pre_tokenizers=(Metaspace(_SPACE, scheme if prefix else "never", split=False),),
-        decoders=(*_JOIN_PIECES, _DROP_PREFIX) if prefix else _JOIN_PIECES,
+        pre_tokenizers=(Metaspace(SPACE, scheme if prefix else "never", split=False),),
+        decoders=(*JOIN_PIECES, DROP_PREFIX) if prefix else JOIN_PIECES,
     )
 
 
 def _gemma(source: Source, conventions: Conventions) -> Spec:
     return Spec(
         model=replace(_bpe_by_id(source), unk_token=source.texts[source.unk_id]),
-        normalizers=(normalizers.Replace(" ", _SPACE),),
-        decoders=_JOIN_PIECES,
+        normalizers=(normalizers.Replace(" ", SPACE),),
+        decoders=JOIN_PIECES,
     )
 
 
@@ -174,22 +167,22 @@ def _generic(source: Source, conventions: Conventions) -> Spec:
     if source.remove_extra_whitespaces:
         steps += [normalizers.Replace(Regex(r"\A +| +\z"), ""), _ONE_SPACE]
     if source.escape_whitespaces:
-        steps.append(normalizers.Replace(" ", _SPACE))
+        steps.append(normalizers.Replace(" ", SPACE))
     if source.add_dummy_prefix and prefix_each:  # Metaspace would not put one before another.
-        steps.append(normalizers.Replace(Regex(rf"\A{_SPACE}"), _SPACE * 2))
+        steps.append(normalizers.Replace(Regex(rf"\A{SPACE}"), SPACE * 2))
 
     splits: list[pre_tokenizers.PreTokenizer] = []
     if source.add_dummy_prefix:
-        splits.append(Metaspace(_SPACE, "always" if prefix_each else "first", split=False))
+        splits.append(Metaspace(SPACE, "always" if prefix_each else "first", split=False))
     if symbols := sorted(source.of_type(USER_DEFINED), key=len, reverse=True):
         splits.append(pre_tokenizers.Split(Regex("|".join(map(re.escape, symbols))), "Isolated"))
 
-    joins = _JOIN_PIECES if source.byte_fallback else (_JOIN_PIECES[0], _JOIN_PIECES[2])
+    joins = JOIN_PIECES if source.byte_fallback else (JOIN_PIECES[0], JOIN_PIECES[2])
     return Spec(
         model=_bpe_by_score(source) if source.is_bpe else _reread_unigram(source),
         normalizers=tuple(steps),
         pre_tokenizers=tuple(splits),
-        decoders=(*joins, _DROP_PREFIX) if source.add_dummy_prefix else joins,
+        decoders=(*joins, DROP_PREFIX) if source.add_dummy_prefix else joins,
     )
 
 
