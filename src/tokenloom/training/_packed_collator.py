@@ -17,7 +17,8 @@ from tokenloom._options import count, suggesting_options
 from tokenloom._rows.grid import Grid
 from tokenloom._rows.pad import Pad
 from tokenloom.training._fields import as_tensors, pad_value, read_fields
-from tokenloom.training._lengths import Counts
+from tokenloom.training._lengths import Counts, is_packed
+from tokenloom.training._stored import sequence_starts
 
 # These models number positions from 2: one more than their padding id.
 _POSITIONS_FROM_TWO = (
@@ -38,13 +39,19 @@ class PackedCollator:
     either a cache or that mask transformers lets the sequences attend to one another.
     A row whose own `position_ids` restart, as those of packed shards do, is several sequences.
 
-    causal: labels default to the ids, and each sequence's first label is -100. Turn it off for an
-        encoder, whose labels are kept as they are.
-    block_mask: add a 4-D `attention_mask` that keeps the sequences apart. An encoder needs it
-        unless it runs FlashAttention. Its size is the square of the width.
-    round_to: pad on the right to a multiple. The padding is its own sequence, without labels.
-    first_position: 2 for the RoBERTa family and 0 for others, by default.
-    pad_values: as in `Collator`.
+    - `enc`: the encoder that made the rows.
+    - `causal`: labels default to the ids, and each sequence's first label is -100. Turn it off for
+      an encoder model, whose labels are kept as they are.
+    - `block_mask`: add a 4-D `attention_mask` that keeps the sequences apart. An encoder model
+      needs it unless it runs FlashAttention. Its size is the square of the width.
+    - `round_to`: pad on the right to a multiple. The padding is its own sequence, without labels.
+    - `first_position`: 2 for the RoBERTa family and 0 for others, by default.
+    - `pad_values`, `return_tensors`: as in `Collator`.
+
+    >>> from tokenloom.training import PackedCollator
+    >>> batch = PackedCollator(enc)([[5, 6, 7], [8, 9]])
+    >>> batch["position_ids"].tolist(), batch["labels"].tolist()
+    ([[0, 1, 2, 0, 1]], [[-100, 6, 7, -100, 9]])
     """
 
     _rules = NO_RULES  # Pickles of release 0.1 have none.
@@ -71,6 +78,7 @@ class PackedCollator:
         self._pad_values = dict(pad_values or {})
 
     def __call__(self, rows: Any) -> Batch:
+        """Join `rows`: whatever a `Collator` takes, or a list of the items of a `Packing`."""
         fields = read_fields(_unpacked(rows), self._settings)
         if fields.per_row:
             raise ValueError(
@@ -83,8 +91,7 @@ class PackedCollator:
             flat = {name: values[real] for name, values in flat.items()}
             lengths = np.diff(splits_of(real.astype(np.int64))[splits_of(lengths)])
         if "position_ids" in flat:  # A row that was stored packed is several sequences.
-            restarts = np.flatnonzero(np.diff(flat.pop("position_ids")) <= 0) + 1
-            splits = np.union1d(splits_of(lengths), restarts)
+            splits = np.union1d(splits_of(lengths), sequence_starts(flat.pop("position_ids")))
             lengths = np.diff(splits).astype(np.int64)
         lengths = lengths[lengths > 0]
         if self._causal:
@@ -121,13 +128,7 @@ def _unpacked(rows: Any) -> Any:
     """The rows, with each item of a Packing replaced by its sequences."""
     if isinstance(rows, Tokens | Mapping | str):
         return rows
-    return [sequence for row in rows for sequence in (row if _is_packed(row) else [row])]
-
-
-def _is_packed(row: Any) -> bool:
-    if not isinstance(row, list) or not row:
-        return False
-    return isinstance(row[0], Mapping | list | tuple) or getattr(row[0], "ndim", 0) > 0
+    return [sequence for row in rows for sequence in (row if is_packed(row) else [row])]
 
 
 def _with_padding(lengths: Counts, padding: int) -> Counts:

@@ -19,7 +19,7 @@ from tokenloom._spec.models import WordLevel
 from tokenloom._spec.patterns import Regex
 from tokenloom._spec.pieces import Pieces
 from tokenloom._spec.pre_tokenizers import Split
-from tokenloom._spec.spec import Spec
+from tokenloom._spec.spec import Spec, unknown_id
 from tokenloom._views.of_text import text_cells
 from tokenloom.vocabulary._corpus import (
     NO_WORDS,
@@ -33,7 +33,7 @@ from tokenloom.vocabulary._corpus import (
 )
 from tokenloom.vocabulary._counting import spells_bytes, take, word_tables
 from tokenloom.vocabulary._measures import DrawnText, Measures, SplitWord
-from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, unknown_id
+from tokenloom.vocabulary._rebuilding import BYTE_TOKENS
 from tokenloom.vocabulary._report import Comparison
 from tokenloom.vocabulary._units import raw_bytes
 
@@ -53,16 +53,23 @@ def compare(
     sample: str | None = None,
     **options: Unpack[CorpusOptions],
 ) -> Comparison:
-    """Measures each encoder on each group of texts. Use text that none was trained on.
+    """Measure each encoder on each group of texts. Use text that none was trained on.
 
-    >>> report = compare({"old": enc, "new": extended}, {"English": english, "Greek": greek})
-    >>> print(report)
+    The result prints as a table, and saves as JSON or HTML.
+
+    - `encoders`: a list, or a mapping that names them.
+    - `texts`: one group, or a mapping that names several.
+    - `files`: files to read in place of `texts`. Each is a group.
+    - `by`: a column of the files, such as the language, whose values are the groups instead.
+    - `sample`: the sentence to draw under each encoder. By default, from the start of each group.
+    - `skip_bad_rows`, `input_format`, `column`, `encoding`, `delimiter`, `quotes`, `progress`: as
+      in `train`.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> report = compare({"bert": enc}, {"English": ["red fox"], "German": ["roter Fuchs"]})
+    >>> [(row.group, row.tokens_per_word) for row in report.rows]
+    [('English', 1.0), ('German', 2.0)]
     >>> report.save("report.html")
-
-    encoders: a list, or a mapping that names them.
-    texts: one group, or a mapping that names several. With `files`, each file is a group.
-    by: a column of the files, such as the language, whose values are the groups instead.
-    sample: the sentence to draw under each encoder. By default it is from the start of each group.
     """
     refuse_unknown(compare, options, CorpusOptions)
     if isinstance(encoders, TextEncoder | str) or not encoders:

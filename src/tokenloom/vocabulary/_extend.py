@@ -19,7 +19,7 @@ from tokenloom._spec import ID_LIMIT
 from tokenloom._spec.models import BPE, Model, Unigram, WordLevel, WordPiece
 from tokenloom._spec.pieces import Pieces, Strings
 from tokenloom._spec.pre_tokenizers import ByteLevel
-from tokenloom._spec.spec import Spec
+from tokenloom._spec.spec import Spec, unknown_id
 from tokenloom.vocabulary._corpus import open_corpus, refuse_unknown
 from tokenloom.vocabulary._counting import (
     CountingOptions,
@@ -30,7 +30,7 @@ from tokenloom.vocabulary._counting import (
     threads_of,
 )
 from tokenloom.vocabulary._merges import Merges
-from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, encoder_like, unknown_id
+from tokenloom.vocabulary._rebuilding import BYTE_TOKENS, encoder_like
 from tokenloom.vocabulary._scripts import Scripts, named_scripts
 from tokenloom.vocabulary._unigram import DEFAULT_LENGTH, Seeds, learn_pieces
 from tokenloom.vocabulary._units import Units, affixes_of
@@ -57,11 +57,17 @@ def extend(
 ) -> TextEncoder:
     """An encoder with `new_tokens` more merges or pieces, whose ids follow those that `enc` has.
 
-    >>> greek = extend(tokenloom.load("google-bert/bert-base-uncased"), texts, new_tokens=8_000)
+    - `scripts`: such as `"Greek"`. Text without any of their characters is encoded as before. By
+      default they are those with 1% of the text's letters, but Latin only if it has half.
+    - `texts`, `files`, `min_frequency`, `max_token_length`, `skip_bad_rows`, `input_format`,
+      `column`, `encoding`, `delimiter`, `quotes`, `engine`, `ray_address`, `progress`: as in
+      `train`.
 
-    scripts: such as "Greek". Text without any of their characters is encoded as before. By default
-        they are those with 1% of the text's letters, but Latin only if it has half.
-    The texts and the other options are those of `train`.
+    >>> from tokenloom.vocabulary import extend
+    >>> texts = ["η υφάντρα υφαίνει το πανί"] * 10
+    >>> greek = extend(enc, texts, new_tokens=4)
+    >>> len(greek.vocab) - len(enc.vocab), enc.count(texts[0]), greek.count(texts[0])
+    (4, 21, 12)
     """
     refuse_unknown(extend, options, CountingOptions)
     spec = runtime_of(enc).compiled.spec
