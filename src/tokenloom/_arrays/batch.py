@@ -115,11 +115,11 @@ class Batch(dict[str, Any]):
     def to(self, device: Any, **options: Any) -> "Batch":
         """A new batch with its torch tensors moved. Other values and the attributes are shared.
 
+        - `device`: what `torch.Tensor.to` takes, such as `"cuda"`.
+        - `options`: passed on to it, such as `non_blocking=True`.
+
         >>> enc("red fox", return_tensors="pt").to("cpu")["input_ids"]
         tensor([[ 101, 2417, 4419,  102]])
-
-        device: what `torch.Tensor.to` takes, such as "cuda".
-        options: passed on to it, such as `non_blocking=True`.
         """
         if any(hasattr(v, "__dlpack__") and not hasattr(v, "to") for v in self.values()):
             raise TypeError("only torch tensors can be moved; ask for return_tensors='pt'")

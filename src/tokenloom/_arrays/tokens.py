@@ -195,12 +195,11 @@ class Tokens:
     def segment(self, index: int) -> "Tokens":
         """One text of each sample. A row that has no such segment is left empty.
 
-        Rows that have the template, or are truncated, have no segments.
+        `index` is 0 for the first text of a pair, and 1 for the second. Rows that have the
+        template, or are truncated, have no segments.
 
         >>> enc.tokenize("red fox", "owl").segment(1).to_list()
         [[13547]]
-
-        index: 0 for the first text of a pair, and 1 for the second.
         """
         if self._finish:
             raise ValueError("finished rows have no segments; use their sequence_ids")

@@ -55,7 +55,16 @@ h3 { margin: 1.2em 0 .2em } .note { opacity: .75; margin: .2em 0 }
 @stable
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """It prints as a table. `rows` has the `Measures` of each encoder, group by group."""
+    """What `compare` returns. It prints as a table.
+
+    `rows` has the `Measures` of each encoder, group by group.
+
+    >>> from tokenloom.vocabulary import compare
+    >>> report = compare({"bert": enc}, ["red fox"])
+    >>> report.to_dict()["rows"][0]["tokens"]
+    2
+    >>> report.save("report.json")
+    """
 
     rows: tuple[Measures, ...]
 
@@ -64,7 +73,7 @@ class Comparison:
         return {"version": FORMAT_VERSION, "rows": list(map(_plain, self.rows))}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.json` file, or an `.html` page that needs no other file and runs no script."""
+        """Write `path`: a `.json` file, or an `.html` page without other files or scripts."""
         target = report_path(path)
         is_json = target.suffix.lower() == ".json"
         text = json.dumps(self.to_dict(), indent=1) + "\n" if is_json else _page(self._groups())
