@@ -18,10 +18,16 @@ from tokenloom.training import Collator
 pytest.importorskip("transformers")
 from support.pickled import make_all, results
 
-ARCHIVE = ROOT / "tests" / "fixtures" / "0.1" / "pickles.tar.xz"
-with tarfile.open(ARCHIVE) as _archive:
-    EXPECTED = json.load(_archive.extractfile("results.json"))
-PUBLIC = ["", ".compat.cudf", ".compat.transformers", ".corpus", ".training"]
+
+def stored_results(path):
+    with tarfile.open(path) as archive:
+        return json.load(archive.extractfile("results.json"))
+
+
+ARCHIVES = {each: ROOT / "tests/fixtures" / each / "pickles.tar.xz" for each in ("0.1", "0.2")}
+STORED = {release: stored_results(path) for release, path in ARCHIVES.items()}
+EXPECTED = STORED["0.2"]
+PUBLIC = ["", ".compat.cudf", ".compat.tiktoken", ".compat.transformers", ".corpus", ".training"]
 STABLE_MODULES = {f"tokenloom{name}" for name in [*PUBLIC, "._errors", "._pickling"]}
 each_thing = pytest.mark.parametrize("name", EXPECTED)
 
@@ -29,8 +35,9 @@ each_thing = pytest.mark.parametrize("name", EXPECTED)
 @pytest.fixture(scope="module")
 def old_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pickles")
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
+    for release, path in ARCHIVES.items():
+        with tarfile.open(path) as archive:
+            archive.extractall(folder / release, filter="data")
     return folder
 
 
@@ -46,12 +53,12 @@ def modules_named(content):
     return {argument.split()[0] for opcode, argument, _ in found if opcode.name == "GLOBAL"}
 
 
-@each_thing
-def test_an_old_pickle_gives_the_same_results(name, old_folder, monkeypatch):
-    monkeypatch.chdir(old_folder)
-    thing = pickle.loads((old_folder / f"{name}.pickle").read_bytes())
-    assert results(name, thing) == EXPECTED[name]
-    assert results(name, pickle.loads(pickle.dumps(thing))) == EXPECTED[name]
+@pytest.mark.parametrize(("release", "name"), [(r, name) for r in STORED for name in STORED[r]])
+def test_an_old_pickle_gives_the_same_results(release, name, old_folder, monkeypatch):
+    monkeypatch.chdir(old_folder / release)
+    thing = pickle.loads((old_folder / release / f"{name}.pickle").read_bytes())
+    assert results(name, thing) == STORED[release][name]
+    assert results(name, pickle.loads(pickle.dumps(thing))) == STORED[release][name]
 
 
 @each_thing
@@ -72,7 +79,7 @@ def test_a_later_version_is_refused(name, things, monkeypatch):
 
 def test_an_old_pickle_opens_before_the_package_is_imported(old_folder):
     code = "import pickle; print(pickle.load(open('one-hot.pickle', 'rb')).shape)"
-    code = f"import os; os.chdir({str(old_folder)!r}); {code}"
+    code = f"import os; os.chdir({str(old_folder / '0.1')!r}); {code}"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(3, 11, 99)\n"
 
 

@@ -19,7 +19,7 @@ from tokenloom._rows.pad import Pad
 from tokenloom._runtime.sampling import Sampling
 from tokenloom._runtime.vocabulary import Vocabulary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Batch",

@@ -95,6 +95,7 @@ def test_a_pair(run, bert, gpt2):
     assert ["4419", "fox", "2-5", "fox"] in lines
     drawn = run("show", bert, "Red", "🦉", "--no-table").out
     assert drawn == "[CLS]│Red│[SEP]│🦉→[UNK]│[SEP]\n5 tokens\n"
+    assert run("show", bert, "a fox", "--no-table").out.startswith("[CLS]│a │fox│[SEP]\n")
     assert run("show", gpt2, "a", "b", "--no-table").out.startswith("a ‖ b\n")
 
 

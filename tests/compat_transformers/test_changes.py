@@ -162,7 +162,7 @@ def test_dropout_is_left_to_the_original():
 
     model = models.BPE({"a": 0, "aa": 1}, [("a", "a")], dropout=1.0)
     plain = transformers.PreTrainedTokenizerFast(tokenizer_object=Tokenizer(model))
-    with pytest.warns(UserWarning, match="dropout.*runs as before"):
+    with pytest.warns(UserWarning, match="runs as before.*dropout"):
         assert wrap(plain)("aa")["input_ids"] == [0, 0]
 
 

@@ -22,7 +22,7 @@ def as_flag(option):
         (lambda: ENC([["red"], []]), ValueError, 1, None, "row 1: the sample is an empty list"),
         (lambda: ENC("red", max_length=1), ValueError, 0, "max_length", "row 0: max_length=1 is"),
         (lambda: ENC(["a", "b"], targets=["a", 1]), TypeError, 1, None, "targets, row 1: expected"),
-        (lambda: ENC.decode_text([[0], [99]]), ValueError, 1, None, "The id 99 in row 1 is"),
+        (lambda: ENC.decode_text([[0], [99]]), ValueError, 1, "skip_unknown_ids", "The id 99 in"),
         (lambda: ENC("red", max_length=2.0), TypeError, None, "max_length", "max_length must be"),
         (lambda: ENC.vocab.mask_id, ValueError, None, "mask_token", "this tokenizer's files"),
     ],

@@ -1,6 +1,6 @@
 """One of every public thing that can be pickled, and what each must do once it is restored.
 
-It uses public names alone, so that it runs on any release: see scripts/make_pickles.py.
+It uses public names alone. scripts/make_pickles.py stores its results for a release.
 """
 
 import functools
@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import tokenloom
-from tokenloom import corpus, training
-from tokenloom.compat import cudf
+from tokenloom import corpus, training, vocabulary
+from tokenloom.compat import cudf, tiktoken
 
 SAMPLE = Path(__file__).resolve().parents[2] / "examples" / "sample"
 TEXTS = ["The loom weaves threads into cloth.", "Weavers work quickly!", "a tea 茶"]
@@ -39,7 +39,7 @@ def make_all():
     Path("vocab.txt").write_bytes((SAMPLE / "vocab.txt").read_bytes())
     cudf.hash_vocab("vocab.txt", "hash.txt")
     enc = tokenloom.load("vocab.txt", lowercase=True, chat_template=CHAT)
-    return _encoders(enc) | _arrays(enc) | _training(enc) | _replacements(enc)
+    return _encoders(enc) | _arrays(enc) | _training(enc) | _replacements(enc) | _since_0_2(enc)
 
 
 def _encoders(enc):
@@ -116,6 +116,25 @@ def _replacements(enc):
     }
 
 
+def _since_0_2(enc):
+    tokens = enc.tokenize(TEXTS, add_special_tokens=True)
+    chat = [{"role": "user", "content": "tea"}, {"role": "assistant", "content": "loom"}]
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"ea": 256}
+    return {
+        "chunk": enc.chunk(TEXTS[0], 4)[1],
+        "sampling": tokenloom.Sampling(dropout=0.5, seed=4),
+        "labelled tokens": enc.tokenize_chat([chat], labels=True),
+        "pad with an end token": tokenloom.Pad(append_eos=True),
+        "mixture": training.Mixture([tokens, enc.tokenize(["a tea"])], length=6, rows=5, seed=2),
+        "windows": training.Windows(tokens, max_length=5, overlap=1),
+        "entity": training.Entity("tea", 2, 5, "DRINK", 0.5),
+        "comparison": vocabulary.compare({"sample": enc}, TEXTS),
+        "tiktoken": tiktoken.Encoding(
+            "bytes", pat_str=r"\w+|\W", mergeable_ranks=ranks, special_tokens={"<e>": 257}
+        ),
+    }
+
+
 def results(name, thing):
     """What using it gives, as JSON's types."""
     with warnings.catch_warnings(action="ignore"):
@@ -160,8 +179,18 @@ def _use(name, thing):
             return list(thing), thing.padding_waste
         case "packing":
             return [(thing[i], thing.spans(i)) for i in range(len(thing))], thing.fill
-        case "answer" | "cudf result":
+        case "answer" | "cudf result" | "chunk" | "entity":
             return thing._asdict()
+        case "sampling" | "pad with an end token":
+            return repr(thing)
+        case "labelled tokens":
+            return thing.to_list(), thing.labels
+        case "mixture" | "windows":
+            return [thing[i] for i in range(len(thing))]
+        case "comparison":
+            return thing.to_dict()
+        case "tiktoken":
+            return thing.name, thing.encode("a tea<e>", allowed_special="all")
         case "shards":
             return list(thing)
         case "batch tokenizer":

@@ -42,7 +42,9 @@ def row_text(cells: Sequence[Cell], *, has_colour: bool) -> Text:
         drawn.append(_text(cell), style_of(cell, colour) + " underline" * cell.is_labelled)
         is_last = at + 1 == len(cells)
         is_open = cell.is_labelled and not is_last and cells[at + 1].is_labelled
-        follows_token = is_token and is_open == cell.is_labelled
+        if cell.kind != "dropped":
+            follows_token = is_token
+        follows_token &= is_open == cell.is_labelled
         if cell.is_labelled and not is_open:
             drawn.append("⟧", "bold")
         if cell.text.endswith("\n") and not is_last:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._runtime.runtime import Runtime
-from tokenloom.vocabulary._rebuilding import unknown_id
+from tokenloom._spec.spec import unknown_id
 from tokenloom.vocabulary._splitting import TokenSplitter
 from tokenloom.vocabulary._units import affixes_of
 

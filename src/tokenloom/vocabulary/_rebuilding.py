@@ -9,8 +9,7 @@ from tokenloom._runtime.compiled import Compiled
 from tokenloom._runtime.runtime import Runtime
 from tokenloom._spec import post_processors as post
 from tokenloom._spec.models import Model
-from tokenloom._spec.spec import Spec
-from tokenloom._spec.spec import unknown_id as unknown_id
+from tokenloom._spec.spec import Spec, unknown_id
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
