@@ -21,15 +21,26 @@ from pathlib import Path
 
 TARGETS = [
     "arrow",
+    "budgets",
     "character_map",
+    "columnar",
+    "configuration",
+    "conversations",
     "gguf",
     "hash_file",
     "json_entries",
+    "json_lines",
     "loom",
     "paths",
+    "rank_file",
     "regex",
+    "sampling",
     "shards",
+    "stream",
     "tekken",
+    "text_files",
+    "tokenizer_json",
+    "trainers",
 ]
 HANG_SECONDS = 30  # Of processor time, so that a busy machine raises no false alarm.
 
