@@ -71,14 +71,12 @@ def suggesting_options(function: Callable[_Parameters, _Result]) -> Callable[_Pa
     return checked
 
 
-def count(name: str, value: Any, *, least: int = 1) -> int:
+def count(name: str, value: Any, *, least: int = 1, most: int = _LARGEST_COUNT) -> int:
     """A checked integer option."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise InputTypeError(Option(name, text=name), f" must be an integer, not {value!r:.80}")
-    if not least <= operator.index(value) <= _LARGEST_COUNT:
-        raise InputError(
-            Option(name, text=name), f" must be from {least} to {_LARGEST_COUNT}, not {value}"
-        )
+    if not least <= operator.index(value) <= most:
+        raise InputError(Option(name, text=name), f" must be from {least} to {most}, not {value}")
     return operator.index(value)
 
 

@@ -93,6 +93,12 @@ def test_a_row_depends_only_on_the_seed_and_its_index():
         make()[60]
 
 
+def test_a_run_may_have_billions_of_rows():
+    mixture = Mixture([[[1, 2], [3]]], length=3, rows=10**10)
+    assert len(mixture) == 10**10
+    assert sorted(mixture[10**10 - 1]["input_ids"]) == [1, 2, 3]
+
+
 def test_a_seed_gives_the_same_rows_in_every_version():
     sets = [[[7] * (1 + number % 5) for number in range(1000)]] * 2
     mixture = Mixture(sets, weights=[2, 1], length=6, rows=10**6, seed=5)

@@ -290,6 +290,8 @@ def test_a_prompt_that_depends_on_the_system_message():
 def test_a_reply_of_weight_zero_is_context(style):
     messages = [user("a"), reply("Wrong.", weight=0), user("b"), reply("Right.", weight=1)]
     assert [text.strip() for text in labelled(styled(style)[0], messages)] == ["Right.<|im_end|>"]
+    with pytest.raises(TypeError, match="row 0: the weight of message 1 must be 0 or 1, not '0'"):
+        labelled(styled(style)[0], [user("a"), reply("Wrong.", weight="0")])
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,20 @@ def test_tools_for_each_row():
         enc.chat(chats, tools=tools[:2])
 
 
+@pytest.mark.parametrize("tools", [TIDE[0], '[{"name": "tide"}]'])
+def test_tools_that_are_no_list_get_a_warning(tools):
+    enc = byte_encoder("{% for tool in tools %}{{ tool }}{% endfor %}")
+    with pytest.warns(UserWarning, match="tools= takes a list of dicts"):
+        assert enc.render_chat([user("a")], tools=tools) == "".join(tools)
+
+
+def test_a_message_that_holds_itself_is_named(unmarked):
+    message = user("a")
+    message["parent"] = message
+    with pytest.raises(ValueError, match=r"row 1: .* holds itself"):
+        unmarked.chat([[user("a")], [message]])
+
+
 def test_each_row_takes_its_named_template_and_the_models_own_tokens():
     named = {
         "default": "plain {{ image_token }}",

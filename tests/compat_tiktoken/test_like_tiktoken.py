@@ -135,6 +135,8 @@ def test_attributes_and_signatures():
         assert getattr(mine, name) == getattr(expected, name)
     assert (repr(mine), mine.token_byte_values()) == (repr(expected), expected.token_byte_values())
     assert [i for i in range(3000) if mine.is_special_token(i)] == list(SPECIAL.values())
+    with pytest.raises(TypeError, match="takes an id"):
+        mine.is_special_token(next(iter(SPECIAL)))
     for name, member in vars(theirs.Encoding).items():
         if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
             signatures = [inspect.signature(getattr(each, name)) for each in (mine, expected)]

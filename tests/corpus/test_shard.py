@@ -264,6 +264,18 @@ def test_a_damaged_manifest_is_named(enc, corpus, change):
         Shards("out")
 
 
+@pytest.mark.parametrize(
+    ("section", "change"),
+    [("tokenizer", {"digest": []}), ("options", {"keep": 1}), ("options", {"eos_id": None})],
+)
+def test_damaged_options_in_a_manifest_are_named(enc, corpus, section, change):
+    manifest = shard(enc, corpus, "out", append_eos=True)
+    manifest[section] |= change
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(FormatError, match=r"manifest\.json is damaged"):
+        Shards("out")
+
+
 def test_the_batch_callable(enc, expected):
     tokenize = pickle.loads(pickle.dumps(BatchTokenizer(enc, append_eos=True)))
     ended = [[*ids, EOS] for ids in expected]

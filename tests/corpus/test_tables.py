@@ -12,6 +12,8 @@ from support.reading import table, texts
 
 from tokenloom import FormatError, _reading
 from tokenloom._cli.inputs import read_texts
+from tokenloom._reading import delimited_rows
+from tokenloom._reading.lines import Block
 from tokenloom.corpus import shard
 
 NAMES_QUOTES = r"a.tsv, line \d+: .*quotes=False.*quotes=True"
@@ -106,6 +108,17 @@ def test_an_unclosed_quote_costs_only_its_own_row(write):
     assert [(bad.position, bad.content) for bad in batch.bad_rows] == [(2, b'1,"a'), (5, b'4,"d')]
 
 
+def test_rows_that_all_leave_a_quote_open_take_linear_time(monkeypatch):
+    lines_read, read = [], delimited_rows._Lines.__next__
+    monkeypatch.setattr(
+        delimited_rows._Lines, "__next__", lambda s: lines_read.append(1) or read(s)
+    )
+    content = b'1,a","b\n' * 500 + b'2,"c"\n3,"d\ne"\n'
+    rows = delimited_rows.Rows([Block([content], 1.0)], delimited_rows.Syntax(",", True, False))
+    assert list(rows) == [*[None] * 500, ["2", "c"], ["3", "d\ne"]]
+    assert len(lines_read) < 2000
+
+
 def test_a_long_cell(write):
     cell = "a, b\n" * 100_000
     assert texts(write("a.csv", table([("text", "n"), (cell, 1)]))) == [cell]
@@ -194,3 +207,13 @@ def test_nulls_and_damage_in_feather(write, tmp_path, compression):
             texts(
                 write("b.feather", content[:at] + bytes([content[at] ^ 0x88]) + content[at + 1 :])
             )
+
+
+def test_a_damaged_size_in_an_arrow_file_is_named(write):
+    text, out = "ab" * 617, pa.BufferOutputStream()
+    rows, options = pa.table({"text": [text]}), pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_stream(out, rows.schema, options=options) as writer:
+        writer.write_table(rows)
+    size, huge = (number.to_bytes(8, "little") for number in (len(text), 2**60))
+    with pytest.raises(MemoryError, match=r"a\.arrows is damaged, or"):
+        texts(write("a.arrows", out.getvalue().to_pybytes().replace(size, huge)))

@@ -136,3 +136,8 @@ def test_other_things_are_refused(ids, message):
 def test_a_huge_id_does_not_wrap_around(ids):
     with pytest.raises(ValueError, match=str(2**64 - 100)):
         read(ids)
+
+
+def test_a_lone_id_too_large_for_numpy_is_named():
+    with pytest.raises(ValueError, match=str(2**70)):
+        read(2**70)

@@ -236,7 +236,11 @@ def test_a_table_that_contradicts_the_rest(small, name, replacement):
 
 
 @pytest.mark.parametrize(
-    "field", [{"model_max_length": "x"}, {"pad_type_id": 2**40}, {"padding_side": "up"}]
+    "field",
+    [
+        *({"model_max_length": "x"}, {"pad_type_id": 2**40}, {"padding_side": "up"}),
+        *({"split_special_tokens": 7}, {"dropout": 1.5}, {"dropout": "x"}),
+    ],
 )
 def test_settings_are_checked_even_under_a_right_checksum(small, field):
     def change(description, _):

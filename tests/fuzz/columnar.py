@@ -48,4 +48,8 @@ def run(rng, folder):
         texts(str(path), keep=keep)
     except tokenloom.FormatError:
         return "refused"
+    except MemoryError as error:
+        if path.name not in str(error):
+            raise
+        return "too large"
     return "read although damaged"

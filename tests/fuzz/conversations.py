@@ -54,7 +54,7 @@ def run(rng, prepared):
     options = {"pack": rng.choice([None, 64]), "format": rng.choice(["megatron", "parquet"])}
     try:
         manifest = shard(enc, path, out, chat=True, skip_bad_rows=True, **options)
-    except tokenloom.FormatError:
+    except (MemoryError, tokenloom.FormatError):
         if path.suffix == ".jsonl" and not is_damaged:
             raise
         return "refused"

@@ -115,6 +115,8 @@ def test_users_text_stays_text(encoders):
 
 
 def test_mistakes(encoders):
+    with pytest.raises(TypeError, match="sample must be one sentence, not True"):
+        compare(encoders, ["a"], sample=True)
     with pytest.raises(TypeError, match="a list of encoders"):
         compare(encoders["bytes"], TEXTS)
     with pytest.raises(ValueError, match="by= names a column of files"):

@@ -245,3 +245,8 @@ def test_defaults_give_any_text_back(options, tmp_path):
 def test_mistakes(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         train(DOCUMENTS, **{"vocab_size": 999, **options})
+
+
+def test_a_string_does_not_turn_byte_fallback_on():
+    with pytest.raises(ValueError, match="byte_fallback must be one of True, False; got 'no'"):
+        train(TEXTS, vocab_size=300, byte_fallback="no")

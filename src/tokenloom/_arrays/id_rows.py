@@ -126,8 +126,8 @@ def _from_array(array: Any) -> IdRows:
     if not (hasattr(array, "__dlpack__") and hasattr(array, "argmax")):
         array = np.asarray(array)
     dtype = _dtype_name(array)
-    if dtype == "object":
-        return _read(array.tolist())
+    if dtype == "object":  # Also an integer too large for NumPy, which has no axis.
+        return _read(np.atleast_1d(array).tolist())
     if 0 in array.shape and array.ndim < 3:
         ids = np.empty(tuple(array.shape), np.int64)
     elif _holds_scores(dtype) or ("int" in dtype and array.ndim == 3):

@@ -105,7 +105,7 @@ class Renderer:
         is_open: bool,
     ) -> list[Span]:
         messages = variables["messages"]
-        wanted = {n for n in result.replies if messages[n].get("weight", 1) != 0}
+        wanted = {n for n in result.replies if _weight(messages[n], n) != 0}
         if self.template.marks_generation:
             return block_spans(text, result.replies - wanted)
         prompts: dict[str | None, Prompt] = {}
@@ -162,6 +162,12 @@ def _what_is_lost(
             yield NO_CALLS
         elif isinstance(arguments, str) and '"' in arguments and arguments.strip() not in own:
             yield QUOTED_ARGUMENTS
+
+
+def _weight(message: Fields, number: int) -> float:
+    if not isinstance(weight := message.get("weight", 1), int | float):
+        raise TypeError(f"the weight of message {number} must be 0 or 1, not {weight!r:.60}")
+    return weight
 
 
 def _replies(messages: list[Fields]) -> set[int]:

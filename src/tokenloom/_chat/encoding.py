@@ -9,7 +9,7 @@ from tokenloom._arrays.tokens import Tokens, make_tokens, with_labels
 from tokenloom._chat.chat import Chat, chat_of
 from tokenloom._chat.conversation import NO_LABELS, Conversation
 from tokenloom._chat.messages import as_conversations, as_list, is_list, owned, traced_data
-from tokenloom._errors import placed, warn
+from tokenloom._errors import InputError, Option, placed, warn
 from tokenloom._options import one_of, refuse_unknown_options
 from tokenloom._rows.pad import Pad, PadOptions, TruncationOptions, layout_of
 from tokenloom._runtime.calls import (
@@ -111,6 +111,8 @@ def _rendered(chat: Chat, rows: list[Any], options: Mapping[str, Any]) -> list[C
             rendered = chat.render(messages, variables, data, continued=continued, labels=labels)
         except (TypeError, ValueError) as error:
             raise placed(error, row=row) from error.__cause__
+        except RecursionError:
+            raise InputError("its data is nested too deeply, or holds itself", row=row) from None
         conversations.append(rendered)
     return conversations
 
@@ -118,6 +120,12 @@ def _rendered(chat: Chat, rows: list[Any], options: Mapping[str, Any]) -> list[C
 def _for_each_row(name: str, given: Any, count: int) -> list[Any]:
     """A list of dicts is for all rows. A list of such lists, or of None, has one for each."""
     items = None if given is None else as_list(given)
+    if items is None and given:
+        warn(
+            Option(name),
+            f" takes a list of dicts, not {given!r:.60}; most templates would loop over its "
+            "keys or characters",
+        )
     if not items or not all(item is None or is_list(item) for item in items):
         return [given if items is None else items] * count
     if len(items) != count:

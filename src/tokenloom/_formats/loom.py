@@ -193,6 +193,8 @@ def _settings(stored: str) -> Settings:
         and all(isinstance(text, str | None) for text in [*texts, *settings.model_inputs])
         and (length is None or (type(length) is int and length > 0))
         and {settings.padding_side, settings.truncation_side} <= {"left", "right"}
+        and settings.split_special_tokens in (True, False)
+        and (settings.dropout is None or 0 <= settings.dropout <= 1)
     ):
         raise ValueError
     return settings

@@ -44,6 +44,8 @@ class Rows:
         try:
             return next(self._reader)
         except csv.Error:
+            if len(self.lines.taken) > 1:
+                self.lines.leading_to_error = len(self.lines.taken) - 1
             self.end_after_first_line()
             return None
 
@@ -61,6 +63,9 @@ class _Lines:
     def __init__(self, blocks: Iterable[Block]) -> None:
         self.taken: list[str] = []  # For the last row.
         self.returned: list[str] = []  # The next one is last.
+        # So many of the next lines were inside the quotes of a row that failed. Another row that
+        # goes on into them fails alike, and to read them for each row would take quadratic time.
+        self.leading_to_error = 0
         self.share_read = 0.0
         self.has_ended = self.has_undecodable = False
         self._blocks = iter(blocks)
@@ -70,6 +75,10 @@ class _Lines:
         return self
 
     def __next__(self) -> str:
+        if self.leading_to_error:
+            if self.taken:
+                raise csv.Error
+            self.leading_to_error -= 1
         if self.returned:
             line = self.returned.pop()
         else:

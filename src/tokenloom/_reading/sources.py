@@ -37,8 +37,10 @@ class Source:
             try:
                 yield raw
             except (*DAMAGE, OSError, UnicodeDecodeError, pa.ArrowException) as error:
-                if isinstance(error, MemoryError):
-                    raise
+                if isinstance(error, MemoryError):  # A damaged size can ask for petabytes.
+                    raise MemoryError(
+                        f"{self.name} is damaged, or a part of it does not fit in memory: {error}"
+                    ) from error
                 self.check_unchanged(raw)
                 if isinstance(error, OSError) and error.errno:  # From the system or the store.
                     raise OSError(error.errno, error.strerror, self.name) from None

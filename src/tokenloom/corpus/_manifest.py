@@ -56,11 +56,16 @@ def read(folder: Path) -> Json:
 def _describes_shards(manifest: Json) -> bool:
     """Whether all that a reader takes from it is there, and of the right type."""
     try:
-        suffixes = _SUFFIXES[manifest["options"]["format"]]
-        if manifest["options"]["format"] == "megatron":
+        options = manifest["options"]
+        suffixes, kept = _SUFFIXES[options["format"]], options.get("keep", [])
+        if options["format"] == "megatron":
             suffixes += (".mask",) * has_labels(manifest) + (".starts",) * has_starts(manifest)
         return (
-            isinstance(manifest["shards"], list)
+            isinstance(manifest["tokenizer"]["digest"], str)
+            and isinstance(kept, list)
+            and all(isinstance(name, str) for name in kept)
+            and (not options.get("append_eos") or type(options["eos_id"]) is int)
+            and isinstance(manifest["shards"], list)
             and all(
                 type(shard["sequences"]) is int
                 and shard["sequences"] >= 0

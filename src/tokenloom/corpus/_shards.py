@@ -156,7 +156,7 @@ class Shards(Sequence[Row]):
         return list(dict.fromkeys(wanted))
 
     def _value(self, shard: _Shard, row: int, name: str) -> Any:
-        if name != _POSITIONS or not self.manifest["options"]["pack"]:
+        if name != _POSITIONS or not self.manifest["options"].get("pack"):
             return shard.value(row, name)
         ids = shard.row(row)
         if _manifest.has_starts(self.manifest):

@@ -66,6 +66,8 @@ def compare(
     refuse_unknown(compare, options, CorpusOptions)
     if isinstance(encoders, TextEncoder | str) or not encoders:
         raise TypeError("compare() takes a list of encoders, or a mapping from names to encoders")
+    if not isinstance(sample, str | None):
+        raise TypeError(f"sample must be one sentence, not {sample!r:.60}")
     if not isinstance(encoders, Mapping):
         encoders = {f"encoder {number}": enc for number, enc in enumerate(encoders, 1)}
     subjects = [_Subject(str(name), enc) for name, enc in encoders.items()]

@@ -106,6 +106,7 @@ def _base_encoder(
 ) -> TextEncoder:
     threads = _optional_count("threads", threads)
     one_of("model", model, None, "bpe", "wordpiece", "unigram", "words")
+    one_of("byte_fallback", byte_fallback, True, False)
     if like is None:
         if byte_fallback and model in ("wordpiece", "words"):
             raise InputError(Option("model", model), " has no ", Option("byte_fallback", True))

@@ -214,6 +214,8 @@ class Encoding:
         return self._ranks.sorted_tokens.copy()
 
     def is_special_token(self, token: int) -> bool:
+        if not hasattr(token, "__index__"):
+            raise TypeError(f"is_special_token takes an id, not {token!r:.60}")
         return token in self._special_ids
 
     @property

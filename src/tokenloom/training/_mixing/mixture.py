@@ -1,6 +1,7 @@
 """The dataset of fixed-length rows over several sets of documents."""
 
 import operator
+import sys
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -64,7 +65,9 @@ class Mixture:
             if weight and not tokens[number]:
                 raise ValueError(f"set {number} has no tokens; leave it out")
         self._shares = Shares(self._weights)
-        self._rows = self._filled_rows(tokens) if rows is None else count("rows", rows)
+        self._rows = (
+            self._filled_rows(tokens) if rows is None else count("rows", rows, most=sys.maxsize)
+        )
         _warn_of_several_tokenizers(self._sets)
 
     @property
