@@ -234,6 +234,8 @@ class Encoding:
 
     def is_special_token(self, token: int) -> bool:
         """Whether the id `token` is that of a special token."""
+        if not hasattr(token, "__index__"):
+            raise TypeError(f"is_special_token takes an id, not {token!r:.60}")
         return token in self._special_ids
 
     @property
