@@ -42,10 +42,13 @@ def _distinct(rows: Flags) -> Flags:
     return np.array(list({row.tobytes(): row for row in rows}.values()))
 
 
-def _rough_shares() -> NDArray[np.float32]:
-    """How common each byte is in text at large. Only the order of magnitude matters."""
-    shares = np.full(256, 0.001, np.float32)
-    shares[0x21:0x7F] = shares[0xC2:0xF0] = 0.2
-    shares[ord("a") : ord("z") + 1] = shares[list(b".,\n")] = shares[0xE3:0xEA] = 2
-    shares[SPACE] = shares[NON_ASCII] = 15
+def _rough_shares() -> NDArray[np.float64]:
+    """How common each byte is in text at large. Only the order of magnitude matters.
+
+    Whole numbers add up exactly in any order, so every processor breaks ties alike.
+    """
+    shares = np.ones(256)
+    shares[0x21:0x7F] = shares[0xC2:0xF0] = 200
+    shares[ord("a") : ord("z") + 1] = shares[list(b".,\n")] = shares[0xE3:0xEA] = 2_000
+    shares[SPACE] = shares[NON_ASCII] = 15_000
     return shares
