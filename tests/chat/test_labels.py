@@ -294,6 +294,20 @@ def test_a_reply_of_weight_zero_is_context(style):
         labelled(styled(style)[0], [user("a"), reply("Wrong.", weight="0")])
 
 
+@pytest.mark.parametrize("role", ["Assistant", "assistant "])
+def test_a_misspelt_role_beside_a_sound_reply_gives_a_warning(smol, role):
+    messages = [user("a"), {"role": role, "content": "Lost."}, user("b"), reply("Kept.")]
+    for _ in range(3):  # Also once conversations of this outline share a rendering.
+        with pytest.warns(UserWarning, match="a role differs from 'assistant'"):
+            labels = smol.chat(messages, labels=True)["labels"]
+        assert smol.decode_text(labels) == ["Kept.<|im_end|>"]
+
+
+def test_a_missing_field_is_named_plainly(smol):
+    with pytest.raises(ValueError, match="messages: a message or a tool has no field 'content'"):
+        smol.chat([{"role": "user", "content": None}])
+
+
 @pytest.mark.parametrize(
     ("template", "reason"),
     [

@@ -217,3 +217,14 @@ def test_a_damaged_size_in_an_arrow_file_is_named(write):
     size, huge = (number.to_bytes(8, "little") for number in (len(text), 2**60))
     with pytest.raises(MemoryError, match=r"a\.arrows is damaged, or"):
         texts(write("a.arrows", out.getvalue().to_pybytes().replace(size, huge)))
+
+
+def test_string_views_that_lack_their_bytes_are_named(write):
+    out, rows = pa.BufferOutputStream(), pa.table({"text": pa.array(["a"] * 77, pa.string_view())})
+    with pa.ipc.new_stream(out, rows.schema) as writer:
+        writer.write_table(rows)
+    content = out.getvalue().to_pybytes()
+    size, short = (number.to_bytes(8, "little") for number in (77 * 16, 16))
+    head, middle, rest = content.split(size, 2)  # The body's size comes first, then the views'.
+    with pytest.raises(FormatError, match=r"a\.arrows is damaged"):
+        texts(write("a.arrows", head + size + middle + short + rest))

@@ -26,6 +26,7 @@ from tokenloom._chat.template import ChatTemplate
 from tokenloom._chat.turns import Turns, block_spans
 
 NO_LABELS = "the conversation has no message of the assistant to learn from, so it has no labels"
+MISSPELT_ROLE = "a role differs from 'assistant' in case or spaces, so that message has no labels"
 NO_TOOLS = "the chat template leaves out the tools"
 NO_CALLS = "the chat template leaves out a tool call"
 QUOTED_ARGUMENTS = (
@@ -93,6 +94,8 @@ class Renderer:
             result.span_edges += chain.from_iterable(span for span in spans if span[0] < span[1])
             if not replies or not (result.span_edges or result.doubts):
                 result.doubts.append(NO_LABELS)
+            elif len(replies) < sum(_looks_like_reply(message) for message in messages):
+                result.doubts.append(MISSPELT_ROLE)
         return result
 
     def _spans(
@@ -168,6 +171,10 @@ def _weight(message: Fields, number: int) -> float:
     if not isinstance(weight := message.get("weight", 1), int | float):
         raise TypeError(f"the weight of message {number} must be 0 or 1, not {weight!r:.60}")
     return weight
+
+
+def _looks_like_reply(message: Fields) -> bool:
+    return str.strip(message["role"]).lower() == "assistant"
 
 
 def _replies(messages: list[Fields]) -> set[int]:

@@ -16,6 +16,7 @@ from tokenloom._chat.origins import (
     MIXED,
     NOBODY,
     SEVERAL,
+    Fields,
     Traced,
     runs_of,
     traced,
@@ -25,6 +26,8 @@ from tokenloom._chat.sandbox import Sandbox
 from tokenloom._errors import FormatError
 
 _FAULTS = (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError)
+# How Jinja reports a field that a dict of the conversation lacks.
+_LACKING_FIELD = f"'{Fields.__module__}.{Fields.__name__} object' has no attribute"
 
 
 class ChatTemplate:
@@ -78,7 +81,8 @@ class ChatTemplate:
         except RecursionError:
             raise ValueError("the chat template ran past Python's recursion limit") from None
         except _FAULTS as error:
-            raise ValueError(f"the chat template refused these messages: {error}") from error
+            reason = str(error).replace(_LACKING_FIELD, "a message or a tool has no field")
+            raise ValueError(f"the chat template refused these messages: {reason}") from error
         finally:
             CURRENT.reset(previous)
         text = "".join(rendering.texts)

@@ -151,6 +151,7 @@ def _holds_text(kind: Any) -> bool:
 
 def _text_bytes(texts: Any) -> int:
     if len(texts) and _BINARY_TYPES[texts.type] == pa.binary_view():  # Views may share bytes.
+        texts.validate()
         views = np.frombuffer(texts.buffers()[1], np.int32, 4 * len(texts), 16 * texts.offset)
         return int(views[::4].sum(dtype=np.int64))
     return int(texts.get_total_buffer_size())

@@ -36,11 +36,11 @@ class Source:
                 self.check_unchanged(raw)
             try:
                 yield raw
+            except MemoryError as error:  # A damaged size can ask for petabytes.
+                raise MemoryError(
+                    f"{self.name} is damaged, or a part of it does not fit in memory"
+                ) from error
             except (*DAMAGE, OSError, UnicodeDecodeError, pa.ArrowException) as error:
-                if isinstance(error, MemoryError):  # A damaged size can ask for petabytes.
-                    raise MemoryError(
-                        f"{self.name} is damaged, or a part of it does not fit in memory: {error}"
-                    ) from error
                 self.check_unchanged(raw)
                 if isinstance(error, OSError) and error.errno:  # From the system or the store.
                     raise OSError(error.errno, error.strerror, self.name) from None
