@@ -16,6 +16,7 @@ from support import HARD_TEXTS
 import tokenloom
 from tokenloom import FormatError
 from tokenloom.corpus import BatchTokenizer, Shards, shard
+from tokenloom.corpus._parquet import ParquetShard
 from tokenloom.training import BucketSampler, Collator
 
 EOS = 1
@@ -253,6 +254,17 @@ def test_a_damaged_index_is_named(enc, corpus, format, suffix, at):
     path.write_bytes(content)
     with pytest.raises(FormatError, match=f"{path.name} is damaged"):
         list(Shards("out"))
+
+
+@pytest.mark.parametrize("labels", [[[1]], [[1, None]], [[1.0, 2.0]]])
+def test_damaged_labels_in_parquet_are_named(tmp_path, labels):
+    lists = pa.list_(pa.int32())
+    kind = None if isinstance(labels[0][0], float) else lists
+    table = pa.table({"input_ids": pa.array([[1, 2]], lists), "labels": pa.array(labels, kind)})
+    pq.write_table(table, tmp_path / "a.parquet")
+    with pytest.raises(FormatError, match=r"a\.parquet is damaged"):
+        ParquetShard(tmp_path / "a", 1, kept=[]).value(0, "labels")
+    assert list(ParquetShard(tmp_path / "a", 1, kept=["labels"]).value(0, "labels")) == labels[0]
 
 
 @pytest.mark.parametrize("change", [{"name": "other"}, {"sequences": "1"}, {"files": None}])

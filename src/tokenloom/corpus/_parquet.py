@@ -58,7 +58,8 @@ def _own_columns(rows: Rows) -> dict[str, Any]:
 class ParquetShard:
     """Reading a row decodes its row group, and each column's last one is kept."""
 
-    def __init__(self, prefix: Path, sequences: int) -> None:
+    def __init__(self, prefix: Path, sequences: int, kept: Sequence[str]) -> None:
+        self._kept = kept  # These can be of any type. Every other column holds lists of int32.
         self._path = Path(f"{prefix}.parquet")
         with _reading(self._path) as mapped:
             self._metadata = pyarrow.parquet.read_metadata(mapped)
@@ -84,6 +85,8 @@ class ParquetShard:
         if number != wanted:
             self._last_groups[name] = _, group = wanted, self._group(wanted, name)
         cell = group[index - int(self._group_starts[wanted])]
+        if name == LABELS and name not in self._kept and len(cell) != len(self.row(index)):
+            raise damaged(self._path, f"its row {index} has more or fewer labels than ids")
         items = cell.values if isinstance(cell, pa.ListScalar) else None
         if items is not None and not items.null_count and pa.types.is_primitive(items.type):
             return items.to_numpy(zero_copy_only=False, writable=True)
@@ -98,7 +101,7 @@ class ParquetShard:
         is_ids = rows.type == pa.list_(pa.int32()) and not (
             rows.null_count or rows.values.null_count
         )
-        if len(rows) != count or (name == IDS and not is_ids):
+        if len(rows) != count or (name not in self._kept and not is_ids):
             raise damaged(self._path, f"its row group {number} does not hold {count:,} rows of ids")
         return rows
 

@@ -181,4 +181,4 @@ class Shards(Sequence[Row]):
             return MegatronShard(prefix, sequences)
         from tokenloom.corpus._parquet import ParquetShard
 
-        return ParquetShard(prefix, sequences)
+        return ParquetShard(prefix, sequences, self.manifest["options"].get("keep", ()))
