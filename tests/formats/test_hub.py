@@ -69,6 +69,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def reset_sessions():
+    """Before 1.0, the client reads the offline setting only when it makes an HTTP session."""
+    if huggingface_hub.__version__.startswith("0."):
+        huggingface_hub.utils.reset_sessions()
+
+
+def set_offline(monkeypatch, is_offline):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", is_offline)
+    reset_sessions()
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -78,9 +89,10 @@ def server(tmp_path, monkeypatch):
         for name in ("model_info", "hf_hub_download", "snapshot_download"):
             monkeypatch.setattr(hub, name, getattr(api, name))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        set_offline(monkeypatch, False)
         yield server
         server.shutdown()
+        reset_sessions()
 
 
 def limit(**options):
@@ -99,7 +111,7 @@ def test_only_needed_files_are_fetched_and_only_once(server):
 def test_revisions_work_offline_once_loaded(server, monkeypatch):
     assert limit(revision=COMMITS["old"]) == 128  # Caches the files, but not the name "old".
     assert (limit(), limit(revision="old")) == (512, 128)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    set_offline(monkeypatch, True)
     server.requests.clear()
     assert (limit(), limit(revision="old")) == (512, 128)
     with pytest.raises(FileNotFoundError, match="not in the hub's cache"):
@@ -109,7 +121,7 @@ def test_revisions_work_offline_once_loaded(server, monkeypatch):
 
 def test_an_incomplete_cache_warns_at_every_load(server, monkeypatch, tmp_path):
     hub.hf_hub_download("org/model", "tokenizer.json")
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    set_offline(monkeypatch, True)
     monkeypatch.setenv("TOKENLOOM_COMPILED", str(tmp_path / "compiled"))
     for _ in range(2):
         with pytest.warns(UserWarning, match="no configuration files"):
