@@ -139,6 +139,7 @@ def test_examples_run(name, value, holder, enc, tmp_path, monkeypatch):
         assert failure.got == failure.example.want, failure.example.source
     except doctest.UnexpectedException as failure:
         error = failure.exc_info[1]
-        if isinstance(error, ModuleNotFoundError) and not error.name.startswith("tokenloom"):
-            pytest.skip(f"needs {error.name}")
+        cause = error.__cause__ or error
+        if isinstance(cause, ModuleNotFoundError) and not cause.name.startswith("tokenloom"):
+            pytest.skip(f"needs {cause.name}")
         raise error from None

@@ -1,5 +1,6 @@
 import pytest
 from support import HARD_TEXTS, corpus_if_present, reference
+from support.budgets import reference_counter
 from support.compare import encoder
 from support.random_text import random_texts
 
@@ -11,8 +12,6 @@ MODELS = ["bert", "gpt2", "roberta", "t5", "mistral-legacy"]
 @pytest.fixture(params=MODELS)
 def model(request):
     """Our encoder, the reference's count, and texts that are hard for this model."""
-    from support.budgets import reference_counter
-
     enc = encoder(request.param)
     specials = [enc.vocab.id_to_token(each) for each in sorted(enc.vocab.special_ids)[-3:]]
     texts = [text for text in HARD_TEXTS[::2] if len(text) < 300]

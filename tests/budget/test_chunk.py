@@ -3,15 +3,13 @@ import random
 
 import pyarrow as pa
 import pytest
+from support.budgets import chunking_faults, truncation_faults
 from support.compare import encoder, engine_variants
 from support.random_encoders import random_encoders
 from support.random_pipelines import ADDED
 from support.random_text import random_texts
 
 import tokenloom
-
-pytest.importorskip("regex")
-from support.budgets import chunking_faults, truncation_faults
 
 
 def texts_of(enc, text, limit, **options):

@@ -1,12 +1,10 @@
 import random
 
 import pytest
+from support.budgets import truncation_faults
 from support.compare import encoder
 
 import tokenloom
-
-pytest.importorskip("regex")
-from support.budgets import truncation_faults
 
 SIDES = ["right", "left"]
 
