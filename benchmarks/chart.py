@@ -25,7 +25,7 @@ MARKERS = {
 def draw_speeds(axes: Any, cells: list[dict]) -> None:
     cells = [cell for cell in cells if cell["cell"].endswith(HEADLINE)]
     for row, cell in enumerate(cells):
-        speeds = {entrant["name"]: entrant["median"] for entrant in cell["entrants"]}
+        speeds = {entrant["name"]: entrant["figure"] for entrant in cell["entrants"]}
         peer = cell["fastest_correct_peer"]
         notes = {"tokenloom": f"tokenloom ({cell['ratio']:.1f}×)", peer: peer}
         for (name, note), shift, colour in zip(

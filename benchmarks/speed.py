@@ -3,8 +3,9 @@
     python benchmarks/speed.py
     python benchmarks/speed.py --suites first --cells 'gpt2:*' --threads 1
 
-The first run installs the peers. Each figure is the median of fresh processes that are pinned to
+The first run installs the peers. Each figure is the best of fresh processes that are pinned to
 their cores and take turns, and the ids of every run are checked against tokenizers 0.23.3.
+A median would be a toss-up on shared cores, which switch between full and about half speed.
 """
 
 import argparse
@@ -130,7 +131,7 @@ class Suites:
 
     def imports(self) -> Iterator[Cell]:
         """Importing tokenloom, after NumPy"""
-        ours = Entrant("tokenloom", [sys.executable, "-c", IMPORT_PROGRAM], ours=True)
+        ours = Entrant("tokenloom", [sys.executable, "-c", IMPORT_PROGRAM], ours=True, summary=min)
         yield Cell(Outcome("import tokenloom", [ours], "ms", good_enough=0.03), load_together=False)
 
     def _chosen(self, cells: list[str] | dict[str, float]) -> Iterator[str]:
@@ -170,7 +171,7 @@ class Suites:
     def _entrant(self, name: str, job: dict[str, Any]) -> Entrant:
         library = LIBRARIES[name]
         python = environments.python(self._given.environments, library.environment)
-        entrant = Entrant(name, [python, MEASURE], {**job, "library": name})
+        entrant = Entrant(name, [python, MEASURE], {**job, "library": name}, summary=min)
         entrant.ours = name == "tokenloom"
         entrant.variables["TOKENLOOM_COMPILED"] = str(self._inputs.cache / "compiled")
         is_large = job["texts"].stat().st_size > SLOW_PEER_MEGABYTES * 1e6
@@ -207,7 +208,7 @@ def main() -> None:
     suites = Suites(given)
     pins = sorted(pin for pins in environments.REQUIREMENTS.values() for pin in pins if "==" in pin)
     print(f"{tables.machine()}. Peers: {', '.join(pins).replace('==', ' ')}.")
-    print(f"Each figure is the median of {given.repeats} fresh processes, unless marked.")
+    print(f"Each figure is the best of {given.repeats} fresh processes, unless marked.")
     if given.megabytes:
         print(f"Only the first {given.megabytes:g} MB of each corpus were used.")
     results: dict[str, list[Outcome]] = {}

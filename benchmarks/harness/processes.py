@@ -10,13 +10,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 TIMEOUT_SECONDS = 600
-# A peer this many times slower than the best one in the first round is not repeated.
-SCREENING_FACTOR = 1.5
+# A peer this many times slower than the best one in the first round is not repeated. A shared core
+# can run at little over half speed for seconds on end, which must not be enough to drop a peer.
+SCREENING_FACTOR = 2
 _READY = "ready to be timed\n"
 
 
@@ -30,12 +31,13 @@ class Entrant:
     variables: dict[str, str] = field(default_factory=dict)
     ours: bool = False
     note: str = ""
+    summary: Callable[[Iterable[float]], float] = statistics.median  # Of its runs' costs.
     runs: list[dict[str, Any]] = field(default_factory=list)
     error: str | None = None
 
     @property
     def cost(self) -> float:
-        return statistics.median(run["cost"] for run in self.runs)
+        return self.summary(run["cost"] for run in self.runs)
 
     @property
     def wrong(self) -> int:

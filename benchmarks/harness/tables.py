@@ -130,7 +130,7 @@ def write_json(path: Path, suites: dict[str, list[Outcome]], **context: Any) -> 
             "entrants": [
                 {
                     "name": entrant.name,
-                    "median": outcome.figure(entrant) if entrant.runs else None,
+                    "figure": outcome.figure(entrant) if entrant.runs else None,
                     "correct": entrant.correct,
                     "error": entrant.error,
                     "note": entrant.note,
