@@ -2,6 +2,9 @@ import gc
 import os
 
 import pytest
+from support import HUB_MODELS, hub_name
+
+import tokenloom
 
 os.environ["TOKENLOOM_COMPILED"] = "0"  # Tests and their child processes keep off the user's cache.
 
@@ -55,3 +58,13 @@ def _fail_if_skipped(report):
     if report.skipped and os.environ.get("TOKENLOOM_TEST_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"skipped although TOKENLOOM_TEST_NO_SKIPS is set: {report.longrepr}"
+
+
+@pytest.fixture(scope="session")
+def bert():
+    return tokenloom.load(hub_name(HUB_MODELS["bert"]))
+
+
+@pytest.fixture(scope="session")
+def gpt2():
+    return tokenloom.load(hub_name(HUB_MODELS["gpt2"]))

@@ -5,16 +5,6 @@ import tokenloom
 
 
 @pytest.fixture(scope="session")
-def bert():
-    return tokenloom.load(hub_name(HUB_MODELS["bert"]))
-
-
-@pytest.fixture(scope="session")
-def gpt2():
-    return tokenloom.load(hub_name(HUB_MODELS["gpt2"]))
-
-
-@pytest.fixture(scope="session")
 def roberta():
     return tokenloom.load(hub_name(HUB_MODELS["roberta"]))
 

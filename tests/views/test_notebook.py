@@ -47,16 +47,6 @@ class View(HTMLParser):
         return "\n".join(text for text, around in self.pieces if "tl-note" in around)
 
 
-@pytest.fixture(scope="module")
-def bert():
-    return tokenloom.load(hub_name(HUB_MODELS["bert"]))
-
-
-@pytest.fixture(scope="module")
-def gpt2():
-    return tokenloom.load(hub_name(HUB_MODELS["gpt2"]))
-
-
 def test_tokens_special_tokens_and_padding(bert):
     view = View(bert(["red tokenizers 🦉", "owl"]))
     assert view.rows == ["[CLS] red tokenizers[UNK][SEP]", "[CLS] owl[SEP][PAD] × 4"]

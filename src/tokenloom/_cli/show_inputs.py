@@ -8,7 +8,6 @@ from tokenloom._cli.inputs import Reading, read_texts
 from tokenloom._encoder.text_encoder import TextEncoder, runtime_of
 from tokenloom._errors import FormatError, InputError, Option, warn
 from tokenloom._reading import TextBatch, find_sources
-from tokenloom._reading.options import format_of
 
 # A JSON file that is one conversation's messages, where a data set has a list of rows.
 _MESSAGES = re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"(role|content|from|value)"')
@@ -27,7 +26,7 @@ def conversation_of(file: str, row: int | None, reading: Reading) -> dict[str, A
             with source.open() as raw:
                 if not row and _MESSAGES.match(raw.peek(256)):
                     return parsed_conversation(raw.read(), source.name)
-    guess = {} if format_of(file) or file != "-" else {"input_format": "jsonl"}
+    guess = {"input_format": "jsonl"} if file == "-" else {}
     batch, at = _find(file, row or 0, guess | reading | {"chat": True}, whole=False)
     assert batch is not None and batch.records is not None
     record: dict[str, Any] = batch.records[at]
